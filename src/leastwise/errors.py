@@ -1,0 +1,35 @@
+"""What leastwise raises and warns with, and helpers that word the messages."""
+
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """The data, options or model file cannot be used. The message names the cause and a remedy."""
+
+
+class PredictionWarning(UserWarning):
+    """Some rows were predicted from filled gaps, unseen levels or far-out values."""
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Quote names for a sentence: `"a", "b" and "c"`, or `"a", "b" and 7 more`."""
+    shown = [f'"{name}"' for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Write `1 row` or `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Offer the nearest known name, or else list the choices."""
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    if nearest:
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    return f"Choose from {listed(list(by_folded.values()), 12)}."

@@ -1,0 +1,29 @@
+"""The stated limits. Each is above real use, and input past one is refused at once."""
+
+from leastwise.errors import InputError
+
+TERMS = 100_000
+LEVELS = 10_000
+FOLDS = 1_000
+GRID_VALUES = 1_000
+EPOCHS = 1_000_000
+MODEL_FILE_BYTES = 200_000_000
+
+
+def require_memory(needed_bytes: float, work: str, remedy: str) -> None:
+    """Refuse `work` before it starts if it cannot fit in the memory that is free."""
+    if needed_bytes < 2e8:
+        return
+    import psutil
+
+    free = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        cap = process.rlimit(psutil.RLIMIT_AS)[0]
+        if cap != psutil.RLIM_INFINITY:
+            free = min(free, cap - process.memory_info().vms)
+    if needed_bytes > free:
+        raise InputError(
+            f"{work} needs about {needed_bytes / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free. {remedy}"
+        )

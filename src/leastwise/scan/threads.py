@@ -1,0 +1,83 @@
+"""The executor for one machine."""
+
+import contextvars
+import functools
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_limit_lock = threading.Lock()
+_limits: list[Any] = []
+
+
+@functools.cache
+def _blas(scipy_loaded: bool) -> Any:
+    # Finding the libraries is slow, so look again only once SciPy has brought its own BLAS.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def blas_threads(count: int) -> Iterator[None]:
+    """Hold BLAS to `count` threads.
+
+    The setting belongs to the process, so overlapping callers undo theirs last in, first out,
+    whichever of them ends first.
+    """
+    with _limit_lock:
+        _limits.append(_blas("scipy.linalg" in sys.modules).limit(limits=count))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            _limits.pop().restore_original_limits()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Threads:
+    """Gives each thread whole parts and a single-threaded BLAS, which beats BLAS's own threads."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or _cores()
+
+    def stream(self, function: Callable[[Any, int], T], parts: Sequence[Any]) -> Iterator[T]:
+        if self.count == 1 or len(parts) == 1:
+            yield from (function(part, index) for index, part in enumerate(parts))
+            return
+        pending: deque[Future[T]] = deque()
+        with blas_threads(1), ThreadPoolExecutor(self.count) as pool:
+            try:
+                for index, part in enumerate(parts):
+                    context = contextvars.copy_context()
+                    pending.append(pool.submit(context.run, function, part, index))
+                    if len(pending) > 2 * self.count:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def reduce(
+        self,
+        function: Callable[[Any, int], T],
+        parts: Sequence[Any],
+        merge: Callable[[T, T], T],
+        on_done: Callable[[int], None],
+    ) -> T:
+        def results() -> Iterator[T]:
+            for index, result in enumerate(self.stream(function, parts)):
+                on_done(index)
+                yield result
+
+        return functools.reduce(merge, results())

@@ -1,0 +1,35 @@
+"""What a caller tells the reader."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    """The user's overrides of what is otherwise found from the file, and where to do the work."""
+
+    names: tuple[str, ...] | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    na: tuple[str, ...] = ()
+    threads: int | None = None
+    scheduler: str | None = None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the fit will do with the columns, named as the user typed them."""
+
+    target: str | None = None
+    # If given, these are used even if they look like identifiers, and unnamed columns are unused.
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    # Must be numbers, such as row weights.
+    numeric: tuple[str, ...] = ()
+    # Groups, folds and clusters: categories, whatever they hold and however many levels they have.
+    labels: tuple[str, ...] = ()
+    # Arrays with one value a row, added as columns after the table's own.
+    attached: Mapping[str, Any] = field(default_factory=dict)
