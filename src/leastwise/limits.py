@@ -27,3 +27,9 @@ def require_memory(needed_bytes: float, work: str, remedy: str) -> None:
             f"{work} needs about {needed_bytes / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free. {remedy}"
         )
+
+
+# What is read.
+COLUMNS = 100_000
+LINE_BYTES = 16_000_000
+WORKBOOK_UNPACKED_BYTES = 1_000_000_000

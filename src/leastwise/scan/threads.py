@@ -2,11 +2,12 @@
 
 import contextvars
 import functools
+import itertools
 import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -51,8 +52,11 @@ class Threads:
     def __init__(self, count: int | None = None) -> None:
         self.count = count or _cores()
 
-    def stream(self, function: Callable[[Any, int], T], parts: Sequence[Any]) -> Iterator[T]:
-        if self.count == 1 or len(parts) == 1:
+    def stream(self, function: Callable[[Any, int], T], parts: Iterable[Any]) -> Iterator[T]:
+        parts = iter(parts)
+        first = list(itertools.islice(parts, 2))
+        parts = itertools.chain(first, parts)
+        if self.count == 1 or len(first) == 1:
             yield from (function(part, index) for index, part in enumerate(parts))
             return
         pending: deque[Future[T]] = deque()

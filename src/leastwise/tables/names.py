@@ -21,3 +21,7 @@ def find_column(name: str, positions: Mapping[str, int]) -> int:
     if not matches:
         raise InputError(f'There is no column "{name}". {suggestion(name, positions)}')
     return positions[matches[0]]
+
+
+def has_column(name: str, positions: Mapping[str, int]) -> bool:
+    return name in positions or _folded(name) in map(_folded, positions)

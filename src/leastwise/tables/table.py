@@ -1,7 +1,7 @@
 """The typed table that every reader produces and every later layer scans."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
@@ -48,6 +48,9 @@ class Batch(Protocol):
     def codes(self, position: int) -> Ints:
         """A category column as positions in its levels, or MISSING, or UNSEEN."""
 
+    def kept(self) -> list[Any]:
+        """The cells of `Table.kept` as they were in the input, one Arrow array a column."""
+
 
 class Part(Protocol):
     """A batch that may be on disk until it is needed."""
@@ -67,6 +70,8 @@ class Table:
     paths: tuple[Path, ...] = ()  # the files read, which no output may replace
     findings: tuple[Finding, ...] = ()
     sparse: bool = False
+    kept: tuple[str, ...] = ()  # columns whose cells are carried, unread, for the output
+    details: Mapping[str, object] = field(default_factory=dict)  # format, separator, encoding
 
     @property
     def rows(self) -> int:

@@ -1,0 +1,103 @@
+"""Arrow arrays as cells. Text that is all plain numbers takes the short way, by one cast."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leastwise.tables import arrow
+from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values, from_array
+from leastwise.tables.gaps import value_gaps
+
+_PROBE_ROWS = 24
+
+
+def from_arrow(column: arrow.Array, form: Form) -> Cells:
+    array = arrow.whole(column)
+    kind, types = array.type, pa.types
+    if arrow.is_text(array):
+        return _from_text(
+            array.cast(pa.large_string()) if kind == pa.string_view() else array, form
+        )
+    if types.is_dictionary(kind):
+        return _from_dictionary(array, form)
+    if types.is_boolean(kind):
+        if form.into == "numbers":
+            return Values(arrow.floats(array))
+        return _from_dictionary(array.dictionary_encode(), form)
+    if types.is_integer(kind) and form.wants_text:
+        return _encoded(array.dictionary_encode())  # floats would merge long codes
+    if kind == pa.float32():
+        return from_array(arrow.to_numpy(array, np.float32, np.nan), form)
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_null(kind):
+        return from_array(arrow.floats(array), form)
+    if types.is_date(kind):
+        return from_arrow(array.cast(pa.timestamp("ms")), form)
+    if types.is_timestamp(kind) or types.is_duration(kind):
+        ticks = arrow.to_numpy(array, np.int64, np.iinfo(np.int64).min)  # which is NaT
+        return from_array(
+            ticks.view(f"{'M' if types.is_timestamp(kind) else 'm'}8[{kind.unit}]"), form
+        )
+    try:
+        return _from_text(array.cast(pa.string()), form)
+    except pa.ArrowException:
+        return Unreadable(str(kind))
+
+
+def _from_dictionary(array: arrow.Array, form: Form) -> Cells:
+    if array.dictionary.null_count or form.into == "numbers":
+        array = array.dictionary_decode()
+        if form.into == "numbers":
+            return from_arrow(array, form)
+        array = array.dictionary_encode()
+    try:
+        return replace(_encoded(array), declared_category=True)
+    except pa.ArrowException:
+        labels = arrow.text_array(map(str, array.dictionary.to_pylist()))
+        return _from_dictionary(pa.DictionaryArray.from_arrays(array.indices, labels), form)
+
+
+def _encoded(array: arrow.Array) -> Text:
+    codes = arrow.to_numpy(array.indices.cast(pa.int32()), np.int32, -1)
+    return Text(codes, arrow.to_strings(array.dictionary.cast(pa.large_string())))
+
+
+def _from_text(array: arrow.Array, form: Form) -> Cells:
+    if not form.wants_text and not form.keep_spelling:
+        numbers = _plain_numbers(array, form)
+        if numbers is not None:
+            values = from_array(arrow.floats(numbers), form)
+            assert isinstance(values, Values)
+            return replace(values, from_text=True)
+    return _encoded(array.dictionary_encode())
+
+
+def _plain_numbers(array: arrow.Array, form: Form) -> arrow.Array | None:
+    numbers = _cast(array)
+    if numbers is None:
+        if _cast(_without_gaps(array[:_PROBE_ROWS], form)) is None:
+            return None
+        numbers = _cast(_without_gaps(array, form))
+    # A run of nothing but "None" may belong to a category.
+    return None if numbers is None or numbers.null_count == len(numbers) else numbers
+
+
+def _cast(array: arrow.Array) -> arrow.Array | None:
+    try:
+        # A cast that fails is slow, so the first rows are tried first.
+        array[:_PROBE_ROWS].cast(pa.float64())
+        return array.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _without_gaps(array: arrow.Array, form: Form) -> arrow.Array:
+    trimmed = pc.ascii_trim_whitespace(array)
+    return arrow.without(trimmed, spelled_gaps(trimmed, form.na))
+
+
+def spelled_gaps(trimmed: arrow.Array, na: tuple[str, ...]) -> arrow.Array:
+    """Which cells say that a number or date is missing."""
+    lowered = pc.utf8_lower(trimmed) if na else pc.ascii_lower(trimmed)
+    return pc.is_in(lowered, value_set=arrow.text_array(value_gaps(na)).cast(trimmed.type))

@@ -1,0 +1,177 @@
+"""A run of one column's cells, from any source, in one of the few forms that the rest reads."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.errors import InputError
+from leastwise.tables.gaps import gap_numbers
+from leastwise.tables.store import Stored
+from leastwise.tables.strings import Strings
+
+# A NumPy array, a list or an Arrow array.
+RawColumn: TypeAlias = Any
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """What is known of a column before its cells are seen."""
+
+    # "numbers": booleans count as 0 and 1. "text" and "levels": even numbers become text, and
+    # levels are never parsed.
+    into: Literal["any", "numbers", "text", "levels"] = "any"
+    keep_spelling: bool = False  # "1.234" may not be the plain number that it seems
+    na: tuple[str, ...] = ()
+    any_level_count: bool = False
+    named_like_id: bool = False
+
+    @property
+    def wants_text(self) -> bool:
+        return self.into in ("text", "levels")
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    """Numbers, or dates as days since 1970, with NaN in the gaps."""
+
+    data: Stored
+    kind: Literal["number", "date"] = "number"
+    from_text: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Each row's position in `labels`, or -1 for a null."""
+
+    data: Stored
+    labels: Strings
+    declared_category: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Cells of a type that no model can use, such as lists."""
+
+    type_name: str
+
+
+Cells: TypeAlias = Values | Text | Unreadable
+
+
+def raw_column(values: Any, name: str) -> RawColumn:
+    """One value a row, from whatever holds them. A lone value is one row."""
+    if isinstance(values, list | tuple | range):
+        if not values or not isinstance(values[0], list | tuple | np.ndarray):
+            return values
+        if all(np.shape(cell) == (1,) for cell in values):
+            return [cell[0] for cell in values]
+        return values
+    library = library_of(values)
+    if library == "dask":
+        return raw_column(values.compute(), name)
+    if len(shape := getattr(values, "shape", ())) > 1:
+        if tuple(shape[1:]) != (1,):
+            raise InputError(f'"{name}" must have one value a row, but its shape is {shape}.')
+        if hasattr(values, "columns"):
+            return raw_column(values[list(values.columns)[0]], name)  # noqa: RUF015
+    if library == "pandas" and shape:
+        return _from_pandas(values)
+    if library == "polars":
+        return values.to_arrow()
+    if library == "pyarrow":
+        return values
+    if not hasattr(values, "__array__"):
+        several = hasattr(values, "__iter__") and not isinstance(values, str | bytes)
+        return list(values) if several else [values]
+    return unmasked(values).reshape(-1)
+
+
+def library_of(data: object) -> str:
+    """The package that defines the type of `data` or, for a user's subclass, its base."""
+    libraries = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    known = ("numpy", "pandas", "polars", "pyarrow", "dask")
+    return next((name for name in libraries if name in known), "")
+
+
+def unmasked(values: Any) -> NDArray[Any]:
+    """A plain array, with gaps where a masked array has its mask."""
+    array = np.asarray(values)
+    if "numpy.ma" in sys.modules and np.ma.is_masked(values) and library_of(values) == "numpy":
+        gap: Any = np.nan if array.dtype.kind in "iuf" else None
+        return np.where(values.mask, gap, array)
+    return array
+
+
+def _from_pandas(series: Any) -> RawColumn:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind != "O":
+        return series.to_numpy()
+    import pyarrow as pa
+
+    if series.dtype.name.startswith(("period", "interval")):
+        series = series.astype("string")
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return series.to_numpy(dtype=object, na_value=None)
+
+
+def cells_of(raw: RawColumn, form: Form) -> Cells:
+    if isinstance(raw, np.ndarray):
+        return from_array(raw, form)
+    if isinstance(raw, list | tuple | range):
+        return _from_objects(raw, form)
+    from leastwise.tables.arrow_cells import from_arrow
+
+    return from_arrow(raw, form)
+
+
+def from_array(array: NDArray[Any], form: Form) -> Cells:
+    kind = array.dtype.kind
+    if kind == "b" and form.into != "numbers":
+        return Text(array.view(np.int8), Strings.of(["False", "True"]), declared_category=True)
+    if kind in "OUST":
+        return _from_objects((array.astype(str) if kind == "S" else array).tolist(), form)
+    if kind == "m":
+        return from_array(array / np.timedelta64(1, "D"), form)
+    if kind not in "biufM":
+        return Unreadable(array.dtype.name)
+    if form.wants_text:
+        return _distinct_as_text(array)
+    if kind == "M":
+        return Values((array - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "date")
+    return Values(
+        np.where(np.isin(array, gap_numbers(form.na)), np.nan, array) if form.na else array
+    )
+
+
+def _distinct_as_text(array: NDArray[Any]) -> Text:
+    distinct, codes = np.unique(array, return_inverse=True)
+    if array.dtype.kind == "M":
+        labels = ["" if np.isnat(day) else np.datetime_as_string(day, "auto") for day in distinct]
+    else:
+        labels = (distinct + 0).astype(str).tolist()  # adding 0 turns -0.0 into 0.0
+    return Text(codes.astype(np.int32), Strings.of(labels))
+
+
+_NUMBER_TYPES = (int, float, np.integer, np.floating, type(None))
+
+
+def _from_objects(cells: Any, form: Form) -> Cells:
+    types = set(map(type, cells))
+    has_booleans = bool in types or np.bool_ in types
+    plain = all(issubclass(kind, (*_NUMBER_TYPES, np.bool_)) for kind in types)
+    if plain and not form.wants_text and (form.into == "numbers" or not has_booleans):
+        try:
+            return from_array(np.array(cells, dtype=np.float64), form)
+        except OverflowError:
+            return Unreadable("integers too large for floating point")
+    for kind in types:
+        if issubclass(kind, list | tuple | dict | set | complex | np.ndarray):
+            return Unreadable(kind.__name__)
+    positions: dict[str, int] = {}
+    texts = ("" if cell is None else str(cell) for cell in cells)
+    codes = [positions.setdefault(text, len(positions)) for text in texts]
+    return Text(np.array(codes, dtype=np.int32), Strings.of(positions))

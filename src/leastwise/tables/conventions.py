@@ -1,0 +1,90 @@
+"""Choosing between rival spellings: from a column's own cells, then from the rest of its table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from leastwise.tables.profile import GAP, STRAY, Profile, Seen
+from leastwise.tables.spellings import (
+    COMMA,
+    CURRENCIES,
+    DATE_ORDERS,
+    DAY_FIRST,
+    DECIMAL_MARKS,
+    MONTH_FIRST,
+    POINT,
+)
+
+
+class Fit(NamedTuple):
+    """How well a column's text reads under one spelling."""
+
+    spelling: str
+    unit: str
+    values: int
+    gaps: int
+    stray: Seen | None  # the cells that are neither
+    # Whether the cells themselves favour this spelling; if not, a cell that the rival reads
+    # as another value.
+    proven: bool = False
+    ambiguous: Seen | None = None
+
+
+def fit_under(profile: Profile, spelling: str) -> Fit:
+    groups = dict(profile.tallies.get(spelling, {}))
+    gaps = groups.pop(GAP).cells if GAP in groups else 0
+    units = [group for group in groups if group != STRAY]
+    unit = max(units, key=lambda group: groups[group].cells, default="")
+    # A sum of money is the same with or without its sign. A percentage or a weight is not.
+    currency = next((sign for sign in (unit, *units) if sign and sign in CURRENCIES), "")
+    accepted = {"", currency} if unit in ("", currency) else {unit}
+    values = sum(groups.pop(group).cells for group in accepted if group in groups)
+    stray = min(groups.values(), key=lambda seen: seen.row, default=None)
+    if stray:
+        stray = stray._replace(
+            cells=sum(seen.cells for seen in groups.values()),
+            distinct=sum(seen.distinct for seen in groups.values()),
+        )
+    return Fit(spelling, max(accepted), values, gaps, stray)
+
+
+def best_fit(profile: Profile, rivals: tuple[str, str]) -> Fit:
+    one, other = (fit_under(profile, spelling) for spelling in rivals)
+    if one.values == other.values:
+        return one._replace(ambiguous=profile.ambiguous.get(rivals[0]))
+    return max(one, other, key=lambda fit: fit.values)._replace(proven=True)
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What a whole table says about how its numbers and dates are written."""
+
+    profiles: Iterable[Profile]
+    separator: str
+
+    @cached_property
+    def _proven(self) -> set[str]:
+        proven = set()
+        for profile in self.profiles:
+            if profile.shows_decimal_point:
+                proven.add(POINT)
+            for rivals in (DECIMAL_MARKS, DATE_ORDERS) if profile.tallies else ():
+                fit = best_fit(profile, rivals)
+                if fit.proven and not fit.stray:
+                    proven.add(fit.spelling)
+        return proven
+
+    def shown(self, rivals: tuple[str, str]) -> str | None:
+        """The one of `rivals` that other columns prove, if they agree."""
+        shown = self._proven.intersection(rivals)
+        return shown.pop() if len(shown) == 1 else None
+
+    def likeliest(self, rivals: tuple[str, str], cell: str) -> str:
+        """The usual reading of an ambiguous cell in a table like this one."""
+        if shown := self.shown(rivals):
+            return shown
+        continental = self.separator == ";" or self.shown(DECIMAL_MARKS) == COMMA
+        if rivals == DECIMAL_MARKS:
+            return COMMA if continental and COMMA in cell else POINT
+        return DAY_FIRST if continental or POINT in cell[:3] else MONTH_FIRST

@@ -1,0 +1,80 @@
+"""From the text of cells to the levels of a category."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from leastwise.tables.gaps import CATEGORY_GAPS, as_number
+from leastwise.tables.table import MISSING, UNSEEN
+
+_BOOLEANS = {"false": "False", "true": "True"}
+_WHOLE_WITH_POINT = re.compile(r"-?\d+\.0+")
+
+
+def tidy(text: str) -> str:
+    """Trim, and make text that looks the same be the same."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b")
+    return text.strip()
+
+
+def level_of(text: str, na: tuple[str, ...]) -> str | None:
+    """The level that a cell stands for, or None for a gap."""
+    text = tidy(text)
+    level = text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
+    if text in CATEGORY_GAPS or text in na or level in na:
+        return None
+    return _BOOLEANS.get(level.lower(), level)
+
+
+def in_order(levels: Iterable[str]) -> tuple[str, ...]:
+    """Sort by value if all are numbers, and otherwise as text."""
+    ordered = sorted(levels)
+    if all(as_number(level) is not None for level in ordered):
+        ordered.sort(key=float)
+    return tuple(ordered)
+
+
+def case_twins(levels: Sequence[str]) -> list[str]:
+    """The first levels that differ only in case, if any do."""
+    seen: dict[str, str] = {}
+    for level in levels:
+        twin = seen.setdefault(level.casefold(), level)
+        if twin != level:
+            return [twin, level]
+    return []
+
+
+class LevelIndex:
+    """Finds a cell among known levels: exactly, or else by value or case if only one fits."""
+
+    def __init__(self, levels: Sequence[str], na: tuple[str, ...]) -> None:
+        self._exact = dict(zip(levels, range(len(levels)), strict=True))
+        self._na = na
+
+    @cached_property
+    def _loose(self) -> dict[object, int]:
+        codes: dict[object, int] = {}
+        for level, code in self._exact.items():
+            key = _loosely(level)
+            codes[key] = UNSEEN if key in codes else code
+        return codes
+
+    def code(self, text: str) -> int:
+        level = level_of(text, self._na)
+        if level is None:
+            return MISSING
+        if level in self._exact:
+            return self._exact[level]
+        return self._loose.get(_loosely(level), UNSEEN)
+
+
+def _loosely(level: str) -> object:
+    """What survives a spreadsheet, which saves 007 as 7 and may save true as 1."""
+    if level in _BOOLEANS.values():
+        return int(level == "True")
+    if level.isdecimal() and len(level) < 100:
+        return int(level)
+    number = as_number(level)
+    return level.casefold() if number is None else number

@@ -1,0 +1,135 @@
+"""The one pass that reads a source, on threads or on a cluster, and the parts that come of it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from leastwise.arrays import Ints
+from leastwise.progress import report_progress
+from leastwise.scan import Threads
+from leastwise.tables.parts import Rows, Span, cut, part_bounds
+from leastwise.tables.runs import Plan, Run, Survey, Typed, Typing, digest
+from leastwise.tables.sources.source import RawRows, Share, Source
+from leastwise.tables.store import Store
+
+if TYPE_CHECKING:
+    from leastwise.scan.cluster import Cluster
+
+# Each reading thread holds a few blocks of text, so their number bounds the memory.
+_MOST_READERS = 8
+
+
+def _no_rows(plan: Plan) -> Run:
+    return digest(RawRows(0, {position: [] for position in plan.needed}), plan, None)[0]
+
+
+class LocalLoad:
+    """A source's rows, parsed on this machine."""
+
+    def __init__(self, source: Source, plan: Plan, threads: Threads) -> None:
+        self._threads = Threads(min(threads.count, _MOST_READERS))
+        self._store = None if source.in_memory else Store()
+        self._runs: list[Run] = []
+        self.survey = Survey.empty(plan)
+        needed = plan.needed
+        pieces = (piece for share in source.shares(False) for piece in share(needed))
+
+        def parse(piece: Callable[[], RawRows], _: int) -> tuple[Run, Survey]:
+            return digest(piece(), plan, self._store)
+
+        for run, survey in self._threads.stream(parse, pieces):
+            self.survey.extend(survey, plan)
+            self.survey.raise_fault()
+            if run.rows:
+                self._runs.append(run)
+        self._runs = self._runs or [_no_rows(plan)]
+
+    def parts(
+        self, typing: Typing, origins: Ints, beside: Run | None
+    ) -> tuple[list[Any], list[int]]:
+        runs = list(self._threads.stream(lambda run, _: typing.apply(run, self._store), self._runs))
+        width = len(runs[0].columns) + (len(beside.columns) if beside else 0)
+        bounds = part_bounds(self.survey.rows, width)
+        parts = [
+            Rows(rows.stop - rows.start, origins, spans, beside=beside and Span(beside, rows))
+            for rows, spans in zip(bounds, cut(runs, bounds), strict=True)
+        ]
+        return parts, [part.size for part in parts]
+
+
+class ClusterLoad:
+    """A source's rows, parsed by the workers and left with them."""
+
+    def __init__(self, source: Source, plan: Plan, cluster: "Cluster") -> None:
+        self._cluster, self._plan = cluster, plan
+        shares = source.shares(True) if source.place is None else source.place(cluster.client)
+        self._digests = [cluster.submit(_digest_share, share, plan) for share in shares]
+        self._sizes: list[int] = []
+        self.survey = Survey.empty(plan)
+        for survey in cluster.stream(lambda digested, _: digested[1], self._digests):
+            self.survey.extend(survey, plan)
+            self.survey.raise_fault()
+            self._sizes.append(survey.rows)
+            report_progress("Reading", len(self._sizes), len(shares), "partitions")
+
+    def parts(
+        self, typing: Typing, origins: Ints, beside: Run | None
+    ) -> tuple[list[Any], list[int]]:
+        submit, start = self._cluster.submit, 0
+        parts, sizes = [], []
+        filled = [pair for pair in zip(self._digests, self._sizes, strict=True) if pair[1]]
+        for digested, size in filled or [(self._digests[0], 0)]:
+            runs = submit(_type_share, digested, typing)
+            for rows in part_bounds(size, len(self._plan.forms)):
+                extra = beside and _excerpt(beside, slice(start + rows.start, start + rows.stop))
+                parts.append(submit(_part_maker(rows, origins, extra), runs))
+                sizes.append(rows.stop - rows.start)
+            start += size
+        return parts, sizes
+
+
+def _digest_share(share: Share, plan: Plan) -> tuple[list[Run], Survey]:
+    runs, total = [], Survey.empty(plan)
+    for piece in share(plan.needed):
+        run, survey = digest(piece(), plan, None)
+        total.extend(survey, plan)
+        if run.rows:
+            runs.append(run)
+    return runs or [_no_rows(plan)], total
+
+
+def _type_share(digested: tuple[list[Run], Survey], typing: Typing) -> list[Run]:
+    return [typing.apply(run) for run in digested[0]]
+
+
+def _excerpt(run: Run, rows: slice) -> Run:
+    columns = {position: Typed(typed.read(rows)) for position, typed in run.columns.items()}
+    return Run(rows.stop - rows.start, columns)
+
+
+def _part_maker(rows: slice, origins: Ints, beside: Run | None) -> Callable[[Sequence[Run]], Rows]:
+    size, span = rows.stop - rows.start, beside and Span(beside, slice(None))
+    return lambda runs: Rows(size, origins, cut(runs, [rows])[0], beside=span)
+
+
+def load(source: Source, plan: Plan, executor: "Threads | Cluster") -> LocalLoad | ClusterLoad:
+    """Read `source`; and again if a column's first runs passed for numbers and later ones not."""
+
+    def read(plan: Plan) -> LocalLoad | ClusterLoad:
+        if isinstance(executor, Threads):
+            return LocalLoad(source, plan, executor)
+        return ClusterLoad(source, plan, executor)
+
+    loaded = read(plan)
+    mixed = dict(_mixed_as_text(plan, loaded.survey))
+    if not mixed:
+        return loaded
+    del loaded
+    forms: Mapping[int, Any] = {**plan.forms, **mixed}
+    return read(replace(plan, forms=forms))
+
+
+def _mixed_as_text(plan: Plan, survey: Survey) -> Iterator[tuple[int, Any]]:
+    for position, profile in survey.profiles.items():
+        if profile.is_mixed:
+            yield position, replace(plan.forms[position], into="text")

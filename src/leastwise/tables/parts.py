@@ -1,0 +1,136 @@
+"""Cutting a table into parts, and the batches that scans see."""
+
+import bisect
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Ints, Numbers, is_sparse
+from leastwise.tables.runs import Run
+
+PART_CELLS = 4_000_000
+# Each part yields a columns × columns summary, which must stay small beside the part.
+ROWS_PER_COLUMN = 16
+MOST_ROWS = 250_000
+
+
+def part_rows(width: int) -> int:
+    width = max(width, 1)
+    return max(1, min(MOST_ROWS, max(PART_CELLS // width, ROWS_PER_COLUMN * width)))
+
+
+def part_bounds(rows: int, width: int) -> list[slice]:
+    """Equal runs of rows: one, or an even number so that two cores finish together."""
+    count = -(-rows // part_rows(width))
+    if count <= 1:
+        return [slice(0, rows)]
+    count = min(rows, count + count % 2)
+    edges = (rows * index // count for index in range(count + 1))
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+class Span(NamedTuple):
+    run: Run
+    rows: slice
+
+
+def cut(runs: Sequence[Run], bounds: Sequence[slice]) -> list[list[Span]]:
+    """The pieces of `runs` that make up each of `bounds`."""
+    starts = [0, *accumulate(run.rows for run in runs)]
+    pieces = []
+    for rows in bounds:
+        first = min(bisect.bisect_right(starts, rows.start), len(runs)) - 1
+        last = max(bisect.bisect_left(starts, rows.stop), first + 1)
+        pieces.append(
+            [
+                Span(run, slice(max(rows.start - start, 0), min(rows.stop - start, run.rows)))
+                for run, start in zip(runs[first:last], starts[first:last], strict=True)
+            ]
+        )
+    return pieces
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """A part, which is its own batch since it reads each column only when asked.
+
+    A column lies in `beside` if it is there, and otherwise in `matrix` or else in `spans`.
+    """
+
+    size: int
+    origins: Ints  # each table column's position in the source
+    spans: Sequence[Span] = ()
+    matrix: Numbers = None
+    beside: Span | None = None
+
+    def __sizeof__(self) -> int:
+        return sum(sys.getsizeof(span.run) for span in self.spans)
+
+    def load(self) -> "Rows":
+        return self
+
+    def numbers(self, positions: Ints) -> Numbers:
+        origins = self.origins[positions]
+        if self.matrix is None:
+            return self._gather(origins)
+        if self.beside is None:
+            return self._from_matrix(origins)
+        apart = np.zeros(len(origins), dtype=bool)
+        for origin in self.beside.run.columns:
+            apart |= origins == origin
+        if not apart.any():
+            return self._from_matrix(origins)
+        if apart.all():
+            return self._gather(origins)
+        inside, outside = self._from_matrix(origins[~apart]), self._gather(origins[apart])
+        if is_sparse(inside):
+            from scipy import sparse
+
+            order = np.argsort(np.argsort(apart, kind="stable"))
+            return sparse.hstack([inside, sparse.csr_array(outside)], format="csr")[:, order]
+        both = np.empty((self.size, len(origins)))
+        both[:, ~apart], both[:, apart] = inside, outside
+        return both
+
+    def codes(self, position: int) -> Ints:
+        origin = int(self.origins[position])
+        pieces = [run.columns[origin].read(rows) for run, rows in self._spans_of(origin)]
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def kept(self) -> list[Any]:
+        import pyarrow as pa
+
+        spans = self.spans or [self.beside]
+        tables = [
+            pa.ipc.open_stream(pa.py_buffer(span.run.kept[:])).read_all()[span.rows]
+            for span in spans
+            if span and span.run.kept is not None
+        ]
+        if not tables:
+            return []
+        return list(pa.concat_tables(tables, promote_options="permissive").columns)
+
+    def _spans_of(self, origin: int) -> Sequence[Span]:
+        return [self.beside] if self.beside and origin in self.beside.run.columns else self.spans
+
+    def _gather(self, origins: Ints) -> Numbers:
+        out = np.empty((self.size, len(origins)), order="F")
+        for column, origin in enumerate(origins.tolist()):
+            start = 0
+            for run, rows in self._spans_of(origin):
+                values = run.columns[origin].read(rows)
+                out[start : start + len(values), column] = values
+                start += len(values)
+        return out
+
+    def _from_matrix(self, origins: Ints) -> Numbers:
+        count = len(origins)
+        if count == 0 or (count > 1 and (origins[1:] - origins[:-1] != 1).any()):
+            return self.matrix[:, origins]
+        if count == self.matrix.shape[1]:
+            return self.matrix
+        return self.matrix[:, origins[0] : origins[0] + count]

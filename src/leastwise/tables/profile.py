@@ -1,0 +1,191 @@
+"""The mergeable summary of a column's cells, from which its role is decided."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise import limits
+from leastwise.arrays import Flags
+from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values
+from leastwise.tables.gaps import value_gaps
+from leastwise.tables.levels import level_of
+from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, VALUE_START
+
+SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS)
+
+# The groups of a tally that are not a unit.
+GAP, STRAY = "<gap>", "<stray>"
+
+
+class Seen(NamedTuple):
+    """Some cells of one sort: how many, how many distinct at most, and the first of them."""
+
+    cells: int
+    distinct: int
+    row: int
+    text: str
+
+    def __str__(self) -> str:
+        shown = self.text if len(self.text) <= 60 else f"{self.text[:57]}..."
+        return f'"{shown}" in row {self.row + 1:,}'
+
+
+# Under one spelling: the cells that carry each unit, the gaps and the strays.
+Tally = dict[str, Seen]
+
+
+@dataclass(slots=True)
+class Profile:
+    rows: int = 0
+    nulls: int = 0
+    # Cells that came typed, or as plain numbers.
+    numbers: int = 0
+    dates: int = 0
+    first_infinite: int | None = None
+    shows_decimal_point: bool = False
+    # The range of whole numbers that did not repeat within a run, if that is what they are.
+    serial_range: tuple[float, float] | None = (math.inf, -math.inf)
+    # Cells that came as text.
+    texts: int = 0
+    distinct: int = 0  # summed over runs, so an upper bound
+    levels: Counter[str | None] | None = field(default_factory=Counter)  # None: too many
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    # The first cell that two rival spellings both read, and differently.
+    ambiguous: Tally = field(default_factory=dict)
+    declared_category: bool = False
+    unreadable: str = ""
+
+    def extend(self, later: "Profile", form: Form) -> None:
+        """Add the summary of the rows that follow."""
+        if self.first_infinite is None and later.first_infinite is not None:
+            self.first_infinite = self.rows + later.first_infinite
+        if self.serial_range and later.serial_range:
+            lows, highs = zip(self.serial_range, later.serial_range, strict=True)
+            self.serial_range = min(lows), max(highs)
+        else:
+            self.serial_range = None
+        if self.levels is not None and later.levels is not None:
+            self.levels.update(later.levels)
+        if later.levels is None or _too_many(len(self.levels or ()) - 1, form):
+            self.levels = None
+        for spelling, tally in later.tallies.items():
+            _extend_tally(self.tallies.setdefault(spelling, {}), tally, self.rows)
+        _extend_tally(self.ambiguous, later.ambiguous, self.rows)
+        self.rows += later.rows
+        self.nulls += later.nulls
+        self.numbers += later.numbers
+        self.dates += later.dates
+        self.texts += later.texts
+        self.distinct += later.distinct
+        self.shows_decimal_point |= later.shows_decimal_point
+        self.declared_category |= later.declared_category
+        self.unreadable = self.unreadable or later.unreadable
+
+    def count(self, spelling: str, group: str) -> int:
+        seen = self.tallies.get(spelling, {}).get(group)
+        return seen.cells if seen else 0
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether runs came in different forms, and must be read again as text to be judged."""
+        return sum(map(bool, (self.numbers, self.dates, self.texts - self.count(".", GAP)))) > 1
+
+
+def _too_many(levels: int, form: Form) -> bool:
+    return levels > limits.LEVELS and not form.any_level_count
+
+
+def _extend_tally(tally: Tally, later: Tally, offset: int) -> None:
+    for group, seen in later.items():
+        first = tally.get(group) or Seen(0, 0, offset + seen.row, seen.text)
+        tally[group] = Seen(first.cells + seen.cells, first.distinct + seen.distinct, *first[2:])
+
+
+def profile_of(cells: Cells, rows: int, form: Form) -> Profile:
+    if isinstance(cells, Unreadable):
+        return Profile(rows, unreadable=cells.type_name)
+    if isinstance(cells, Values):
+        return _profile_values(cells, form)
+    return _profile_text(cells, form)
+
+
+def _profile_values(cells: Values, form: Form) -> Profile:
+    values = cells.data[:]
+    profile = Profile(len(values))
+    if values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) < len(values):
+        profile.nulls = int(np.count_nonzero(np.isnan(values)))
+        infinite = np.isinf(values)
+        profile.first_infinite = int(infinite.argmax()) if infinite.any() else None
+    if cells.kind == "date":
+        profile.dates = len(values) - profile.nulls
+        return profile
+    profile.numbers = len(values) - profile.nulls
+    if cells.from_text:
+        profile.shows_decimal_point = bool((values[:100] > np.floor(values[:100])).any())
+    if form.named_like_id:
+        profile.serial_range = _serial_range(values)
+    return profile
+
+
+def _serial_range(values: NDArray[Any]) -> tuple[float, float] | None:
+    ordered = np.sort(values[~np.isnan(values)].astype(np.float64))
+    if (ordered != np.floor(ordered)).any() or (ordered[1:] == ordered[:-1]).any():
+        return None
+    return float(ordered.min(initial=math.inf)), float(ordered.max(initial=-math.inf))
+
+
+def _profile_text(cells: Text, form: Form) -> Profile:
+    codes, labels = cells.data[:], cells.labels
+    counts = np.bincount(codes + 1, minlength=len(labels) + 1)
+    nulls, counts = int(counts[0]), counts[1:]
+    profile = Profile(len(codes), nulls, texts=len(codes) - nulls)
+    profile.declared_category = cells.declared_category
+    used = counts > 0
+    profile.distinct = int(np.count_nonzero(used))
+    texts = None
+    # Several labels may be one level, or gaps, so the exact count is left to the merge.
+    if _too_many(profile.distinct // 2, form):
+        profile.levels = None
+    else:
+        texts, levels = labels.to_list(), Counter[str | None]()
+        for text, count in zip(texts, counts.tolist(), strict=True):
+            if count:
+                levels[level_of(text, form.na)] += count
+        profile.levels = levels
+    if form.into == "levels" or (cells.declared_category and form.into == "any"):
+        return profile
+
+    def tally(groups: dict[str, Flags]) -> Tally:
+        seen = {}
+        for group, members in groups.items():
+            if (members := members & used).any():
+                flagged = np.append(members, False)
+                row = int(flagged[codes[:64]].argmax())
+                row = row if flagged[codes[row]] else int(flagged[codes].argmax())
+                total, distinct = int(counts[members].sum()), int(members.sum())
+                seen[group] = Seen(total, distinct, row, labels[codes[row]])
+        return seen
+
+    if texts is not None and not any(map(VALUE_START.match, texts)):
+        spelled = value_gaps(form.na)
+        gaps = np.array([text.strip().lower() in spelled for text in texts], dtype=bool)
+        words = tally({GAP: gaps, STRAY: ~gaps})
+        profile.tallies = {spelling: dict(words) for spelling in SPELLINGS}
+        return profile
+
+    from leastwise.tables.parsing import parse_labels
+
+    readings = parse_labels(labels, SPELLINGS, form.na)
+    for spelling, (parsed, gaps) in readings.items():
+        strays = ~np.logical_or.reduce([gaps, *parsed.units.values()])
+        profile.tallies[spelling] = tally({**parsed.units, GAP: gaps, STRAY: strays})
+    for one, other in (DECIMAL_MARKS, DATE_ORDERS):
+        differ = np.abs(readings[one][0].values - readings[other][0].values) > 0
+        profile.ambiguous |= tally({one: differ})
+    if form.named_like_id:
+        profile.serial_range = _serial_range(np.append(readings["."][0].values, np.nan)[codes])
+    return profile

@@ -1,0 +1,135 @@
+"""Reading a table whose roles are yet to be found."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from leastwise.errors import InputError
+from leastwise.tables.assembly import Reading
+from leastwise.tables.cells import Form
+from leastwise.tables.conventions import Conventions
+from leastwise.tables.names import find_column
+from leastwise.tables.profile import Profile
+from leastwise.tables.replay import remember_gaps
+from leastwise.tables.request import ReadSettings, Wanted
+from leastwise.tables.roles import (
+    Candidate,
+    Decision,
+    Duty,
+    empty_column,
+    infinity_error,
+    is_named_like_id,
+)
+from leastwise.tables.runs import Plan
+from leastwise.tables.sources import open_source
+from leastwise.tables.sources.source import Source
+from leastwise.tables.table import Column, Table
+
+
+def read_table(data: Any, settings: ReadSettings, wanted: Wanted) -> Table:
+    """Read a file, frame or array, and give each column its role from all of its values."""
+    return read_deciding(data, settings, wanted, Candidate.decide)
+
+
+def read_deciding(
+    data: Any, settings: ReadSettings, wanted: Wanted, decide: Callable[[Candidate], Decision]
+) -> Table:
+    source, attached = open_source(data, settings, wanted.attached)
+    names = [*source.names, *attached]
+    duties = _duties(names, wanted)
+    plan = Plan(_forms(source, names, duties, settings.na))
+    reading = Reading(source, attached, plan, settings)
+    if reading.rows == 0:
+        raise InputError(
+            f"There are no rows of data in {source.label}. Give a table that has some."
+        )
+
+    def rule(position: int, profile: Profile, conventions: Conventions) -> Decision:
+        duty, like_id = duties[position], plan.forms[position].named_like_id
+        assert duty is not None
+        return decide(Candidate(names[position], profile, duty, like_id, conventions))
+
+    decisions = reading.decide(rule)
+    columns = [
+        Column(name, "number" if duty else "unused")
+        for name, duty in zip(names, duties, strict=True)
+    ]
+    decided = dict(decisions)
+    if source.matrix is not None:
+        decided = _flawed_columns(reading, names, duties) | decided
+    origins, findings = list(range(len(names))), []
+    for position, (column, _, notes) in sorted(decided.items()):
+        if (
+            position in source.unnamed
+            and column.role == "unused"
+            and column.missing == reading.rows
+        ):
+            origins.remove(position)  # the trace of a trailing separator, or a spacer
+            continue
+        columns[position] = remember_gaps(column, settings.na) if settings.na else column
+        findings += notes
+    return reading.table([columns[position] for position in origins], origins, decisions, findings)
+
+
+def _duties(names: Sequence[str], wanted: Wanted) -> list[Duty | None]:
+    """What is needed of each column, or None if nothing is."""
+    positions = dict(zip(names, range(len(names)), strict=True))
+    if len(positions) < len(names):
+        twice = next(name for at, name in enumerate(names) if positions[name] != at)
+        raise InputError(
+            f'The table already has a column "{twice}", so an array cannot take that name. '
+            "Name the column instead of giving an array, or drop it from the table."
+        )
+
+    def found(typed: Sequence[str]) -> list[int]:
+        return [find_column(name, positions) for name in typed]
+
+    duties: list[Duty | None] = ["optional" if wanted.features is None else None] * len(names)
+    for position in found(wanted.features or ()):
+        duties[position] = "feature"
+    for position in found(wanted.exclude):
+        duties[position] = None
+    for position in found([] if wanted.target is None else [wanted.target]):
+        duties[position] = "target"
+    for position in found(wanted.categorical):
+        duties[position] = duties[position] and "category"
+    for position in found(wanted.labels):
+        duties[position] = "label"
+    for position in found(wanted.numeric):
+        duties[position] = "number"
+    return duties
+
+
+def _forms(
+    source: Source, names: Sequence[str], duties: Sequence[Duty | None], na: tuple[str, ...]
+) -> dict[int, Form]:
+    """How to take each column that needs more than a matrix's check for gaps."""
+    in_matrix = 0 if source.matrix is None or na else len(source.names)
+    forms = {}
+    for position, duty in enumerate(duties):
+        if duty in ("category", "label"):
+            forms[position] = Form("levels", na=na, any_level_count=duty == "label")
+        elif duty is not None:
+            like_id = (
+                duty == "optional"
+                and not source.bare
+                and (position in source.unnamed or is_named_like_id(names[position]))
+            )
+            if like_id or position >= in_matrix:
+                into: Any = "numbers" if duty == "number" else "any"
+                forms[position] = Form(into, na=na, named_like_id=like_id)
+    return forms
+
+
+def _flawed_columns(
+    reading: Reading, names: Sequence[str], duties: Sequence[Duty | None]
+) -> dict[int, Decision]:
+    for position, row in reading.flaws.first_infinite.items():
+        if duties[position]:
+            raise infinity_error(names[position], row)
+    return {
+        position: empty_column(names[position], gaps)
+        if gaps == reading.rows and duties[position] == "optional"
+        else Decision(Column(names[position], "number", gaps))
+        for position, gaps in reading.flaws.gaps.items()
+        if duties[position]
+    }

@@ -1,0 +1,80 @@
+"""Reading a new table's column by the role and spelling that it had in training."""
+
+from leastwise.errors import InputError
+from leastwise.tables.cells import Form
+from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
+from leastwise.tables.profile import Profile
+from leastwise.tables.roles import Decision, check_usable
+from leastwise.tables.spellings import COMMA, CURRENCIES, DATE_ORDERS, DECIMAL_MARKS, POINT
+from leastwise.tables.table import Column
+
+
+def remember_gaps(column: Column, na: tuple[str, ...]) -> Column:
+    """Keep the user's spellings of missing with the column, so that new files share them."""
+    return column._replace(spelling={**(column.spelling or {}), "na": "\n".join(na)})
+
+
+def form_like(column: Column, na: tuple[str, ...]) -> Form:
+    spelling = column.spelling or {}
+    if "na" in spelling:
+        na = (*na, *spelling["na"].split("\n"))
+    if column.role == "category":
+        return Form("levels", na=na)
+    return Form("numbers", spelling.get("decimal") == COMMA, na)
+
+
+def replay(column: Column, profile: Profile, conventions: Conventions, bare: bool) -> Decision:
+    """Check that the cells suit `column`, count its gaps and find how they are spelled now."""
+    check_usable(column.name, profile)
+    if column.role == "category":
+        gaps = profile.levels[None] if profile.levels else 0
+        return Decision(column._replace(missing=profile.nulls + gaps))
+    is_number = column.role == "number"
+    # An array has no other way to hold a date than as days.
+    if profile.dates if is_number else profile.numbers and not bare:
+        raise InputError(
+            f'Column "{column.name}" held {column.role}s in training, but here it holds '
+            + ("dates. Give numbers." if is_number else "numbers. Write dates as 2024-12-31.")
+        )
+    if not profile.texts:
+        return Decision(column._replace(missing=profile.nulls))
+    fit = best_fit(profile, DECIMAL_MARKS if is_number else DATE_ORDERS)
+    if fit.stray:
+        raise InputError(
+            f'Column "{column.name}" held {column.role}s in training, but has {fit.stray}. '
+            "Correct that cell, or empty it to mark the value as missing."
+        )
+    _check_unit(column, fit)
+    if fit.ambiguous:
+        fit = fit_under(profile, _settle(column, fit, conventions))
+    return Decision(column._replace(missing=profile.nulls + fit.gaps), fit.spelling)
+
+
+def _check_unit(column: Column, fit: Fit) -> None:
+    trained = (column.spelling or {}).get("unit", "")
+    if fit.unit and fit.unit != trained and (trained or fit.unit not in CURRENCIES):
+        before = f'in "{trained}"' if trained else "plain numbers"
+        raise InputError(
+            f'Column "{column.name}" is in "{fit.unit}" here, but was {before} in training. '
+            "Write it as it was then."
+        )
+
+
+def _settle(column: Column, fit: Fit, conventions: Conventions) -> str:
+    """The spelling of cells that read both ways. It is never a guess."""
+    assert fit.ambiguous is not None
+    is_number, spelling = column.role == "number", column.spelling or {}
+    if shown := conventions.shown(DECIMAL_MARKS if is_number else DATE_ORDERS):
+        return shown
+    trained = spelling.get("decimal" if is_number else "order")
+    # Another separator means another program or country, whose habits are unknown.
+    separators = {spelling.get("separator", ""), conventions.separator} - {""}
+    if trained and len(separators) < 2:
+        return trained
+    if is_number and trained != COMMA and COMMA not in fit.ambiguous.text:
+        return POINT
+    remedy = "numbers as 1234.5 or 1.2345" if is_number else "dates as 2024-12-31"
+    raise InputError(
+        f'Column "{column.name}" has {fit.ambiguous}, which can be read in two ways, '
+        f"and the training data does not say which. Write the {remedy}."
+    )

@@ -1,0 +1,207 @@
+"""Deciding what a column is, from the profile of all its cells."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from leastwise import limits
+from leastwise.errors import InputError, counted, listed
+from leastwise.finding import Finding
+from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
+from leastwise.tables.levels import case_twins, in_order
+from leastwise.tables.profile import GAP, Profile
+from leastwise.tables.spellings import COMMA, DATE_ORDERS, DECIMAL_MARKS, POINT
+from leastwise.tables.table import Column
+
+# What the caller needs of a column. Only an "optional" one may be left out.
+Duty = Literal["optional", "feature", "target", "number", "category", "label"]
+
+HANDFUL = 10
+
+_ID_NAME = re.compile(
+    r"(?i:|unnamed: \d+|__index_level_\d+__|\.\.\.1|#|no\.?|nr\.?|index|idx|obs|key|serial|uuid"
+    r"|(?:row|record|case|serial)[ ._]?(?:names?|no\.?|num|number|id)?|id|.*[\W_]id|id[\W_].*"
+    r"|(?:user|customer|passenger|patient|order|item|product|employee)id)|.*[a-z](?:Id|ID)"
+)
+
+
+def is_named_like_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+class Decision(NamedTuple):
+    column: Column
+    spelling: str = POINT  # how its text becomes values
+    findings: tuple[Finding, ...] = ()
+
+
+def infinity_error(name: str, row: int) -> InputError:
+    return InputError(
+        f'Column "{name}" is infinite in row {row + 1:,}. '
+        "Correct that cell, or empty it to mark the value as missing."
+    )
+
+
+def check_usable(name: str, profile: Profile) -> None:
+    if profile.unreadable:
+        raise InputError(
+            f'Column "{name}" holds {profile.unreadable} values, which are not numbers, text or '
+            "dates. Convert it, or leave it out with --exclude."
+        )
+    if profile.first_infinite is not None:
+        raise infinity_error(name, profile.first_infinite)
+
+
+def describe_reading(fit: Fit) -> str:
+    marks = {POINT: "a decimal point", COMMA: "a decimal comma"}
+    return marks.get(fit.spelling) or f"the {fit.spelling}"
+
+
+def left_out(name: str, missing: int, code: str, reason: str) -> Decision:
+    finding = Finding(code, (name,), f'Column "{name}" is left out: {reason}')
+    return Decision(Column(name, "unused", missing), findings=(finding,))
+
+
+def empty_column(name: str, rows: int) -> Decision:
+    return left_out(name, rows, "reading", "it has no values.")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column whose role is to be found."""
+
+    name: str
+    profile: Profile
+    duty: Duty
+    named_like_id: bool
+    conventions: Conventions
+
+    def decide(self) -> Decision:
+        name, profile, duty = self.name, self.profile, self.duty
+        if profile.unreadable and duty == "optional":
+            return left_out(name, 0, "reading", f"it holds {profile.unreadable} values.")
+        check_usable(name, profile)
+        if duty in ("category", "label") or (profile.declared_category and duty != "number"):
+            return self._category()
+        gaps = profile.nulls + profile.count(POINT, GAP)
+        if profile.numbers or profile.dates:
+            return self._values(Column(name, "date" if profile.dates else "number", gaps))
+        if gaps == profile.rows:
+            if duty == "optional" and gaps:
+                return empty_column(name, gaps)
+            return Decision(Column(name, "number", gaps))
+        fits = best_fit(profile, DECIMAL_MARKS), best_fit(profile, DATE_ORDERS)
+        fit = max(fits, key=lambda fit: fit.values)
+        if fit.stray is None:
+            return self._spelled_values(fit)
+        if duty == "number" or fit.values > fit.stray.cells or self._has_rival_spellings(fit):
+            return self._mostly_values(fit)
+        return self._text()
+
+    def _has_rival_spellings(self, fit: Fit) -> bool:
+        """Whether most cells are values, though written in ways that exclude each other."""
+        rivals = DECIMAL_MARKS if fit.spelling in DECIMAL_MARKS else DATE_ORDERS
+        readable = sum(fit_under(self.profile, spelling).values for spelling in rivals)
+        return fit.values > 0 and readable >= self.profile.texts - fit.gaps
+
+    def _values(self, column: Column, spelling: str = POINT, *notes: str) -> Decision:
+        if column.role == "date" and self.duty == "number":
+            raise InputError(f'Column "{self.name}" must hold numbers, but it holds dates.')
+        present, serials = self.profile.rows - column.missing, self.profile.serial_range
+        is_serial = serials is not None and serials[1] - serials[0] + 1 >= present > 1
+        if self.named_like_id and is_serial and self.duty == "optional":
+            return self._identifier(column.missing, "its name and its distinct numbers")
+        return Decision(column, spelling, self._notes(*notes))
+
+    def _spelled_values(self, fit: Fit) -> Decision:
+        is_number = fit.spelling in DECIMAL_MARKS
+        rivals = DECIMAL_MARKS if is_number else DATE_ORDERS
+        notes, separator = [], self.conventions.separator
+        if cell := fit.ambiguous:
+            fit = fit_under(self.profile, self.conventions.likeliest(rivals, cell.text))
+            plain = fit.spelling == POINT and COMMA not in cell.text
+            if not plain or (separator == ";" and not self.conventions.shown(rivals)):
+                remedy = "numbers without thousands marks" if is_number else "dates as 2024-12-31"
+                notes.append(
+                    f"has {cell}, which can be read in two ways. It was read with "
+                    f"{describe_reading(fit)}; if that is wrong, write the {remedy}."
+                )
+        spelling = {}
+        if fit.proven or cell:
+            spelling = {"decimal" if is_number else "order": fit.spelling, "separator": separator}
+        if fit.unit:
+            spelling["unit"] = fit.unit
+            notes.append(f'was read as numbers, without the "{fit.unit}" in its cells.')
+        missing = self.profile.nulls + fit.gaps
+        column = Column(self.name, "number" if is_number else "date", missing, (), spelling or None)
+        return self._values(column, fit.spelling, *notes)
+
+    def _mostly_values(self, fit: Fit) -> Decision:
+        stray, kind = fit.stray, "numbers" if fit.spelling in DECIMAL_MARKS else "dates"
+        assert stray is not None
+        present, levels = fit.values + stray.cells, self.profile.levels
+        if self.duty in ("optional", "feature"):
+            if levels is not None and len(levels.keys() - {None}) <= min(HANDFUL, present / 2):
+                return self._category(
+                    f"is mostly {kind}, but has {stray} and few distinct values, so it was read "
+                    f"as a category. If it should be {kind}, correct such cells."
+                )
+            # Ticket and part numbers: many cells have letters, and hardly any repeat.
+            codes = stray.distinct > HANDFUL and stray.cells > present / 5
+            if codes and self.duty == "optional" and self._mostly_distinct():
+                return self._identifier(
+                    self.profile.nulls + fit.gaps,
+                    f"its mostly distinct values, many of them not {kind} ({stray}),",
+                )
+        others = f" and {counted(stray.cells - 1, 'more such cell')}" if stray.cells > 1 else ""
+        remedy = "Correct it, or mark it as missing with --na"
+        if self.duty != "number":
+            remedy += ", or name the column in --categorical"
+            remedy += "" if self.duty == "target" else " or --exclude"
+        claim = "must hold numbers" if self.duty == "number" else f"is mostly {kind}"
+        raise InputError(f'Column "{self.name}" {claim}, but has {stray}{others}. {remedy}.')
+
+    def _mostly_distinct(self) -> bool:
+        profile = self.profile
+        if profile.levels is None:
+            return profile.distinct > (profile.texts - profile.count(POINT, GAP)) / 2
+        distinct, present = (
+            len(profile.levels.keys() - {None}),
+            profile.texts - profile.levels[None],
+        )
+        # In a tiny table even a real category has few repeats.
+        return distinct > max(present / 2, HANDFUL) or distinct == present > 4
+
+    def _text(self) -> Decision:
+        profile = self.profile
+        if self.duty == "optional" and self._mostly_distinct():
+            gaps = profile.count(POINT, GAP) if profile.levels is None else profile.levels[None]
+            return self._identifier(profile.nulls + gaps, "its mostly distinct texts")
+        return self._category()
+
+    def _identifier(self, missing: int, evidence: str) -> Decision:
+        reason = f"{evidence} mark it as an identifier. To use it, name it in --features."
+        return left_out(self.name, missing, "identifier", reason)
+
+    def _category(self, *notes: str) -> Decision:
+        counts = self.profile.levels
+        levels = in_order(level for level in counts or () if level is not None)
+        if counts is None or (len(levels) > limits.LEVELS and self.duty != "label"):
+            remedy = "Group its rare values, or leave it out with --exclude."
+            if self.duty == "target":
+                remedy = "A target must be numbers, or have two values."
+            raise InputError(
+                f'Column "{self.name}" has more than {limits.LEVELS:,} distinct values, '
+                f"which is the limit for a category. {remedy}"
+            )
+        if twins := case_twins(levels):
+            notes += (
+                f"has levels that differ only in case, such as {listed(twins)}. "
+                "They were kept apart; if they mean the same, spell them alike.",
+            )
+        column = Column(self.name, "category", self.profile.nulls + counts[None], levels)
+        return Decision(column, findings=self._notes(*notes))
+
+    def _notes(self, *notes: str) -> tuple[Finding, ...]:
+        name = self.name
+        return tuple(Finding("reading", (name,), f'Column "{name}" {note}') for note in notes)

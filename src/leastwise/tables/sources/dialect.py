@@ -1,0 +1,164 @@
+"""How a text file is written: its encoding, separator and quotes."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from leastwise import limits
+from leastwise.errors import InputError
+from leastwise.tables.sources.layout import HEAD_ROWS, is_decoration, usual_width
+from leastwise.tables.store import temporary_space
+
+SPACES = " "  # as a separator, any run of spaces and tabs
+UTF8 = "utf-8"
+
+_SEPARATORS = ",;\t|"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
+_USUAL_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949"),
+]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str = '"'
+    escape: str | None = None  # if not a doubled quote
+
+    def rows(self, text: str) -> Iterator[tuple[list[str], int]]:
+        """Each row's cells, and how many lines have been read by its end."""
+        if self.separator == SPACES:
+            text = single_spaced(text.encode()).decode()
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
+        reader = csv.reader(
+            io.StringIO(text, newline=""),
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+        )
+        return ((row, reader.line_num) for row in islice(reader, HEAD_ROWS))
+
+
+def single_spaced(block: bytes) -> bytes:
+    """Aligned columns with one space between them."""
+    return b"\n".join(b" ".join(line.split()) for line in block.splitlines()) + b"\n"
+
+
+def find_encoding(sample: bytes, given: str | None, label: str) -> str:
+    if given is not None:
+        try:
+            "".encode(given)
+        except LookupError as error:
+            raise InputError(
+                f'There is no encoding "{given}". Usual ones are utf-8, utf-16 and windows-1252.'
+            ) from error
+        return codecs.lookup(given).name.removesuffix("-sig")
+    if sample.isascii() and b"\0" not in sample:
+        return UTF8
+    from charset_normalizer import from_bytes
+
+    # Lines of digits say nothing of the encoding, and would drown those that do.
+    if b"\0" not in sample:
+        sample = (
+            b"\n".join(line for line in sample.splitlines()[:-1] or [sample] if not line.isascii())
+            or sample
+        )
+    matches = from_bytes(sample, cp_isolation=_USUAL_ENCODINGS, threshold=1.0)
+    if not matches:
+        raise InputError(
+            f"{label} is not text in a usual encoding, nor Parquet, JSON or a workbook. "
+            "If it is text, name its encoding with --encoding."
+        )
+
+    def rank(match: object) -> tuple[bool, float, bool]:
+        names, chaos = match.could_be_from_charset, match.chaos  # type: ignore[attr-defined]
+        return (
+            "utf_8" not in names or sample.count(0) > len(sample) / 8,
+            round(chaos, 1),
+            "cp1252" not in names,
+        )
+
+    best = min(matches, key=rank)
+    preferred = [name for name in ("utf_8", "cp1252") if name in best.could_be_from_charset]
+    return codecs.lookup((*preferred, best.encoding)[0]).name
+
+
+def find_dialect(text: str, given: str | None) -> Dialect:
+    if given is None and (hint := re.match(r'"?sep=(.)"?[\r\n]', text)):
+        given = hint[1]
+    if given is not None:
+        separator = _SEPARATOR_NAMES.get(given.lower(), given)
+        if len(separator.encode()) != 1 or separator in '"\r\n\0':
+            raise InputError(f'--separator must be one character, "tab" or "space", not "{given}".')
+        return Dialect(separator)
+    lines = [
+        line for line in re.split(r"\r\n?|\n", text, maxsplit=HEAD_ROWS)[:HEAD_ROWS] if line.strip()
+    ]
+    text = "\n".join(lines) + "\n"
+    later = "\n".join(lines[len(lines) // 3 :])
+    present = [separator for separator in _SEPARATORS if separator in later]
+    if len(present) > 1 or re.search(r"(?m)(?:^|[,;\t|])'|\\\"", text):
+        dialect = _sniff(text)
+    else:
+        dialect = Dialect(present[0] if present else ",")  # DuckDB is slow to load for no choice
+    if _is_aligned(text, later, dialect):
+        return Dialect(SPACES)
+    if (
+        lines
+        and "," not in lines[0]
+        and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:])
+    ):
+        return Dialect(";")  # one column, whose commas are decimal marks
+    return dialect
+
+
+def _sniff(text: str) -> Dialect:
+    import tempfile
+
+    import duckdb
+
+    from leastwise.tables.sources import duck
+
+    with temporary_space(), tempfile.TemporaryDirectory() as folder, duck.connect() as connection:
+        sample = Path(folder, "sample.csv")
+        sample.write_text(text, encoding=UTF8, newline="")
+        query = (
+            f"select Delimiter, Quote, Escape from sniff_csv({duck.path_literal(sample)}, "
+            "all_varchar=true, header=false, strict_mode=false, comment='', "
+            f"max_line_size={limits.LINE_BYTES})"
+        )
+        try:
+            separator, quote, escape = connection.sql(query).fetchall()[0]
+        except duckdb.Error:
+            # Rows of different lengths, which are named when they are read.
+            return Dialect(max(_SEPARATORS, key=text.count))
+    return Dialect(separator, "'" if quote == "'" else '"', "\\" if escape == "\\" else None)
+
+
+def _is_aligned(text: str, later: str, dialect: Dialect) -> bool:
+    """Whether spaces, which DuckDB does not look for, are what sets the columns apart."""
+    if dialect.separator in later:
+        if not re.search(r"[\d.] {2,}-?\.?\d", later):
+            return False
+    elif not re.search(r"\S[ \t]+\S", later):
+        return False
+    spaced, delimited = (
+        [row for row, _ in each.rows(text) if not is_decoration(row)]
+        for each in (Dialect(SPACES), dialect)
+    )
+    if not spaced or not delimited:
+        return False
+    width = usual_width(spaced)
+    rest = spaced[len(spaced) // 3 :]
+    regular = sum(len(row) == width for row in rest) > 0.8 * len(rest)
+    # One name over "Old Town" or "3 Jan 2024" is one column.
+    one_name = len(spaced[0]) == 1 and len(spaced) > 1 and any(map(str.isdigit, "".join(spaced[1])))
+    has_numbers = any(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.I) for cell in rest[-1])
+    return regular and has_numbers and not one_name and width > usual_width(delimited)

@@ -1,0 +1,161 @@
+"""From what the user typed to files, and from each file to the reader of its format."""
+
+import glob
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from leastwise.errors import InputError, listed, suggestion
+from leastwise.tables.names import find_column, has_column
+from leastwise.tables.request import ReadSettings
+from leastwise.tables.sources.file import File
+from leastwise.tables.sources.source import RawRows, Share, Source, refuse_unused
+
+_EXAMPLES = Path(__file__).parents[2] / "examples"
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
+
+
+def open_files(typed: str, settings: ReadSettings) -> Source:
+    files = _find(typed)
+    sources = [_open(file, settings, Path(typed).expanduser()) for file in files]
+    source = sources[0] if len(sources) == 1 else _concatenate(sources)
+    source.label = "standard input" if typed == "-" else typed
+    source.paths = tuple(file.path for file in files if not file.is_copy)
+    return source
+
+
+def _find(typed: str) -> list[File]:
+    if typed == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError('"-" means standard input, but nothing is piped in. Give a file.')
+        return [File.copy_of(sys.stdin.buffer, "Standard input")]
+    if typed.startswith("example:"):
+        examples = {f"example:{path.stem}": path for path in _EXAMPLES.glob("*.csv")}
+        if typed not in examples:
+            raise InputError(f'There is no "{typed}". {suggestion(typed, examples)}')
+        return [File(examples[typed], typed)]
+    try:
+        path = Path(typed).expanduser()
+        if path.is_fifo():
+            with path.open("rb") as stream:
+                return [File.copy_of(stream, f'"{typed}"')]
+        paths = _matches(path) if typed else []
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f'Cannot read "{typed[:200]}": {getattr(error, "strerror", error)}.'
+        ) from error
+    if not paths:
+        raise InputError(_not_found(typed, path))
+    return [File(path, f'"{path}"') for path in sorted(paths, key=_natural_order)]
+
+
+def _matches(path: Path) -> list[Path]:
+    if path.is_dir():
+        return [
+            found
+            for found in path.rglob("*")
+            if found.suffix.lower() in (".parquet", ".pq") and found.is_file()
+            # Writers keep their unfinished work under such names.
+            if not any(name.startswith(("_", ".")) for name in found.relative_to(path).parts)
+        ]
+    if path.exists():
+        return [path]
+    found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return [match for match in found if match.is_file()]
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """Put part-2 before part-10."""
+    pieces = re.split(r"(\d+)", str(path))
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def _not_found(typed: str, path: Path) -> str:
+    if typed and path.is_dir():
+        return (
+            f'The folder "{typed}" has no Parquet files. Name a file, or a pattern such as *.csv.'
+        )
+    if "://" in typed:
+        return f'"{typed}" is an address, and only files are read. Download it first.'
+    if any(character in typed for character in "*?"):
+        return f'No file matches "{typed}". Check the pattern.'
+    import difflib
+
+    siblings = glob.glob(glob.escape(str(path.parent)) + "/*")  # noqa: PTH207
+    nearest = difflib.get_close_matches(path.name, [Path(name).name for name in siblings], 1, 0.8)
+    hint = f'Did you mean "{path.with_name(nearest[0])}"?' if nearest else "Check the path."
+    return f'There is no file "{typed}". {hint}'
+
+
+def _open(file: File, settings: ReadSettings, root: Path) -> Source:
+    """Choose the reader by the file's first bytes, since names mislead and pipes have none."""
+    start = file.head(4096)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from leastwise.tables.sources.workbook import open_workbook
+
+        refuse_unused(settings, "a workbook", "separator", "encoding")
+        return open_workbook(file, settings)
+    if start.startswith(b"PAR1") and b"\0" in start:
+        from leastwise.tables.sources.parquet import open_parquet
+
+        refuse_unused(settings, "a Parquet file", "sheet", "separator", "encoding")
+        return open_parquet(file, settings, root)
+    if _JSON_START.match(start):
+        from leastwise.tables.sources.json_lines import open_json
+
+        refuse_unused(settings, "a JSON file", "sheet", "separator", "encoding")
+        return open_json(file, settings)
+    from leastwise.tables.sources.delimited import open_delimited
+
+    refuse_unused(settings, "a text file", "sheet")
+    return open_delimited(file, settings)
+
+
+def _concatenate(sources: Sequence[Source]) -> Source:
+    """Several files as one table. They have the same columns, in any order."""
+    first = sources[0]
+    orders = [_order_in(source, first) for source in sources]
+
+    def shares(small: bool) -> list[Share]:
+        return [
+            partial(_reordered, share, order)
+            for source, order in zip(sources, orders, strict=True)
+            for share in source.shares(small)
+        ]
+
+    doubtful = frozenset(
+        position
+        for source, order in zip(sources, orders, strict=True)
+        for position, own in enumerate(order)
+        if own in source.doubtful
+    )
+    findings = list(dict.fromkeys(finding for source in sources for finding in source.findings))
+    details = {**first.details, "files": len(sources)}
+    return replace(first, shares=shares, doubtful=doubtful, findings=findings[:10], details=details)
+
+
+def _order_in(source: Source, first: Source) -> list[int]:
+    for one, other in ((first, source), (source, first)):
+        positions = {name: position for position, name in enumerate(other.names)}
+        if absent := [name for name in one.names if not has_column(name, positions)]:
+            raise InputError(
+                f"{other.label} lacks {listed(absent)}, which {one.label} has. "
+                "Files that are read together need the same columns."
+            )
+    positions = {name: position for position, name in enumerate(source.names)}
+    return [find_column(name, positions) for name in first.names]
+
+
+def _reordered(
+    share: Share, order: Sequence[int], needed: Sequence[int]
+) -> Iterator[Callable[[], RawRows]]:
+    def read(job: Callable[[], RawRows]) -> RawRows:
+        raw = job()
+        if raw.fault:
+            return raw
+        return raw._replace(columns={position: raw.columns[order[position]] for position in needed})
+
+    return (partial(read, job) for job in share([order[position] for position in needed]))

@@ -1,0 +1,26 @@
+"""The rival ways to read text as a number or a date."""
+
+import re
+from typing import NamedTuple
+
+from leastwise.arrays import Flags, Floats
+
+POINT, COMMA = ".", ","
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
+DECIMAL_MARKS = (POINT, COMMA)
+DATE_ORDERS = (DAY_FIRST, MONTH_FIRST)
+
+CURRENCIES = "$€£¥₹₩₽"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+# How every number and date begins. It is loose, and only rules text out.
+VALUE_START = re.compile(
+    rf"\s*(?:[-+−(\s{CURRENCIES}－]*[.,]?\d|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d)", re.IGNORECASE
+)
+
+
+class Parsed(NamedTuple):
+    """Texts under one spelling."""
+
+    values: Floats  # NaN where a text does not fit
+    units: dict[str, Flags]  # which texts carry each unit; a bare value has the unit ""
