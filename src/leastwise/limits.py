@@ -33,3 +33,4 @@ def require_memory(needed_bytes: float, work: str, remedy: str) -> None:
 COLUMNS = 100_000
 LINE_BYTES = 16_000_000
 WORKBOOK_UNPACKED_BYTES = 1_000_000_000
+SHEET_CELLS = 50_000_000

@@ -14,12 +14,12 @@ from leastwise.tables.cells import RawColumn, raw_column
 from leastwise.tables.conventions import Conventions
 from leastwise.tables.loading import load
 from leastwise.tables.matrix import column_of, find_flaws, row_block
-from leastwise.tables.parts import Rows, Span, part_bounds
+from leastwise.tables.parts import Rows, part_bounds, span_of
 from leastwise.tables.profile import Profile
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.roles import Decision
 from leastwise.tables.runs import Plan, Run, Survey, Typing, digest
-from leastwise.tables.sources.source import RawRows, Source
+from leastwise.tables.sources.source import RawRows, Source, note
 from leastwise.tables.table import Column, Table
 
 if TYPE_CHECKING:
@@ -68,6 +68,9 @@ class Reading:
     def _add(self, survey: Survey) -> None:
         self.profiles |= survey.profiles
         self._findings += survey.findings
+        if survey.unlisted:
+            lines = counted(survey.unlisted, "more line")
+            self._findings.append(note(f"Skipped {lines} in the same way."))
 
     def _attach(self, name: str, values: Any) -> RawColumn:
         column = raw_column(values, name)
@@ -102,7 +105,7 @@ class Reading:
         else:
             sizes = [rows.stop - rows.start for rows in self._bounds]
             parts = [
-                Rows(size, places, (), block, beside and Span(beside, rows))
+                Rows(size, places, (), block, span_of(beside, rows))
                 for size, rows, block in zip(sizes, self._bounds, self._blocks, strict=True)
             ]
         return Table(

@@ -66,17 +66,20 @@ def raw_column(values: Any, name: str) -> RawColumn:
     if isinstance(values, list | tuple | range):
         if not values or not isinstance(values[0], list | tuple | np.ndarray):
             return values
-        if all(np.shape(cell) == (1,) for cell in values):
+        if all(hasattr(cell, "__len__") and len(cell) == 1 for cell in values):
             return [cell[0] for cell in values]
         return values
     library = library_of(values)
     if library == "dask":
         return raw_column(values.compute(), name)
-    if len(shape := getattr(values, "shape", ())) > 1:
-        if tuple(shape[1:]) != (1,):
+    shape: Any = getattr(values, "shape", None) or ()
+    if len(shape) > 1:
+        if len(shape) > 2 or shape[1] != 1:
             raise InputError(f'"{name}" must have one value a row, but its shape is {shape}.')
+        if library == "pyarrow":
+            return values.column(0)
         if hasattr(values, "columns"):
-            return raw_column(values[list(values.columns)[0]], name)  # noqa: RUF015
+            return raw_column(values[next(iter(values.columns))], name)
     if library == "pandas" and shape:
         return _from_pandas(values)
     if library == "polars":

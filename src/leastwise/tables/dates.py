@@ -30,13 +30,22 @@ _IN_ORDER = {
     DAY_FIRST: rf"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}",
     MONTH_FIRST: rf"{_MONTH}[-/.]{_DAY}[-/.]{_YEAR}",
 }
+_STANDARD = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 _ROUGHLY = r"^\d+[-/.]\d+[-/.]\d|^\d{4}[-/]\d\d$|(?i)(?:" + "|".join(MONTHS) + r").*\d\d"
 
 
 def parse_dates(texts: arrow.Array, orders: list[str]) -> dict[str, Parsed]:
     """Read trimmed texts in each of `orders`, which only matter to a date such as 03/04/2024."""
     days = np.full(len(texts), np.nan)
-    unread = arrow.matching(texts, _ROUGHLY)
+    standard = arrow.matching(texts, _STANDARD)
+    try:
+        # Many times faster than the patterns, for the commonest form.
+        stamps = arrow.select(texts, standard).cast(pa.timestamp("us"))
+        days[standard] = arrow.to_numpy(stamps, np.int64, 0) / 86_400e6
+    except pa.ArrowInvalid:
+        standard = np.zeros_like(standard)
+    unread = ~standard
+    unread[~standard] = arrow.matching(arrow.select(texts, ~standard), _ROUGHLY)
 
     def read(pattern: str, into: Floats) -> None:
         if unread.any():

@@ -9,14 +9,26 @@ from leastwise.tables.gaps import CATEGORY_GAPS, as_number
 from leastwise.tables.table import MISSING, UNSEEN
 
 _BOOLEANS = {"false": "False", "true": "True"}
+# Full-width letters, the no-break space and marks of no width.
+_LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
+    0xA0: 32,
+    0x200B: None,
+    0xFEFF: None,
+}
 _WHOLE_WITH_POINT = re.compile(r"-?\d+\.0+")
 
 
 def tidy(text: str) -> str:
     """Trim, and make text that looks the same be the same."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b")
-    return text.strip()
+        text = unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
+    return text.strip("\0").strip()
+
+
+def excerpt(text: str) -> str:
+    """A cell or line for a message: quoted, short and on one line."""
+    shown = "".join(char if char.isprintable() else " " for char in text[:61].strip())
+    return f'"{shown}"' if len(text) <= 60 else f'"{shown[:57]}..."'
 
 
 def level_of(text: str, na: tuple[str, ...]) -> str | None:
@@ -36,11 +48,11 @@ def in_order(levels: Iterable[str]) -> tuple[str, ...]:
     return tuple(ordered)
 
 
-def case_twins(levels: Sequence[str]) -> list[str]:
-    """The first levels that differ only in case, if any do."""
+def near_twins(levels: Sequence[str]) -> list[str]:
+    """The first levels that differ only in case or a final full stop, if any do."""
     seen: dict[str, str] = {}
     for level in levels:
-        twin = seen.setdefault(level.casefold(), level)
+        twin = seen.setdefault(level.casefold().removesuffix("."), level)
         if twin != level:
             return [twin, level]
     return []

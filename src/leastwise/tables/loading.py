@@ -1,13 +1,13 @@
 """The one pass that reads a source, on threads or on a cluster, and the parts that come of it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from leastwise.arrays import Ints
 from leastwise.progress import report_progress
 from leastwise.scan import Threads
-from leastwise.tables.parts import Rows, Span, cut, part_bounds
+from leastwise.tables.parts import Rows, cut, part_bounds, span_of
 from leastwise.tables.runs import Plan, Run, Survey, Typed, Typing, digest
 from leastwise.tables.sources.source import RawRows, Share, Source
 from leastwise.tables.store import Store
@@ -51,7 +51,7 @@ class LocalLoad:
         width = len(runs[0].columns) + (len(beside.columns) if beside else 0)
         bounds = part_bounds(self.survey.rows, width)
         parts = [
-            Rows(rows.stop - rows.start, origins, spans, beside=beside and Span(beside, rows))
+            Rows(rows.stop - rows.start, origins, spans, beside=span_of(beside, rows))
             for rows, spans in zip(bounds, cut(runs, bounds), strict=True)
         ]
         return parts, [part.size for part in parts]
@@ -108,7 +108,7 @@ def _excerpt(run: Run, rows: slice) -> Run:
 
 
 def _part_maker(rows: slice, origins: Ints, beside: Run | None) -> Callable[[Sequence[Run]], Rows]:
-    size, span = rows.stop - rows.start, beside and Span(beside, slice(None))
+    size, span = rows.stop - rows.start, span_of(beside, slice(None))
     return lambda runs: Rows(size, origins, cut(runs, [rows])[0], beside=span)
 
 
@@ -121,15 +121,12 @@ def load(source: Source, plan: Plan, executor: "Threads | Cluster") -> LocalLoad
         return ClusterLoad(source, plan, executor)
 
     loaded = read(plan)
-    mixed = dict(_mixed_as_text(plan, loaded.survey))
+    mixed = {
+        position: replace(plan.forms[position], into="text")
+        for position, profile in loaded.survey.profiles.items()
+        if profile.is_mixed
+    }
     if not mixed:
         return loaded
     del loaded
-    forms: Mapping[int, Any] = {**plan.forms, **mixed}
-    return read(replace(plan, forms=forms))
-
-
-def _mixed_as_text(plan: Plan, survey: Survey) -> Iterator[tuple[int, Any]]:
-    for position, profile in survey.profiles.items():
-        if profile.is_mixed:
-            yield position, replace(plan.forms[position], into="text")
+    return read(replace(plan, forms={**plan.forms, **mixed}))

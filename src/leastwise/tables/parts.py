@@ -38,6 +38,10 @@ class Span(NamedTuple):
     rows: slice
 
 
+def span_of(run: Run | None, rows: slice) -> Span | None:
+    return None if run is None else Span(run, rows)
+
+
 def cut(runs: Sequence[Run], bounds: Sequence[slice]) -> list[list[Span]]:
     """The pieces of `runs` that make up each of `bounds`."""
     starts = [0, *accumulate(run.rows for run in runs)]
@@ -104,11 +108,11 @@ class Rows:
     def kept(self) -> list[Any]:
         import pyarrow as pa
 
-        spans = self.spans or [self.beside]
+        spans = self.spans or ([self.beside] if self.beside else [])
         tables = [
             pa.ipc.open_stream(pa.py_buffer(span.run.kept[:])).read_all()[span.rows]
             for span in spans
-            if span and span.run.kept is not None
+            if span.run.kept is not None
         ]
         if not tables:
             return []

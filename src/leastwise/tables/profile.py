@@ -12,8 +12,8 @@ from leastwise import limits
 from leastwise.arrays import Flags
 from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values
 from leastwise.tables.gaps import value_gaps
-from leastwise.tables.levels import level_of
-from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, VALUE_START
+from leastwise.tables.levels import excerpt, level_of
+from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START
 
 SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS)
 
@@ -30,8 +30,7 @@ class Seen(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        shown = self.text if len(self.text) <= 60 else f"{self.text[:57]}..."
-        return f'"{shown}" in row {self.row + 1:,}'
+        return f"{excerpt(self.text)} in row {self.row + 1:,}"
 
 
 # Under one spelling: the cells that carry each unit, the gaps and the strays.
@@ -92,7 +91,7 @@ class Profile:
     @property
     def is_mixed(self) -> bool:
         """Whether runs came in different forms, and must be read again as text to be judged."""
-        return sum(map(bool, (self.numbers, self.dates, self.texts - self.count(".", GAP)))) > 1
+        return sum(map(bool, (self.numbers, self.dates, self.texts - self.count(POINT, GAP)))) > 1
 
 
 def _too_many(levels: int, form: Form) -> bool:
@@ -187,5 +186,5 @@ def _profile_text(cells: Text, form: Form) -> Profile:
         differ = np.abs(readings[one][0].values - readings[other][0].values) > 0
         profile.ambiguous |= tally({one: differ})
     if form.named_like_id:
-        profile.serial_range = _serial_range(np.append(readings["."][0].values, np.nan)[codes])
+        profile.serial_range = _serial_range(np.append(readings[POINT][0].values, np.nan)[codes])
     return profile

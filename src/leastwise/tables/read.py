@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from leastwise.errors import InputError
+from leastwise.finding import Finding
 from leastwise.tables.assembly import Reading
 from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions
@@ -56,7 +57,8 @@ def read_deciding(
     decided = dict(decisions)
     if source.matrix is not None:
         decided = _flawed_columns(reading, names, duties) | decided
-    origins, findings = list(range(len(names))), []
+    origins = list(range(len(names)))
+    findings: list[Finding] = []
     for position, (column, _, notes) in sorted(decided.items()):
         if (
             position in source.unnamed
@@ -115,8 +117,9 @@ def _forms(
                 and (position in source.unnamed or is_named_like_id(names[position]))
             )
             if like_id or position >= in_matrix:
-                into: Any = "numbers" if duty == "number" else "any"
-                forms[position] = Form(into, na=na, named_like_id=like_id)
+                forms[position] = Form(
+                    "numbers" if duty == "number" else "any", na=na, named_like_id=like_id
+                )
     return forms
 
 

@@ -19,7 +19,7 @@ def form_like(column: Column, na: tuple[str, ...]) -> Form:
     if "na" in spelling:
         na = (*na, *spelling["na"].split("\n"))
     if column.role == "category":
-        return Form("levels", na=na)
+        return Form("levels", na=na, any_level_count=True)
     return Form("numbers", spelling.get("decimal") == COMMA, na)
 
 

@@ -8,7 +8,7 @@ from leastwise import limits
 from leastwise.errors import InputError, counted, listed
 from leastwise.finding import Finding
 from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
-from leastwise.tables.levels import case_twins, in_order
+from leastwise.tables.levels import in_order, near_twins
 from leastwise.tables.profile import GAP, Profile
 from leastwise.tables.spellings import COMMA, DATE_ORDERS, DECIMAL_MARKS, POINT
 from leastwise.tables.table import Column
@@ -141,7 +141,9 @@ class Candidate:
         assert stray is not None
         present, levels = fit.values + stray.cells, self.profile.levels
         if self.duty in ("optional", "feature"):
-            if levels is not None and len(levels.keys() - {None}) <= min(HANDFUL, present / 2):
+            # Bands such as "2 years" and "10+ years" are less like numbers, so more may pass.
+            few = min(3 * HANDFUL if fit.unit.isalpha() else HANDFUL, present / 2)
+            if levels is not None and len(levels.keys() - {None}) <= few:
                 return self._category(
                     f"is mostly {kind}, but has {stray} and few distinct values, so it was read "
                     f"as a category. If it should be {kind}, correct such cells."
@@ -194,9 +196,10 @@ class Candidate:
                 f'Column "{self.name}" has more than {limits.LEVELS:,} distinct values, '
                 f"which is the limit for a category. {remedy}"
             )
-        if twins := case_twins(levels):
+        if twins := near_twins(levels):
+            difference = "case" if len(twins[0]) == len(twins[1]) else "a final full stop"
             notes += (
-                f"has levels that differ only in case, such as {listed(twins)}. "
+                f"has levels that differ only in {difference}, such as {listed(twins)}. "
                 "They were kept apart; if they mean the same, spell them alike.",
             )
         column = Column(self.name, "category", self.profile.nulls + counts[None], levels)

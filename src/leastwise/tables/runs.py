@@ -42,6 +42,7 @@ class Survey:
     profiles: dict[int, Profile]
     findings: list[Finding] = field(default_factory=list)
     fault: Fault | None = None
+    unlisted: int = 0  # findings past the first few
 
     @classmethod
     def empty(cls, plan: Plan) -> "Survey":
@@ -52,7 +53,9 @@ class Survey:
             self.fault = later.fault._replace(row=self.rows + later.fault.row)
         for position, profile in later.profiles.items():
             self.profiles[position].extend(profile, plan.forms[position])
-        self.findings = [*self.findings, *later.findings][:_MOST_FINDINGS]
+        findings = [*self.findings, *later.findings]
+        self.findings = findings[:_MOST_FINDINGS]
+        self.unlisted += later.unlisted + len(findings) - len(self.findings)
         self.rows += later.rows
 
     def raise_fault(self) -> None:

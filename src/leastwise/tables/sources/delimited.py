@@ -16,6 +16,7 @@ from leastwise import limits
 from leastwise.errors import InputError, counted
 from leastwise.progress import report_progress
 from leastwise.tables import arrow
+from leastwise.tables.levels import excerpt
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.body import tidy_rows
 from leastwise.tables.sources.dialect import (
@@ -24,10 +25,11 @@ from leastwise.tables.sources.dialect import (
     Dialect,
     find_dialect,
     find_encoding,
+    not_text,
     single_spaced,
 )
 from leastwise.tables.sources.file import File
-from leastwise.tables.sources.layout import Row, find_layout, is_decoration, quoted
+from leastwise.tables.sources.layout import Row, find_layout, is_decoration
 from leastwise.tables.sources.source import Fault, RawRows, Share, Source, note
 
 BLOCK_BYTES = 6_000_000
@@ -47,11 +49,8 @@ def open_delimited(file: File, settings: ReadSettings) -> Source:
     text = codecs.decode(sample, encoding, "replace").removeprefix("\ufeff")
     if not is_all:
         text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
-    if text.count("\0") > len(text) / 1000 + 1:
-        raise InputError(
-            f"{file.label} is not text, Parquet, JSON or a workbook. "
-            "If it is text, name its encoding with --encoding."
-        )
+    if text.count("\0") > len(text) / 4:
+        raise not_text(file.label)
     dialect = find_dialect(text, settings.separator)
     rows = list(dialect.rows(text))
     head = [cells for cells, _ in rows]
@@ -82,7 +81,10 @@ def open_delimited(file: File, settings: ReadSettings) -> Source:
         **source.details,
     }
     if settings.encoding is None and not encoding.startswith("utf"):
-        message = f"The text is not UTF-8, and was read as {encoding}. If letters look wrong, give --encoding."
+        message = (
+            f"The text is not UTF-8, and was read as {encoding}. "
+            "If its letters look wrong, give --encoding."
+        )
         source.findings = [*source.findings, note(message)]
     return source
 
@@ -144,6 +146,11 @@ class _Reader:
                 task = f"Reading {self.file.path.name}" if not self.file.is_copy else "Reading"
                 report_progress(task, stored.tell(), self.file.size, "bytes")
 
+    @property
+    def _block_bytes(self) -> int:
+        # Each column of each block has a fixed cost, so a wide table takes longer blocks.
+        return BLOCK_BYTES * min(1 + self.width // 500, 8)
+
     def _reading(self, content: IO[bytes]) -> Callable[[], bytes]:
         """A function that gives the next stretch of this share, in UTF-8."""
         if self.encoding != UTF8:
@@ -151,7 +158,7 @@ class _Reader:
 
             def recode() -> bytes:
                 try:
-                    return text.read(BLOCK_BYTES).encode()
+                    return text.read(self._block_bytes).encode()
                 except UnicodeError as error:
                     raise self._misencoded() from error
 
@@ -160,19 +167,19 @@ class _Reader:
             content.seek(self.start)
             content.readline(limits.LINE_BYTES)
         if self.stop is None:
-            return partial(content.read, BLOCK_BYTES)
+            return partial(content.read, self._block_bytes)
         first = content.tell()
         content.seek(self.stop)
         end = self.stop + len(content.readline(limits.LINE_BYTES))
         content.seek(first)
-        return lambda: content.read(max(0, min(BLOCK_BYTES, end - content.tell())))
+        return lambda: content.read(max(0, min(self._block_bytes, end - content.tell())))
 
     def _blocks(self, read: Callable[[], bytes]) -> Iterator[tuple[bytes, bool]]:
         """Whole rows, and whether they are the last."""
         pending = read()
         while following := read():
             # A short remainder joins its neighbour, so that a totals row is seen among others.
-            end = self._last_row_end(pending) if len(following) >= BLOCK_BYTES else 0
+            end = self._last_row_end(pending) if len(following) >= self._block_bytes else 0
             if end:
                 yield pending[:end], False
             pending = pending[end:] + following
@@ -216,50 +223,51 @@ class _Reader:
             except UnicodeDecodeError as error:
                 raise self._misencoded() from error
         misfits = _Misfits(self, ends_mid_line=at_end and not block.endswith((b"\n", b"\r")))
-        names = [str(position) for position in range(self.width)]
         try:
-            table = csv.read_csv(
-                pa.BufferReader(block or b"\n"),
-                csv.ReadOptions(use_threads=False, block_size=len(block) + 2, column_names=names),
-                csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    quote_char=dialect.quote,
-                    escape_char=dialect.escape or False,
-                    newlines_in_values=has_quotes,
-                    ignore_empty_lines=self.width > 1,
-                    invalid_row_handler=misfits.judge,
-                ),
-                csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
+            columns = self._cells(block, has_quotes, misfits)
         except pa.ArrowInvalid as error:
             if misfits.fault is None:
                 raise self.file.damaged(error) from error
             return RawRows(0, {}, fault=misfits.fault)
-        columns = [arrow.whole(column) for column in table.columns]
         if has_quotes and (fault := self._open_quote(columns)):
             return RawRows(0, {}, fault=fault)
         raw = tidy_rows(columns, at_end)
         return raw._replace(findings=[*map(note, misfits.notes), *raw.findings])
 
+    def _cells(self, block: bytes, has_quotes: bool, misfits: "_Misfits") -> list[arrow.Array]:
+        names = [str(position) for position in range(self.width)]
+        table = csv.read_csv(
+            pa.BufferReader(block or b"\n"),
+            csv.ReadOptions(use_threads=False, block_size=len(block) + 2, column_names=names),
+            csv.ParseOptions(
+                delimiter=self.dialect.separator,
+                quote_char=self.dialect.quote,
+                escape_char=self.dialect.escape or False,
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=self.width > 1,
+                invalid_row_handler=misfits.judge,
+            ),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        return [arrow.whole(column) for column in table.columns]
+
     def _open_quote(self, columns: list[arrow.Array]) -> Fault | None:
         """A cell that has swallowed the rows after it, which would otherwise be lost unseen."""
+        separator = self.dialect.separator
         for column in columns:
             if not (arrow.to_strings(column).data[:] == ord("\n")).any():
                 continue
             for row in np.flatnonzero(arrow.matching(column, r"\n")).tolist():
                 cell = column[row].as_py()
                 first, *others = cell.splitlines()
-                rows = sum(line.count(self.dialect.separator) == self.width - 1 for line in others)
+                rows = sum(line.count(separator) == self.width - 1 for line in others)
                 # In a narrow table, one such line could be part of an address.
-                if (
-                    rows >= (1 if self.width > 3 or cell.endswith("\n") else 2)
-                    and self.dialect.separator != SPACES
-                ):
+                if rows >= (1 if self.width > 3 or cell.endswith("\n") else 2):
                     return Fault(row, _unclosed(first, self.file))
         return None
 
@@ -276,7 +284,7 @@ def _without_space_before_quotes(block: bytes, spaced: bytes) -> bytes:
 
 def _unclosed(text: str, file: File) -> str:
     return (
-        f"has a quote that is never closed, at {quoted([text])} in {file.label}. "
+        f"has a quote that is never closed, at {excerpt(text)} in {file.label}. "
         "Close it or remove it."
     )
 
@@ -298,7 +306,7 @@ class _Misfits:
         if is_decoration(text.split(self._reader.dialect.separator)):
             pass
         elif is_remark and "\n" not in text:
-            self.notes.append(f"The line {quoted([text])} was skipped, as a remark.")
+            self.notes.append(f"The line {excerpt(text)} was skipped, as a remark.")
         else:
             self.fault = Fault(line.number - 1 - self._skipped, self._problem(line, file))
             return "error"
@@ -306,7 +314,8 @@ class _Misfits:
         return "skip"
 
     def _problem(self, line: Any, file: File) -> str:
-        if "\n" in line.text and line.text.count(self._reader.dialect.quote) % 2:
+        separator, quote = self._reader.dialect.separator, self._reader.dialect.quote
+        if line.text.count(quote) % 2 and separator + quote in separator + line.text:
             return _unclosed(line.text.splitlines()[0], file)
         remedy = (
             "Put quotes around any cell that holds the separator, or give the right --separator."
@@ -315,5 +324,5 @@ class _Misfits:
             remedy = "The file may be cut short; if not, give the line a cell for every column."
         return (
             f"has {counted(line.actual_columns, 'cell')} where the others have "
-            f"{line.expected_columns:,}: {quoted([line.text])} in {file.label}. {remedy}"
+            f"{line.expected_columns:,}: {excerpt(line.text)} in {file.label}. {remedy}"
         )

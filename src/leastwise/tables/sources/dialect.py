@@ -1,6 +1,7 @@
 """How a text file is written: its encoding, separator and quotes."""
 
 import codecs
+import contextlib
 import csv
 import io
 import re
@@ -19,9 +20,10 @@ UTF8 = "utf-8"
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
+_WESTERN = "cp1252"
 _USUAL_ENCODINGS = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949"),
+    *(_WESTERN, "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949"),
 ]
 
 
@@ -60,34 +62,30 @@ def find_encoding(sample: bytes, given: str | None, label: str) -> str:
                 f'There is no encoding "{given}". Usual ones are utf-8, utf-16 and windows-1252.'
             ) from error
         return codecs.lookup(given).name.removesuffix("-sig")
-    if sample.isascii() and b"\0" not in sample:
-        return UTF8
+    if b"\0" not in sample:
+        with contextlib.suppress(UnicodeDecodeError):
+            codecs.getincrementaldecoder(UTF8)().decode(sample)
+            return UTF8
+        # Lines of digits say nothing of the encoding, and would drown those that do.
+        sample = b"".join(re.findall(rb"(?m)^.*[\x80-\xff].*\n", sample)) or sample
     from charset_normalizer import from_bytes
 
-    # Lines of digits say nothing of the encoding, and would drown those that do.
-    if b"\0" not in sample:
-        sample = (
-            b"\n".join(line for line in sample.splitlines()[:-1] or [sample] if not line.isascii())
-            or sample
-        )
     matches = from_bytes(sample, cp_isolation=_USUAL_ENCODINGS, threshold=1.0)
     if not matches:
-        raise InputError(
-            f"{label} is not text in a usual encoding, nor Parquet, JSON or a workbook. "
-            "If it is text, name its encoding with --encoding."
-        )
+        raise not_text(label)
+    # A few accents fit many code pages equally, and the Western one is the commonest.
+    best = min(
+        matches,
+        key=lambda match: (round(match.chaos, 1), _WESTERN not in match.could_be_from_charset),
+    )
+    return _WESTERN if _WESTERN in best.could_be_from_charset else codecs.lookup(best.encoding).name
 
-    def rank(match: object) -> tuple[bool, float, bool]:
-        names, chaos = match.could_be_from_charset, match.chaos  # type: ignore[attr-defined]
-        return (
-            "utf_8" not in names or sample.count(0) > len(sample) / 8,
-            round(chaos, 1),
-            "cp1252" not in names,
-        )
 
-    best = min(matches, key=rank)
-    preferred = [name for name in ("utf_8", "cp1252") if name in best.could_be_from_charset]
-    return codecs.lookup((*preferred, best.encoding)[0]).name
+def not_text(label: str) -> InputError:
+    return InputError(
+        f"{label} is not text in a usual encoding, nor Parquet, JSON or a workbook. "
+        "If it is text, name its encoding with --encoding."
+    )
 
 
 def find_dialect(text: str, given: str | None) -> Dialect:

@@ -2,12 +2,12 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,8 +59,8 @@ class File:
         try:
             yield
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            if getattr(error, "strerror", None):
-                raise InputError(f"Cannot read {self.label}: {error.strerror}.") from error  # type: ignore[union-attr]
+            if reason := getattr(error, "strerror", None):
+                raise InputError(f"Cannot read {self.label}: {reason}.") from error
             raise self.damaged(error) from error
 
     def damaged(self, error: BaseException) -> InputError:
@@ -70,12 +70,12 @@ class File:
         )
 
     @contextmanager
-    def open(self) -> Iterator[io.BufferedReader]:
+    def open(self) -> Iterator[BufferedReader]:
         """The bytes as they are stored."""
         self.check_unchanged()
         place = os.dup(self._copy.fileno()) if self._copy else self.path
         try:
-            with self._explaining(), open(place, "rb") as stream:
+            with self._explaining(), open(place, "rb") as stream:  # noqa: PTH123
                 stream.seek(0)
                 yield stream
         except InputError:

@@ -37,8 +37,9 @@ def _records(file: File) -> str:
     with file.unpacked() as (content, stored):
         compression = "uncompressed" if content is stored else "gzip"
     return (
-        f"read_json_objects({duck.path_literal(file.path)}, format='auto', hive_partitioning=false, "
-        f"compression='{compression}', maximum_object_size={limits.LINE_BYTES})"
+        f"read_json_objects({duck.path_literal(file.path)}, format='auto', "
+        f"hive_partitioning=false, compression='{compression}', "
+        f"maximum_object_size={limits.LINE_BYTES})"
     )
 
 

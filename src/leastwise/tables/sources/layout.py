@@ -5,10 +5,11 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from leastwise.errors import InputError, counted
 from leastwise.tables.gaps import VALUE_GAPS
+from leastwise.tables.levels import excerpt
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.source import Source, check_width, named_source, note
 from leastwise.tables.spellings import VALUE_START
@@ -30,6 +31,7 @@ class Layout:
     first_row: int  # of data, as an index into the rows given
     above: Sequence[Row] = ()
     units: Sequence[Row] = ()
+    header_in_doubt: bool = False
 
     def source(self, label: str, settings: ReadSettings) -> Source:
         """A source with these columns, and findings for all that was skipped or assumed."""
@@ -41,6 +43,11 @@ class Layout:
             notes.append(f"Skipped {skipped} above the table, from {quoted(self.above[0])}.")
         for row in self.units:
             notes.append(f"The row {quoted(row)} under the header was skipped, as a row of units.")
+        if self.header_in_doubt:
+            notes.append(
+                f"The row {quoted(header)} was taken for the header, though it has numbers. "
+                "If it is data, put a row of names above it."
+            )
         if self.header is None and settings.names is None:
             notes.append(
                 "The first row looks like data, so the columns are called column1, column2 and so "
@@ -52,8 +59,7 @@ class Layout:
 
 
 def quoted(row: Row) -> str:
-    text = ", ".join(cell.strip() for cell in row if cell.strip())
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
+    return excerpt(", ".join(cell.strip() for cell in row if cell.strip()))
 
 
 def is_decoration(row: Row) -> bool:
@@ -94,50 +100,62 @@ class _Body:
             if 2 * sum(map(_is_value, present)) > len(present):
                 self.valued.append(position)
 
-    def is_empty(self, position: int) -> bool:
-        return not any(row[position].strip() for row in self.rows)
+    def has_row_labels(self) -> bool:
+        return len({row[0].strip() for row in self.rows} - {""}) == len(self.rows)
 
     def aligned(self, row: Row) -> Row:
         """A header with one name for each column, where it plainly lacks one or has blanks over."""
         if len(row) == self.width - 1 and len(row) > 1:
-            # R writes no name over its row labels.
-            labelled = len({cells[0] for cells in self.rows}) == len(self.rows)
-            if self.is_empty(-1):
+            if not any(other[-1].strip() for other in self.rows):
                 return [*row, ""]
-            return ["", *row] if labelled else row
+            # R writes no name over its row labels, which are words or whole numbers.
+            whole = all(other[0].isdecimal() for other in self.rows) or 0 not in self.valued
+            return ["", *row] if whole and self.has_row_labels() else row
         return row if _filled(row[self.width :]) else row[: self.width]
 
-    def words_and_values(self, row: Row) -> tuple[int, int]:
-        """How many words, and how many values, a row has where the data has values."""
+    def words_and_values(self, row: Row) -> tuple[list[str], list[str]]:
+        """The words, and the values, that a row has where the data has values."""
         cells = [row[position].strip() for position in self.valued if position < len(row)]
         present = [cell for cell in cells if cell.lower() not in VALUE_GAPS]
-        values = sum(map(_is_value, present))
-        return len(present) - values, values
+        return [cell for cell in present if not _is_value(cell)], list(filter(_is_value, present))
 
     def is_data(self, row: Row) -> bool:
         words, values = self.words_and_values(row)
-        return len(row) == self.width and values > words
+        return len(row) == self.width and len(values) > len(words)
 
     def is_full(self, row: Row) -> bool:
         return len(row) >= self.width and 2 * _filled(row) > self.filled
 
+    def starts_data(self, row: Row) -> bool:
+        is_detail = _is_comment(row) or _filled(row) <= 2 < self.filled  # such as "Year,2024"
+        return self.is_data(row) and self.is_full(row) and not is_detail
+
+    def could_be_data(self, row: Row) -> bool:
+        return len(row) == self.width and (self.is_full(row) or self.is_data(row))
+
+    def is_units(self, row: Row) -> bool:
+        words, values = self.words_and_values(row)
+        if len(row) != self.width or self.width == 1 or values or not words:
+            return False
+        # One word beside other text could as well be a bad cell, which is then refused.
+        others = (cell for position, cell in enumerate(row) if position not in self.valued)
+        return len(words) > 1 or not any(cell.strip("-–[]() ") for cell in others)
+
     def has_numbers_for_names(self, row: Row) -> bool:
         """Whether a row of numbers is a header all the same, such as years or 0, 1, 2."""
-        if not row[0].strip() and all(cells[0].strip() for cells in self.rows):
-            return (
-                len({cells[0] for cells in self.rows}) == len(self.rows) > 2
-                and 0 not in self.valued
-                or row[1:2] == ["0"]
-            )
-        cells = [row[position].strip() for position in self.valued]
-        if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        if row is self.rows[0]:
             return False
+        cells = [row[position].strip() for position in self.valued if row[position].strip()]
+        if not cells or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+            return False
+        if not row[0].strip() and self.has_row_labels():
+            return True
         steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
-        fractional = all("." in cells[at] for cells in self.rows[-3:] for at in self.valued)
         counting = steps == {1} and (cells[0] == "0" or 1900 <= int(cells[0]) <= 2100)
-        if len(cells) == 2:
-            return counting and fractional
-        return row is not self.rows[0] and (counting or (fractional and min(steps) > 0))
+        over_decimals = all("." in other[at] for other in self.rows[-3:] for at in self.valued)
+        if len(cells) < 3:
+            return counting and over_decimals
+        return counting or (over_decimals and min(steps) > 0)
 
 
 def find_layout(head: Sequence[Row], label: str) -> Layout:
@@ -150,92 +168,56 @@ def find_layout(head: Sequence[Row], label: str) -> Layout:
     body = _Body(rows)
     at = _header_index(rows, body)
     if at is None:
-        first = next(
-            index
-            for index, row in enumerate(rows)
-            if len(row) == body.width and (body.is_full(row) or body.is_data(row))
-        )
-        _refuse_misfit_header(rows[:first], body, label)
+        first = next(index for index, row in enumerate(rows) if body.could_be_data(row))
+        if first and 2 * _filled(rows[first - 1]) > max(body.width, 2):
+            raise _misfit(rows[first - 1], body, label)
         return Layout(body.width, None, places[first], rows[:first])
     header, above, end = body.aligned(rows[at]), rows[:at], at + 1
     if len(header) != body.width:
         raise _misfit(header, body, label)
+    in_doubt = body.is_data(header) and bool(header[0].strip()) and len(rows) > 1
     names = [cell for cell in header if cell.strip()]
     if above and len(above[-1]) == body.width and len(set(names)) < len(names):
         header, above = _under_groups(above[-1], header), above[:-1]
-    if end + 1 < len(rows) and _is_units(rows[end], body):
+    if end + 1 < len(rows) and body.is_units(rows[end]):
         end += 1
-    return Layout(body.width, header, places[end - 1] + 1, above, rows[at + 1 : end])
+    return Layout(body.width, header, places[end - 1] + 1, above, rows[at + 1 : end], in_doubt)
 
 
 def _header_index(rows: Sequence[Row], body: _Body) -> int | None:
-    """The fullest row of words before the data begins."""
-    best, best_score, data_rows = None, 0, 0
-    for index, cells in enumerate(rows):
-        row = body.aligned(cells)
-        if not body.is_full(row) or (
-            len(row) > body.width and index + 1 < len(rows) and not body.is_data(rows[index + 1])
-        ):
-            data_rows += body.is_data(cells)
-            continue
-        words, values = body.words_and_values(row)
-        is_comment = row[0].startswith("#")
-        if not body.valued:
-            if is_comment and _filled(row) < body.width:
-                continue
-            return index
-        if best is None and not data_rows and values and len(row) == body.width:
-            if (words and not is_comment) or body.has_numbers_for_names(row):
-                best, best_score = index, words
-                continue
-        if (
-            words
-            and not values
-            and not (data_rows and best is not None and not _ends_details(rows, index, body))
-        ):
-            score = len({cell.strip() for cell in row} - {""})
-            follows_comment = best is not None and rows[best][0].startswith("#")
-            if (score > best_score or follows_comment) and (
-                not data_rows or _ends_details(rows, index, body)
-            ):
-                best, best_score, data_rows = index, score, 0
-        elif not is_comment:
-            data_rows += 1
-        if data_rows > 5:
-            break
-    return best
+    """The row before the data that has the most words where the data has values."""
+    start = next((at for at, row in enumerate(rows) if body.starts_data(row)), len(rows))
+    full = {at: row for at, row in enumerate(map(body.aligned, rows[:start])) if body.is_full(row)}
+    if not body.valued:
+        return min(
+            full, key=lambda at: (len(full[at]) != body.width, _is_comment(full[at])), default=None
+        )
+
+    def merit(at: int) -> tuple[bool, int, int]:
+        words, values = body.words_and_values(full[at])
+        # Of equals, a plain row comes before its units, and a commented one after its remarks.
+        order = at - 2 * start if _is_comment(full[at]) else -at
+        return len(full[at]) == body.width, len(set(words)) - len(values), order
+
+    if worded := [at for at, row in full.items() if body.words_and_values(row)[0]]:
+        return max(worded, key=merit)
+    if start == len(rows):
+        return None
+    has_word = bool(body.words_and_values(rows[start])[0])
+    return start if has_word or body.has_numbers_for_names(rows[start]) else None
 
 
-def _ends_details(rows: Sequence[Row], index: int, body: _Body) -> bool:
-    """Whether the rows before `index`, though they look like data, are pairs such as "Year,2024"."""
-    all_words = body.words_and_values(rows[index])[0] == len(body.valued) > 1
-    return (
-        all_words
-        and all(_filled(row) <= 2 and not _is_value(row[0]) for row in rows[:index])
-        and 0 in body.valued
-    )
-
-
-def _is_units(row: Row, body: _Body) -> bool:
-    words, values = body.words_and_values(row)
-    if len(row) != body.width or values or not words:
-        return False
-    # One word could as well be a bad cell in the first row of data, which is then refused.
-    others = (cell for position, cell in enumerate(row) if position not in body.valued)
-    return (
-        len(body.valued) > 1 or all(not cell.strip("-–[]() ") for cell in others) and body.width > 1
-    )
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("#") and row[0].strip() != "#" and not row[0][1].isdigit()
 
 
 def _under_groups(groups: Row, header: Row) -> Row:
     """Join the two rows of a header in which one cell spans several columns."""
-    spread = accumulate(groups, lambda previous, cell: cell if cell.strip() else previous)
-    return [f"{group.strip()} {name.strip()}" for group, name in zip(spread, header, strict=True)]
-
-
-def _refuse_misfit_header(above: Sequence[Row], body: _Body, label: str) -> None:
-    if above and 2 * _filled(above[-1]) > body.width and _filled(above[-1]) > 1:
-        raise _misfit(above[-1], body, label)
+    names, group = [], ""
+    for above, name in zip(groups, header, strict=True):
+        group = above.strip() or group
+        names.append(f"{group} {name.strip()}")
+    return names
 
 
 def _misfit(header: Row, body: _Body, label: str) -> InputError:

@@ -15,7 +15,8 @@ from leastwise.tables.sources.file import File
 from leastwise.tables.sources.source import RawRows, Share, Source, refuse_unused
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
+# After a comment or a code fence too, so that it is refused as JSON and not misread as text.
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"')
 
 
 def open_files(typed: str, settings: ReadSettings) -> Source:

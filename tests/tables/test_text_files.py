@@ -1,0 +1,161 @@
+import bz2
+import gzip
+import io
+import sys
+
+import pytest
+from tables.reading import cells, contents, messages, read
+
+from leastwise import limits
+from leastwise.errors import InputError
+
+CLEAN = "town,area,price\nAsh,1.5,10\nElm,2.5,20\nAsh,3.5,30\nElm,4.5,40\n"
+CELLS = {"town": ["Ash", "Elm"] * 2, "area": [1.5, 2.5, 3.5, 4.5], "price": [10, 20, 30, 40]}
+
+SILENT = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": CLEAN.replace(",", "   ").replace("\n", " \n  "),
+    "single spaces": CLEAN.replace(",", " "),
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "blank rows": "\n" + CLEAN.replace("20\n", "20\n\n,,\n  \n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in the rows only": CLEAN.replace("0\n", "0,\n"),
+    "spaces before quotes": CLEAN.replace(",", '", "').replace("\n", '"\n"').join(['"', ""])[:-1],
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "separator hint": "sep=:\n" + CLEAN.replace(",", ":"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+}
+EXPLAINED = {
+    "Sales report": "Sales report\nMade on 3 May, by Kim\n\n" + CLEAN,
+    "Exported": "Exported,2024-05-03,\n" + CLEAN,
+    "units": CLEAN.replace("price\n", "price\n,m2,USD\n"),
+    "totals": CLEAN + "Total,12,100\n",
+    "Source: the land registry": CLEAN + "\nSource: the land registry\n",
+}
+
+
+@pytest.mark.parametrize("form", SILENT)
+def test_a_file_reads_the_same_however_it_was_saved(saved, form):
+    table = read(saved(SILENT[form]))
+    assert contents(table) == CELLS
+    assert not table.findings
+
+
+@pytest.mark.parametrize("said", EXPLAINED)
+def test_lines_that_are_not_data_are_skipped_and_named(saved, said):
+    table = read(saved(EXPLAINED[said]))
+    assert contents(table) == CELLS
+    assert said in messages(table)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "town"),
+    [("cp1252", "Besançon"), ("cp1251", "Нижний Новгород"), ("cp932", "さいたま市の中央区")],
+)
+def test_old_encodings_are_found(saved, encoding, town):
+    assert cells(read(saved(CLEAN.replace("Ash", town).encode(encoding))), "town")[0] == town
+
+
+def test_a_wrong_encoding_is_refused(saved):
+    with pytest.raises(InputError, match="--encoding"):
+        read(saved(CLEAN.replace("Ash", "Café").encode("cp1252")), encoding="utf-8")
+
+
+def test_a_file_without_a_header_loses_no_row(saved):
+    path = saved(CLEAN.partition("\n")[2])
+    assert cells(read(path), "column2") == CELLS["area"]
+    assert contents(read(path, names=tuple(CELLS))) == CELLS
+    with pytest.raises(InputError, match=r"2 names, but .* has 3 columns"):
+        read(path, names=("a", "b"))
+
+
+@pytest.mark.parametrize("header", ["town,2020,2021", "0,1,2", ",7,3"])
+def test_numbers_can_be_names(saved, header):
+    first = "{}.5" if header == "0,1,2" else "town {}"
+    rows = [f"{first.format(row)},{row}.25,{row}.75" for row in range(6)]
+    table = read(saved("\n".join([header, *rows])))
+    assert (table.rows, table.columns[2].name) == (6, header.split(",")[2])
+
+
+def test_a_header_as_r_writes_it_names_the_right_columns(saved):
+    table = read(saved('"a" "b"\n"1" 5.5 7\n"2" 6.5 8\n"3" 7.5 9\n'))
+    assert contents(table) == {"a": [5.5, 6.5, 7.5], "b": [7, 8, 9]}
+
+
+def test_one_column_keeps_its_gaps_and_its_decimal_commas(saved):
+    assert cells(read(saved("x\n1,5\n\n2,5\n\n")), "x") == [1.5, None, 2.5]
+
+
+def test_repeated_names_are_told_apart(saved):
+    table = read(saved("a,a,a_2\n1,2,3\n4,5,6\n"))
+    assert contents(table) == {"a": [1, 4], "a_3": [2, 5], "a_2": [3, 6]}
+    assert "More than one column" in messages(table)
+
+
+def test_total_can_be_a_level(saved):
+    assert read(saved(CLEAN.replace("Elm", "Total"))).rows == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN + "Ash,5.5", "Row 5 has 2 cells .* cut short"),
+        (CLEAN + "Ash", "Row 5 has 1 cell .* cut short"),
+        (CLEAN.replace("3.5", "3,5"), "Row 3 has 4 cells"),
+        (CLEAN.replace(",20", ',"20'), "Row 2 has a quote that is never closed"),
+        (CLEAN.replace("Elm,4", '"Elm,4'), "Row 4 has a quote that is never closed"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (b"PAR1\0\0\0\0", "cut short"),
+        (b"PK\x03\x04\0\0\0\0", "cut short"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(100), "not text"),
+        ("\n \n", "is empty"),
+        ("a,b\n", "no rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_broken_file_is_refused_with_its_cause(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(saved(content))
+
+
+def test_an_endless_line_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_BYTES", 100_000)
+    with pytest.raises(InputError, match="a line of more than 100,000 bytes"):
+        read(saved("a," * 300_000))
+
+
+@pytest.mark.parametrize("name", ["it's [1]*?.csv", "städte; --.txt", "x=1"])
+@pytest.mark.parametrize("content", ['"a\'; --",b\n1,2\n', '{"a\'; --": 1, "b": 2}\n'])
+def test_odd_characters_are_just_characters(saved, name, content):
+    assert contents(read(saved(content, name))) == {"a'; --": [1], "b": [2]}
+
+
+@pytest.mark.parametrize("content", [CLEAN, '{"area": 1.5}\n{"area": 2.5}\n'])
+def test_standard_input_is_read(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    assert cells(read("-"), "area")[:2] == [1.5, 2.5]
+
+
+def test_a_glob_joins_files_in_order_and_by_name(saved, tmp_path):
+    saved("a,b\n1,2\n", "part-2.csv")
+    saved("B;A\n4;3\n", "part-10.csv")
+    assert contents(read(tmp_path / "part-*.csv")) == {"a": [1, 3], "b": [2, 4]}
+    saved("a,c\n5,6\n", "part-11.csv")
+    with pytest.raises(InputError, match='lacks "b"'):
+        read(tmp_path / "part-*.csv")
+
+
+def test_a_missing_file_suggests_its_neighbour(saved):
+    with pytest.raises(InputError, match=r"Did you mean .*table\.csv"):
+        read(saved(CLEAN).with_name("tabel.csv"))
+
+
+def test_an_override_without_effect_is_refused(saved):
+    with pytest.raises(InputError, match="--sheet has no effect"):
+        read(saved(CLEAN), sheet="1")
