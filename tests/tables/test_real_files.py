@@ -71,10 +71,10 @@ def test_pollock_gives_its_cells(data_dir, tmp_path):
     paths = sorted((data_dir / "csv/pollock/csv").iterdir())
     assert paths
     for path in paths:
-        with (path.parents[1] / "clean" / path.name).open(encoding="utf-8", newline="") as file:
-            # One reference cell has the misprint 0.\ where its source has 0.0.
-            lines = (line.replace("0.\\", "0.0") for line in file)
-            expected = [[cell.strip() for cell in row] for row in csv.reader(lines) if row]
+        clean = (path.parents[1] / "clean" / path.name).read_text(encoding="utf-8")
+        # The references have one misprint, and mend an apostrophe that is garbled in the source.
+        clean = clean.replace("0.\\", "0.0").replace("’", "\x92")
+        expected = [[cell.strip() for cell in row] for row in csv.reader(clean.splitlines()) if row]
         found = [
             [cell.strip() for cell in row] for row in split_cells(path, len(expected[0]), tmp_path)
         ]

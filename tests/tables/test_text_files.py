@@ -24,6 +24,7 @@ SILENT = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators in the rows only": CLEAN.replace("0\n", "0,\n"),
     "spaces before quotes": CLEAN.replace(",", '", "').replace("\n", '"\n"').join(['"', ""])[:-1],
+    "markdown": CLEAN.replace(",", " | ").replace("price\n", "price\n--- | --- | ---\n"),
     "code fence": f"```csv\n{CLEAN}```\n",
     "separator hint": "sep=:\n" + CLEAN.replace(",", ":"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -88,6 +89,26 @@ def test_a_header_as_r_writes_it_names_the_right_columns(saved):
     assert contents(table) == {"a": [5.5, 6.5, 7.5], "b": [7, 8, 9]}
 
 
+@pytest.mark.parametrize("separator", [";", "\t", " "])
+def test_commas_inside_numbers_do_not_split_cells(saved, separator):
+    table = read(saved("x;y\n1,5;2,5\n3,5;4,5\n".replace(";", separator)))
+    assert contents(table) == {"x": [1.5, 3.5], "y": [2.5, 4.5]}
+
+
+@pytest.mark.parametrize(
+    ("rows", "texts"),
+    [
+        ("1,2,a;b\n3,4,a;b\n", ["a;b", "a;b"]),
+        ("1,2,'90s\n3,4,kids'\n", ["'90s", "kids'"]),
+        ("1,2,'a,b'\n3,4,'c'\n", ["a,b", "c"]),
+        ('1,2,5" tv\n3,4,"C:\\"\n', ['5" tv', "C:\\"]),
+        ('1,2,"a \\"b\\", c"\n3,4,"d"\n', ['a "b", c', "d"]),
+    ],
+)
+def test_quotes_and_other_separators_in_text_are_told_apart(saved, rows, texts):
+    assert cells(read(saved("x,y,text\n" + rows)), "text") == texts
+
+
 def test_one_column_keeps_its_gaps_and_its_decimal_commas(saved):
     assert cells(read(saved("x\n1,5\n\n2,5\n\n")), "x") == [1.5, None, 2.5]
 
@@ -107,6 +128,7 @@ def test_total_can_be_a_level(saved):
     [
         (CLEAN + "Ash,5.5", "Row 5 has 2 cells .* cut short"),
         (CLEAN + "Ash", "Row 5 has 1 cell .* cut short"),
+        ("a,b\n7,5,1\n3,5,2\n9,5,3\n2,5,4\n", "has 2 cells, but the rows under it have 3"),
         (CLEAN.replace("3.5", "3,5"), "Row 3 has 4 cells"),
         (CLEAN.replace(",20", ',"20'), "Row 2 has a quote that is never closed"),
         (CLEAN.replace("Elm,4", '"Elm,4'), "Row 4 has a quote that is never closed"),

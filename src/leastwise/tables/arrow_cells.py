@@ -54,8 +54,7 @@ def _from_dictionary(array: arrow.Array, form: Form) -> Cells:
     try:
         return replace(_encoded(array), declared_category=True)
     except pa.ArrowException:
-        labels = arrow.text_array(map(str, array.dictionary.to_pylist()))
-        return _from_dictionary(pa.DictionaryArray.from_arrays(array.indices, labels), form)
+        return Unreadable(str(array.dictionary.type))
 
 
 def _encoded(array: arrow.Array) -> Text:

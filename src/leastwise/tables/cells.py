@@ -66,9 +66,9 @@ def raw_column(values: Any, name: str) -> RawColumn:
     if isinstance(values, list | tuple | range):
         if not values or not isinstance(values[0], list | tuple | np.ndarray):
             return values
-        if all(hasattr(cell, "__len__") and len(cell) == 1 for cell in values):
-            return [cell[0] for cell in values]
-        return values
+        nested: Any = values
+        is_column = all(hasattr(row, "__len__") and len(row) == 1 for row in nested)
+        return [row[0] for row in nested] if is_column else values
     library = library_of(values)
     if library == "dask":
         return raw_column(values.compute(), name)
@@ -83,7 +83,8 @@ def raw_column(values: Any, name: str) -> RawColumn:
     if library == "pandas" and shape:
         return _from_pandas(values)
     if library == "polars":
-        return values.to_arrow()
+        # Arrow has no integers of 128 bits.
+        return (values.cast(str) if str(values.dtype).endswith("Int128") else values).to_arrow()
     if library == "pyarrow":
         return values
     if not hasattr(values, "__array__"):
@@ -113,7 +114,8 @@ def _from_pandas(series: Any) -> RawColumn:
         return series.to_numpy()
     import pyarrow as pa
 
-    if series.dtype.name.startswith(("period", "interval")):
+    held = series.dtype.categories.dtype if series.dtype.name == "category" else series.dtype
+    if held.name.startswith(("period", "interval")):
         series = series.astype("string")
     try:
         return pa.array(series, from_pandas=True)

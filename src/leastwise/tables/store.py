@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from leastwise.errors import InputError
 
-MEMORY_BYTES = 320_000_000
+MEMORY_BYTES = 256_000_000
 
 
 @contextmanager
@@ -51,10 +51,13 @@ class Store:
         self._lock = threading.Lock()
 
     def keep(self, array: NDArray[Any]) -> "Stored":
-        with self._lock, temporary_space():
+        with self._lock:
             self._room -= array.nbytes
-            if self._room >= 0 or array.size == 0:
-                return array
+            fits = self._room >= 0
+        if fits or array.size == 0:
+            # Holding Arrow's own buffers would pin nearly as much again in its allocator.
+            return array.copy()
+        with self._lock, temporary_space():
             self._file = self._file or nameless_file(self)
             offset = self._file.seek(0, 2)
             write_all(self._file, np.ascontiguousarray(array).data.cast("B"))

@@ -96,28 +96,47 @@ def find_dialect(text: str, given: str | None) -> Dialect:
         if len(separator.encode()) != 1 or separator in '"\r\n\0':
             raise InputError(f'--separator must be one character, "tab" or "space", not "{given}".')
         return Dialect(separator)
-    lines = [
-        line for line in re.split(r"\r\n?|\n", text, maxsplit=HEAD_ROWS)[:HEAD_ROWS] if line.strip()
-    ]
-    text = "\n".join(lines) + "\n"
-    later = "\n".join(lines[len(lines) // 3 :])
-    present = [separator for separator in _SEPARATORS if separator in later]
-    if len(present) > 1 or re.search(r"(?m)(?:^|[,;\t|])'|\\\"", text):
-        dialect = _sniff(text)
+    lines = list(filter(str.strip, re.split(r"\r\n?|\n", text, maxsplit=HEAD_ROWS)[:HEAD_ROWS]))
+    if _commas_are_in_numbers(lines):
+        lines = [re.sub(r"(?<=\d),(?=\d)", ".", line) for line in lines]
+        fallback = ";"
     else:
-        dialect = Dialect(present[0] if present else ",")  # DuckDB is slow to load for no choice
-    if _is_aligned(text, later, dialect):
-        return Dialect(SPACES)
-    if (
-        lines
-        and "," not in lines[0]
-        and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:])
-    ):
-        return Dialect(";")  # one column, whose commas are decimal marks
-    return dialect
+        fallback = ","
+    text, later = "\n".join(lines) + "\n", lines[len(lines) // 3 :]
+    usual = [mark for mark in _SEPARATORS if _in_most(mark, later)]
+    dialect = Dialect(max(usual or fallback + _SEPARATORS, key=text.count))
+    # DuckDB is slow to load, so it is asked only when there is a choice.
+    if len(usual) > 1 or re.search(r"(?m)(?:^|[,;\t|])'|\\\"", text):
+        sniffed = _sniff(text)
+        dialect = sniffed if sniffed and sniffed.separator in (usual or ",") else dialect
+    if dialect.quote == "'" and any(line.count("'") % 2 for line in lines):
+        dialect = Dialect(dialect.separator)  # apostrophes, as in '90s
+    return Dialect(SPACES) if _is_aligned(text, "\n".join(later), dialect) else dialect
 
 
-def _sniff(text: str) -> Dialect:
+def _in_most(mark: str, lines: list[str]) -> bool:
+    return 2 * sum(mark in line for line in lines) > len(lines)
+
+
+def _commas_are_in_numbers(lines: list[str]) -> bool:
+    """Whether "1,5;2,5" is two numbers. DuckDB would split it at the commas."""
+    if not lines or _is_comma_header(lines[0], lines[-1]):
+        return False
+    later = lines[len(lines) // 3 :]
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in later]
+    if any(_in_most(mark, unquoted) for mark in _SEPARATORS[1:]):
+        return True
+    # Columns set apart by spaces, or a single one, under a name.
+    number = r"-?[\d.]+(?:,\d+)?"
+    only_numbers = all(re.fullmatch(rf"(?:\s*{number}(?!\S))+\s*", line) for line in lines[1:])
+    return only_numbers and "," not in lines[0] and len(lines[0].split()) == len(lines[-1].split())
+
+
+def _is_comma_header(first: str, last: str) -> bool:
+    return 0 < first.count(",") == last.count(",") and not re.search(r"\d,\d", first)
+
+
+def _sniff(text: str) -> Dialect | None:
     import tempfile
 
     import duckdb
@@ -129,14 +148,13 @@ def _sniff(text: str) -> Dialect:
         sample.write_text(text, encoding=UTF8, newline="")
         query = (
             f"select Delimiter, Quote, Escape from sniff_csv({duck.path_literal(sample)}, "
-            "all_varchar=true, header=false, strict_mode=false, comment='', "
+            "all_varchar=true, header=false, comment='', "
             f"max_line_size={limits.LINE_BYTES})"
         )
         try:
             separator, quote, escape = connection.sql(query).fetchall()[0]
         except duckdb.Error:
-            # Rows of different lengths, which are named when they are read.
-            return Dialect(max(_SEPARATORS, key=text.count))
+            return None  # rows of different lengths, which are named when they are read
     return Dialect(separator, "'" if quote == "'" else '"', "\\" if escape == "\\" else None)
 
 

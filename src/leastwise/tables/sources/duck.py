@@ -19,7 +19,9 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    return _database().cursor()
+    connection = _database().cursor()
+    connection.execute("set enable_progress_bar = false")  # it would draw on standard output
+    return connection
 
 
 def literal(text: str) -> str:

@@ -53,7 +53,8 @@ def _connected(file: File) -> Iterator[Any]:
         reason = re.sub(r'^.*?Error: | in file ".*?"|Try auto-detecting.*', "", str(error))
         raise InputError(
             f"Cannot read {file.label} as JSON: {reason.strip().splitlines()[0].rstrip('. ')}. "
-            f"It needs one complete object a line, of at most {limits.LINE_BYTES:,} bytes."
+            "It needs one complete object a line, in UTF-8, "
+            f"of at most {limits.LINE_BYTES:,} bytes."
         ) from error
     file.check_unchanged()
 

@@ -21,7 +21,7 @@ Row = Sequence[str]
 
 # Names such as "1stFlrSF" or "2020 sales" begin like a number, and are not one.
 _WORDY = re.compile(r"^\d+(?:st|nd|rd|th)(?! \w+,? \d)|^\d+[ _]?[^\W\d_]{4,}\D*$")
-_DECORATION = re.compile(r"\s*(?:```\w*|sep=.?|[-=_+|: ]{3,})?\s*")
+_DECORATION = re.compile(r"\s*(?:```\w*|sep=.?|[-=_+|: ]{3,}|\x1a)?\s*")
 
 
 @dataclass(frozen=True)
@@ -31,23 +31,18 @@ class Layout:
     first_row: int  # of data, as an index into the rows given
     above: Sequence[Row] = ()
     units: Sequence[Row] = ()
-    header_in_doubt: bool = False
+    doubts: Sequence[str] = ()
 
     def source(self, label: str, settings: ReadSettings) -> Source:
         """A source with these columns, and findings for all that was skipped or assumed."""
         header = self.header or [f"column{position + 1}" for position in range(self.width)]
         source = named_source(label, header, settings)
-        notes = []
+        notes = list(self.doubts)
         if self.above:
             skipped = counted(len(self.above), "line")
             notes.append(f"Skipped {skipped} above the table, from {quoted(self.above[0])}.")
         for row in self.units:
             notes.append(f"The row {quoted(row)} under the header was skipped, as a row of units.")
-        if self.header_in_doubt:
-            notes.append(
-                f"The row {quoted(header)} was taken for the header, though it has numbers. "
-                "If it is data, put a row of names above it."
-            )
         if self.header is None and settings.names is None:
             notes.append(
                 "The first row looks like data, so the columns are called column1, column2 and so "
@@ -101,16 +96,21 @@ class _Body:
                 self.valued.append(position)
 
     def has_row_labels(self) -> bool:
-        return len({row[0].strip() for row in self.rows} - {""}) == len(self.rows)
+        """Whether the first column has distinct words or rising whole numbers, as R writes."""
+        labels = [row[0].strip() for row in self.rows]
+        if 0 in self.valued:
+            numbers = [int(label) for label in labels if label.isdecimal() and len(label) < 20]
+            return (
+                len(labels) > 1 and sorted(set(numbers)) == numbers and len(numbers) == len(labels)
+            )
+        return len(set(labels) - {""}) == len(labels) > 1
 
     def aligned(self, row: Row) -> Row:
         """A header with one name for each column, where it plainly lacks one or has blanks over."""
         if len(row) == self.width - 1 and len(row) > 1:
             if not any(other[-1].strip() for other in self.rows):
                 return [*row, ""]
-            # R writes no name over its row labels, which are words or whole numbers.
-            whole = all(other[0].isdecimal() for other in self.rows) or 0 not in self.valued
-            return ["", *row] if whole and self.has_row_labels() else row
+            return ["", *row] if self.has_row_labels() else row
         return row if _filled(row[self.width :]) else row[: self.width]
 
     def words_and_values(self, row: Row) -> tuple[list[str], list[str]]:
@@ -127,8 +127,8 @@ class _Body:
         return len(row) >= self.width and 2 * _filled(row) > self.filled
 
     def starts_data(self, row: Row) -> bool:
-        is_detail = _is_comment(row) or _filled(row) <= 2 < self.filled  # such as "Year,2024"
-        return self.is_data(row) and self.is_full(row) and not is_detail
+        is_detail = not _filled(row[2:]) and self.filled > 2  # such as "Year,2024"
+        return self.is_data(row) and self.is_full(row) and not (is_detail or _is_comment(row))
 
     def could_be_data(self, row: Row) -> bool:
         return len(row) == self.width and (self.is_full(row) or self.is_data(row))
@@ -175,13 +175,22 @@ def find_layout(head: Sequence[Row], label: str) -> Layout:
     header, above, end = body.aligned(rows[at]), rows[:at], at + 1
     if len(header) != body.width:
         raise _misfit(header, body, label)
-    in_doubt = body.is_data(header) and bool(header[0].strip()) and len(rows) > 1
+    doubts = []
+    if body.is_data(header) and header[0].strip() and len(rows) > 1:
+        doubts.append(
+            f"The row {quoted(header)} was taken for the header, though it has numbers. "
+            "If it is data, put a row of names above it."
+        )
+    if len(rows[at]) < body.width and not header[0]:
+        doubts.append("The header is one name short, so the first column was taken for row labels.")
     names = [cell for cell in header if cell.strip()]
     if above and len(above[-1]) == body.width and len(set(names)) < len(names):
         header, above = _under_groups(above[-1], header), above[:-1]
     if end + 1 < len(rows) and body.is_units(rows[end]):
         end += 1
-    return Layout(body.width, header, places[end - 1] + 1, above, rows[at + 1 : end], in_doubt)
+    # With one column, a blank row is a gap; with more, it may be a rule under the header.
+    first = places[end] if end < len(rows) and body.width > 1 else places[end - 1] + 1
+    return Layout(body.width, header, first, above, rows[at + 1 : end], doubts)
 
 
 def _header_index(rows: Sequence[Row], body: _Body) -> int | None:

@@ -15,7 +15,7 @@ from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
 from leastwise.tables.sources.source import RawRows, Share, Source, named_source, ready
 
-BATCH_CELLS = 2_000_000
+BATCH_CELLS = 1_000_000
 SHARE_CELLS = 8_000_000
 
 

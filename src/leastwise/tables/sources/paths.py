@@ -104,7 +104,7 @@ def _open(file: File, settings: ReadSettings, root: Path) -> Source:
 
         refuse_unused(settings, "a Parquet file", "sheet", "separator", "encoding")
         return open_parquet(file, settings, root)
-    if _JSON_START.match(start):
+    if _JSON_START.match(start.removeprefix(b"\xff\xfe").replace(b"\0", b"")):  # UTF-16 too
         from leastwise.tables.sources.json_lines import open_json
 
         refuse_unused(settings, "a JSON file", "sheet", "separator", "encoding")
