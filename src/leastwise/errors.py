@@ -1,6 +1,9 @@
 """What leastwise raises and warns with, and helpers that word the messages."""
 
+import re
 from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
@@ -33,3 +36,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f'Did you mean "{by_folded[nearest[0]]}"?'
     return f"Choose from {listed(list(by_folded.values()), 12)}."
+
+
+def printable(text: str) -> str:
+    """Users' text, with nothing that a terminal would obey."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -1,0 +1,3 @@
+from leastwise.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,41 @@
+"""The functions that users call."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from leastwise import fitting
+from leastwise.fitting.any_model import Validation, validate
+from leastwise.options import make_options
+from leastwise.result import Result
+
+
+def fit(data: Any, target: Any = None, **options: Any) -> Result:
+    """Fit a linear model, choose its penalty by cross-validation and score it on held-out rows.
+
+    `data` is a path, a glob, "example:abalone", an array, a sparse matrix, or a pandas, Polars,
+    Arrow or Dask table. `target` is a column's name, or an array with one value a row. The options
+    are those of `leastwise fit`, with underscores for hyphens. Bad input raises `InputError`.
+    """
+    outcome = fitting.fit(fitting.Session(data), make_options(target=target, **options))
+    return Result(**vars(outcome))
+
+
+def cross_validate(
+    make_model: Callable[[], Any], data: Any, target: Any = None, **options: Any
+) -> Validation:
+    """Score any model with `fit` and `predict`, on the folds and encoding that `fit` would use."""
+    return validate(lambda _: make_model(), [None], data, make_options(target=target, **options))
+
+
+def grid_search(
+    make_model: Callable[[Any], Any],
+    values: Iterable[Any],
+    data: Any,
+    target: Any = None,
+    **options: Any,
+) -> Validation:
+    """Choose the value for which `make_model(value)` cross-validates best.
+
+    With `select="1se"`, list the values from the most flexible model to the simplest.
+    """
+    return validate(make_model, list(values), data, make_options(target=target, **options))

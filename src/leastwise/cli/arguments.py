@@ -1,0 +1,113 @@
+"""The parser. The options of `fit` come from the library's own list."""
+
+import argparse
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from leastwise.errors import InputError
+from leastwise.options import OPTIONS, READING, Options, flag
+from leastwise.version import __version__
+
+_DATA = "a file, a glob, a folder of Parquet files, - for standard input, or example:abalone"
+_EXAMPLES = {
+    "fit": """leastwise fit example:abalone --target rings
+  leastwise fit homes.csv --target price --save model.json --report report.html
+  leastwise fit homes.csv --formula "log(price) ~ spline(area) + district" --penalty none""",
+    "predict": "leastwise predict model.json new.csv --keep id --interval 0.95 --out answers.csv",
+    "inspect": "leastwise inspect homes.csv",
+    "serve": "leastwise serve homes.csv",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[:1].upper()}{message[1:]}. See {self.prog} --help.")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    column, equals, level = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f'"{text}" must be COLUMN=LEVEL')
+    return column, level
+
+
+def _add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    groups: dict[str, Any] = {}
+    for name in names:
+        section, kind, text, metavar, choices = OPTIONS[name]
+        if section not in groups:
+            groups[section] = parser.add_argument_group(section)
+        how: dict[str, Any] = {"metavar": metavar, "choices": choices or None}
+        how["type"] = {"count": int, "number": float, "numbers": float, "pairs": _pair}.get(kind)
+        if kind == "switch":
+            how = {"action": "store_const", "const": not getattr(Options, name)}
+        elif isinstance(metavar, tuple):
+            how["nargs"] = len(metavar)
+        elif kind in ("texts", "numbers", "pairs"):
+            how |= {"nargs": "+", "action": "extend"}
+        groups[section].add_argument(flag(name), dest=name, help=text, **how)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    style: dict[str, Any] = {
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+    parser = _Parser(
+        prog="leastwise",
+        description="From a table to a cross-validated linear model that you can trust and explain.",
+        epilog="examples:\n  " + "\n  ".join(_EXAMPLES.values()),
+        **style,
+    )
+    parser.add_argument("--version", action="version", version=f"leastwise {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, purpose: str, usage: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose.capitalize()}.",
+            prog=f"leastwise {name}",
+            usage=f"%(prog)s {usage} [options]",
+            epilog=f"examples:\n  {_EXAMPLES[name]}",
+            **style,
+        )
+
+    fit = command("fit", "fit, score and explain a model", "DATA --target COLUMN")
+    fit.add_argument("data", metavar="DATA", help=_DATA)
+    outputs = fit.add_argument_group("output")
+    outputs.add_argument("--save", metavar="FILE", help="write the model, as JSON")
+    outputs.add_argument("--report", metavar="FILE", help="write the charts, as one HTML file")
+    outputs.add_argument(
+        "--history", metavar="FILE", help="write each epoch of --solver gd, as CSV"
+    )
+    outputs.add_argument(
+        "--diagnostics",
+        metavar="FILE",
+        help="write each row's fitted value, residual, leverage and Cook's distance, as CSV",
+    )
+    outputs.add_argument("--json", action="store_true", help="print the result as JSON")
+    _add_options(fit, OPTIONS)
+
+    predict = command("predict", "predict new rows with a saved model", "MODEL DATA")
+    predict.add_argument("model", metavar="MODEL", help="a file written by fit --save")
+    predict.add_argument("data", metavar="DATA", help=_DATA)
+    predict.add_argument("--out", metavar="FILE", help="CSV or Parquet (default: standard output)")
+    predict.add_argument(
+        "--keep", metavar="COLUMN", nargs="+", action="extend", help="columns to copy"
+    )
+    predict.add_argument(
+        "--interval", metavar="LEVEL", type=float, help="add low and high, as at 0.95"
+    )
+    _add_options(predict, READING)
+
+    inspect = command("inspect", "show how a table is read", "DATA")
+    inspect.add_argument("data", metavar="DATA", help=_DATA)
+    inspect.add_argument("--json", action="store_true", help="print the account as JSON")
+    _add_options(inspect, READING)
+
+    serve = command("serve", "open the workbench in a browser", "[DATA]")
+    serve.add_argument("data", metavar="DATA", nargs="?", help=_DATA)
+    serve.add_argument("--port", metavar="N", type=int, default=0, help="(default: any free port)")
+    serve.add_argument("--no-browser", action="store_true", help="only print the address")
+    return parser

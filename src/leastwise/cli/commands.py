@@ -1,0 +1,84 @@
+"""What each command does: parse, call the library, show."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from leastwise import api
+from leastwise.cli.progress_bar import progress_bar
+from leastwise.errors import InputError
+from leastwise.files import check_output, write_text
+from leastwise.model import load
+from leastwise.options import OPTIONS, READING, make_read_settings
+from leastwise.tables import csv_text
+
+_OUTPUTS = ("save", "report", "history", "diagnostics")
+
+
+def fit(arguments: Namespace) -> None:
+    options = {name: getattr(arguments, name) for name in OPTIONS}
+    options["reference"] = options["reference"] and dict(options["reference"])
+    outputs = {name: path for name in _OUTPUTS if (path := getattr(arguments, name)) is not None}
+    if "history" in outputs and arguments.solver != "gd":
+        raise InputError("--history would have no effect without --solver gd. Add it.")
+
+    def check_outputs(inputs: Any) -> None:
+        places = {check_output(path, inputs).resolve() for path in outputs.values()}
+        if len(places) < len(outputs):
+            raise InputError("Two outputs have the same file name. Give each its own.")
+
+    # Once before the work, so as not to waste it, and again when every input is known.
+    check_outputs([Path(path) for path in (arguments.data, arguments.test) if path])
+    with progress_bar():
+        result = api.fit(arguments.data, **options)
+        check_outputs(result.paths)
+        if "save" in outputs:
+            result.model.save(outputs["save"])
+        if "report" in outputs:
+            result.report(outputs["report"])
+        if result.descent and "history" in outputs:
+            write_text(outputs["history"], csv_text(result.descent.history()))
+        if result.diagnose and "diagnostics" in outputs:
+            write_text(outputs["diagnostics"], csv_text(result.diagnose()))
+    if arguments.json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        return
+    from rich.console import Console
+
+    from leastwise.present.terminal import print_summary
+
+    width = None if sys.stdout.isatty() else 100
+    print_summary(result, Console(highlight=False, width=width))
+
+
+def _reading(arguments: Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in READING}
+
+
+def predict(arguments: Namespace) -> None:
+    model = load(arguments.model)
+    with progress_bar(shown=arguments.out is not None or not sys.stdout.isatty()):
+        model.write_predictions(
+            arguments.data,
+            arguments.out,
+            arguments.keep or (),
+            arguments.interval,
+            **_reading(arguments),
+        )
+
+
+def inspect(arguments: Namespace) -> None:
+    from leastwise.cli import inspect_command
+
+    inspect_command.run(arguments.data, make_read_settings(**_reading(arguments)), arguments.json)
+
+
+def serve(arguments: Namespace) -> None:
+    from leastwise.present.workbench import serve
+
+    serve(arguments.data, arguments.port, open_browser=not arguments.no_browser)
+
+
+COMMANDS = {"fit": fit, "predict": predict, "inspect": inspect, "serve": serve}

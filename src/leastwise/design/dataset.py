@@ -1,0 +1,94 @@
+"""A table's kept rows, each with its block: what every pass of a fit scans."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from leastwise.design.basis import Basis
+from leastwise.design.blocks import Plan, Split
+from leastwise.design.census import Census, Sieve
+from leastwise.design.dealing import Deal
+from leastwise.design.piece import Piece
+from leastwise.design.rows import Rows
+from leastwise.design.schema import Schema
+from leastwise.errors import InputError
+from leastwise.tables import Batch, Table
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One table of a dataset."""
+
+    table: Table
+    sieve: Sieve
+    census: Census
+    deal: Deal
+    classes: tuple[float, ...] | None  # the target's two values, for a logistic model
+    first_index: int = 0
+
+    def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        sieve, deal, classes = self.sieve, self.deal, self.classes
+        starts = np.cumsum([self.first_index, *self.census.sizes]).tolist()
+
+        def on_piece(batch: Batch, part: int) -> T:
+            cells, y, weights, _ = sieve(batch, part)
+            if len(y) != starts[part + 1] - starts[part]:
+                raise InputError("The data changed while it was being read. Run again.")
+            if classes:
+                y = (y == classes[1]).astype(np.float64)
+            return function(Piece(cells, y, weights, deal(cells, y, part), starts[part]))
+
+        return self.table.scan(task, on_piece, merge)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    schema: Schema
+    plan: Plan
+    main: Source
+    test: Source | None = None
+
+    @property
+    def rows(self) -> int:
+        return self.main.census.rows + (self.test.census.rows if self.test else 0)
+
+    def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        """Run `function` over every piece, the test table's last, and merge the results."""
+        result = self.main.scan(task, function, merge)
+        return merge(result, self.test.scan(task, function, merge)) if self.test else result
+
+    def scan_training(
+        self, task: str, split: Split, function: Callable[[Piece], T], merge: Callable[[T, T], T]
+    ) -> T:
+        """Scan only the rows that `split` trains on."""
+        return self.main.scan(task, lambda piece: function(piece.training(split)), merge)
+
+    def in_memory(self, basis: Basis) -> "HeldRows":
+        """Every row at once, for the solvers that cannot stream."""
+        parts = self.scan(
+            "Gathering rows",
+            lambda piece: [(piece.rows(basis), piece.y, piece.weights_or_ones(), piece.blocks)],
+            list.__add__,
+        )
+        rows, *columns = zip(*parts, strict=True)
+        return HeldRows(Rows.joined(rows), *map(np.concatenate, columns))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldRows:
+    rows: Rows
+    y: np.typing.NDArray[np.float64]
+    weights: np.typing.NDArray[np.float64]
+    blocks: np.typing.NDArray[np.int_]
+
+    def of(self, blocks: tuple[int, ...]) -> "HeldRows":
+        picked = np.flatnonzero(np.isin(self.blocks, blocks))
+        if len(picked) == len(self.y):
+            return self
+        return HeldRows(
+            self.rows[picked], self.y[picked], self.weights[picked], self.blocks[picked]
+        )

@@ -1,0 +1,86 @@
+"""Findings that need only counts of rows, gaps and terms."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.design.census import DROP_REASONS
+from leastwise.errors import counted, listed
+from leastwise.explain.findings.evidence import Evidence
+from leastwise.finding import Finding
+
+
+def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
+    dataset = evidence.final.fold.dataset
+    for source, where in ((dataset.main, ""), (dataset.test, " of the test table")):
+        if source is None or not source.census.dropped.any():
+            continue
+        dropped, table = source.census.dropped.tolist(), source.table
+        reasons = [
+            f"{count:,} with {why}"
+            for count, why in zip(dropped, DROP_REASONS, strict=True)
+            if count
+        ]
+        gappy = [table.columns[at] for at in source.sieve.positions if table.columns[at].missing]
+        names = [evidence.target] * bool(dropped[0]) + [each.name for each in gappy if dropped[2]]
+        remedy = (
+            f"The gaps are in {listed([each.name for each in gappy])}; "
+            "--missing impute keeps those rows."
+            if dropped[2]
+            else "The model says nothing about such rows; check that they are not special."
+        )
+        yield Finding(
+            "dropped_rows",
+            tuple(names),
+            f"Left out {sum(dropped):,} of {counted(table.rows, 'row')}{where}: "
+            f"{', '.join(reasons)}. {remedy}",
+        )
+
+
+def missing(evidence: Evidence) -> Iterator[Finding]:
+    dataset = evidence.final.fold.dataset
+    gappy = [column for column in dataset.schema.recipe.inputs if column.missing]
+    if gappy:
+        worst = max(gappy, key=lambda column: column.missing)
+        names = tuple(column.name for column in gappy)
+        most = f', most in "{worst.name}"' if len(gappy) > 1 else ""
+        yield Finding(
+            "missing",
+            names,
+            f"There are gaps in {listed(names)}{most} ({counted(worst.missing, 'row')}). Each gap "
+            "was filled and marked with a term of its own, which predicts well but can bias "
+            "weights; --missing drop uses complete rows only.",
+        )
+
+
+def few_rows(evidence: Evidence) -> Iterator[Finding]:
+    terms, rows = len(evidence.names), evidence.rows
+    if rows < 3 * terms or rows < 5:
+        remedy = "Add rows, or use fewer columns"
+        if evidence.options.penalty != "l1" and terms > 3:
+            remedy += "; --penalty l1 picks them for you"
+        yield Finding(
+            "few_rows",
+            (),
+            f"{counted(rows, 'row')} are few for {counted(terms, 'term')}, so single weights "
+            f"and the scores are uncertain. {remedy}.",
+        )
+
+
+def constant(evidence: Evidence) -> Iterator[Finding]:
+    encoding = evidence.final.encoding
+    used = np.zeros(len(encoding.basis.inputs), dtype=bool)
+    used[evidence.sources[encoding.inverse_scale > 0]] = True
+    used[[factor.column for term in encoding.basis.derived for factor in term]] = True
+    if not used.all():
+        names = evidence.column_names(np.flatnonzero(~used).tolist())
+        yield Finding(
+            "constant",
+            names,
+            f"{listed(names)} {'has' if len(names) == 1 else 'have'} one value in all "
+            f"{evidence.rows:,} rows that were fitted, and so no weight. Leave "
+            f"{'it' if len(names) == 1 else 'them'} out with --exclude.",
+        )
+
+
+CHECKS = (dropped_rows, missing, few_rows, constant)

@@ -1,0 +1,43 @@
+"""How far gradient descent stopped from the optimum."""
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.explain.findings import Shortfall
+from leastwise.explain.fitted import Fitted
+from leastwise.selection.folds import Fold
+from leastwise.selection.trainer import Trainer
+from leastwise.solvers.losses import HUBER_SCALES, huber_values, robust_scale
+from leastwise.solvers.penalty import penalty_value
+
+
+def optimal_weights(trainer: Trainer, fold: Fold, strength: float, scaled: bool) -> Floats:
+    """The exact solver's weights, on the terms of a fold that may not be centred."""
+    centred = trainer.summaries.fold(fold.split, scaled, fold.encoding.intercept)
+    weights: Floats = trainer.paths([centred], np.array([strength]))[0].weights[0]
+    return weights if scaled else centred.encoding.own_units(weights)
+
+
+def shortfall(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) -> Shortfall | None:
+    """None if the objective is as good as the optimum's, to the accuracy that the loss allows."""
+    fold, loss, both = reached.fold, trainer.loss, np.array([reached.weights, optimal])
+    if loss.name == "mse" and fold.moments is not None:
+        errors = fold.moments.squared_errors(fold.encoding.predictor(both))[0]
+        losses, unit = errors / (2 * fold.moments.weight), fold.encoding.target_scale**2
+    else:
+        matrix = trainer.matrix(fold)
+        fitted = matrix.times(both)
+        rows = loss.values(matrix.y, fitted)
+        if loss.name == "huber":
+            edge = HUBER_SCALES * robust_scale(matrix.y - fitted[1], matrix.weights)
+            rows = huber_values(matrix.y - fitted, edge)
+        losses, unit = rows @ matrix.weights, matrix.target_scale ** (1 if loss.has_kink else 2)
+    ours, best = (
+        float(value) + penalty_value(weights, reached.l1, reached.l2)
+        for value, weights in zip(losses, both, strict=True)
+    )
+    excess = (ours - best) / max(best, 1e-5 * unit)
+    if excess <= (1e-5 if loss.has_kink else 1e-8):
+        return None
+    term = int(np.abs(both[0] - both[1]).argmax())
+    return Shortfall(excess, term, float(both[0, term]), float(both[1, term]), epochs)

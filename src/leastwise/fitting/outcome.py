@@ -1,0 +1,156 @@
+"""Everything that a fit found, as plain values. Terminal, JSON, report and workbench show these."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.arrays import Floats
+from leastwise.explain.points import Points
+from leastwise.explain.scores import Ranks, Scores
+from leastwise.finding import Finding
+from leastwise.model import Model
+from leastwise.options import Options
+
+T = TypeVar("T")
+Columns = Mapping[str, NDArray[Any]]
+
+
+class Later(Generic[T]):
+    """A value that is worked out when it is first asked for, or when it is pickled."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make: Callable[[], T] | None = make
+
+    def __call__(self) -> T:
+        if self._make is not None:
+            self._value, self._make = self._make(), None
+        return self._value
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_value": self(), "_make": None}
+
+
+class Labelled(NamedTuple):
+    """A matrix with a column for each of the terms that weigh most."""
+
+    names: list[str]
+    values: Floats
+
+
+class DescentRun(NamedTuple):
+    """Gradient descent on the training rows."""
+
+    rate: float
+    epochs: int
+    history: Later[Columns]
+    optimum: dict[str, float]  # the history's scores at the exact optimum
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    given: Options  # as the user gave them, with arrays and tables replaced by their names
+    options: Options  # the same, with every default filled in
+    source: str
+    paths: tuple[Path, ...]  # the files read, which no output may replace
+    target: str
+    scale: str  # what the scores measure: the target, or its transform
+    classes: tuple[Any, ...] | None
+    rows: dict[str, int]
+    columns: list[dict[str, Any]]
+    notes: list[str]  # one for each default that depended on the data
+    strength: float
+    solver: str
+    converged: bool
+    refitted: bool  # whether the final model also saw the holdout
+    term_names: list[str]  # "(intercept)" first, if there is one
+    term_values: Mapping[str, Floats]  # weight, std_weight, fold_weights (terms × folds), vif, ...
+    inference: dict[str, Any] | None
+    score: str  # the name of the score that the search minimises
+    scores: dict[str, Scores | None]
+    baseline: dict[str, Scores | None]
+    spread: dict[str, float | None]
+    fold_scores: list[Scores]
+    search_values: Mapping[str, Floats]  # strength, score and se; empty with no folds
+    importance: list[dict[str, Any]]
+    findings: list[Finding]
+    points: Points
+    ranks: Ranks | None  # of unseen rows if there are any, for a logistic model's ROC curve
+    path: Later[Labelled | None]  # searched strengths × terms: std_weight, averaged over folds
+    correlation: Later[Labelled | None]
+    descent: DescentRun | None
+    build_model: Later[Model]
+    diagnose: Callable[[], Columns] | None  # None once the data has been let go
+
+    @property
+    def model(self) -> Model:
+        return self.build_model()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"diagnose": None}
+
+    def term_rows(self) -> list[dict[str, Any]]:
+        return _rows({"name": self.term_names}, self.term_values)
+
+    def search_rows(self) -> list[dict[str, Any]]:
+        return _rows({}, self.search_values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What --json prints. A value that does not exist is None, never NaN."""
+        options, descent = self.options, self.descent
+        return {
+            "target": self.target,
+            "scale": self.scale,
+            "classes": self.classes and list(self.classes),
+            "rows": dict(self.rows),
+            "columns": [dict(column) for column in self.columns],
+            "notes": list(self.notes),
+            "loss": options.loss,
+            "quantile": options.quantile,
+            "penalty": options.penalty,
+            "l1_ratio": options.l1_ratio,
+            "strength": self.strength,
+            "solver": self.solver,
+            "converged": self.converged,
+            "learning_rate": descent and descent.rate,
+            "epochs": descent and descent.epochs,
+            "terms": self.term_rows(),
+            **{
+                name: _finite(getattr(self, name))
+                for name in (
+                    "inference",
+                    "scores",
+                    "baseline",
+                    "spread",
+                    "fold_scores",
+                    "importance",
+                )
+            },
+            "search": self.search_rows(),
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_list(values: Floats) -> list[Any]:
+    finite = np.isfinite(values)
+    cells: list[Any] = (
+        values if finite.all() else np.where(finite, values, np.array(None))
+    ).tolist()
+    return cells
+
+
+def _rows(first: dict[str, list[Any]], rest: Mapping[str, Floats]) -> list[dict[str, Any]]:
+    columns = first | {name: as_list(values) for name, values in rest.items()}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

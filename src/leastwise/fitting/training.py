@@ -1,0 +1,94 @@
+"""From summaries to fitted weights: the search, the training rows' model and the final one."""
+
+from typing import NamedTuple
+
+from leastwise.arrays import Floats
+from leastwise.errors import InputError
+from leastwise.explain.fitted import Fitted
+from leastwise.options import Options
+from leastwise.scan import Threads
+from leastwise.selection.folds import Fold, Summaries
+from leastwise.selection.grids import make_grid
+from leastwise.selection.search import Search, choose, run_search
+from leastwise.selection.trainer import Trainer, holds_rows, require_room_for_rows
+from leastwise.solvers.descent import Schedule
+from leastwise.solvers.losses import Loss
+from leastwise.solvers.path import Path
+from leastwise.solvers.penalty import Penalty
+from leastwise.solvers.refinement import refine
+
+
+class Training(NamedTuple):
+    trainer: Trainer
+    search: Search | None
+    chosen: int
+    strength: float
+    folds: list[Fitted]
+    trained: Fitted
+    final: Fitted
+    paths: list[Path]  # of `trained` and then, if it is another model, of `final`
+    own_units: Floats
+    squared_error: float | None  # known here only if it needed doubled precision
+
+
+def train(summaries: Summaries, options: Options) -> Training:
+    loss = Loss(options.loss or "mse", options.quantile or 0.5)
+    penalty = Penalty(options.penalty or "none", options.l1_ratio or 0.0)
+    trainer = Trainer(summaries, loss, penalty, Threads(options.threads))
+    dataset, descends = summaries.dataset, options.solver == "gd"
+    if holds_rows(loss, summaries.wide, descends):
+        require_room_for_rows(summaries, loss, trainer.threads.count)
+    # Centring cannot change the optimum, so only gradient descent has to do without it.
+    centred = dataset.schema.recipe.intercept and (options.standardize or not descends)
+    plan = dataset.plan
+    refits = options.refit and summaries.has_holdout and not dataset.test
+    splits = [plan.training, *([plan.everything] if refits else [])]
+    mains = [summaries.fold(split, options.standardize, centred) for split in splits]
+    folds = [summaries.fold(split, options.standardize, centred) for split in plan.folds]
+    if not mains[0].encoding.target_scale:
+        raise InputError(
+            f'The target "{dataset.schema.target.name}" is constant in the training rows. '
+            "Use --holdout 0, or another --split."
+        )
+
+    def schedule(epochs: int | None) -> Schedule | None:
+        return Schedule(options.learning_rate, epochs) if descends else None
+
+    grid = make_grid(options, trainer, mains[0])
+    search, chosen = None, 0
+    if folds:
+        search = run_search(trainer, folds, grid, schedule(options.cv_epochs or options.epochs))
+        chosen = choose(search.scores, options.select)
+    strength = (search.values if search else grid.values)[chosen, None]
+
+    def fitted(fold: Fold, weights: Floats, reported: bool = False) -> Fitted:
+        [(l1, l2)] = trainer.strengths(fold, strength).pairs()
+        return Fitted(fold, weights, l1, l2, reported)
+
+    paths = trainer.paths(mains, strength, schedule(options.epochs))
+    weights, own_units, squared_error = paths[-1].weights[0], None, None
+    reported = options.penalty == "none"
+    if not strength[0] and loss.name == "mse" and not descends:
+        factor = mains[-1].factor(precise=True)
+        weights = factor.least_squares()[0]
+        solver = "QR" if factor.by_qr else "Cholesky"
+        if refined := refine(dataset, splits[-1], mains[-1].encoding, factor):
+            own_units, weights, squared_error = refined
+            solver += " with refinement"
+        paths[-1] = paths[-1]._replace(solver=solver)
+    final = fitted(mains[-1], weights, reported)
+    return Training(
+        trainer,
+        search,
+        chosen,
+        float(strength[0]),
+        [
+            fitted(fold, each[chosen])
+            for fold, each in zip(folds, search.weights if search else (), strict=True)
+        ],
+        fitted(mains[0], paths[0].weights[0]) if refits else final,
+        final,
+        paths,
+        final.encoding.own_units(weights) if own_units is None else own_units,
+        squared_error,
+    )

@@ -1,0 +1,170 @@
+"""The model that users hold."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.arrays import Floats, Ints
+from leastwise.design.piece import BatchCells
+from leastwise.errors import InputError, PredictionWarning, counted
+from leastwise.files import PathLike, write_text
+from leastwise.model import storage
+from leastwise.model.evaluation import Answers, Evaluator
+from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals
+from leastwise.options import make_read_settings
+from leastwise.tables import Batch, Column, Table, read_like, write_rows
+
+_MOST_NAMED = 50
+
+
+class Model:
+    """A fitted linear model with its whole encoding.
+
+    `data` is anything that `fit` reads; columns are matched by name. The `reading` keywords are
+    names, sheet, separator, encoding, na, threads and scheduler.
+    """
+
+    def __init__(self, parameters: Parameters, protected: Sequence[Path] = ()) -> None:
+        self.parameters = parameters
+        self._protected = tuple(protected)
+        self._last: tuple[Sequence[Column], Evaluator] | None = None
+
+    def __repr__(self) -> str:
+        known = self.parameters
+        return f"<leastwise model of {known.target.name!r}: {counted(len(known.terms), 'term')}>"
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.parameters.columns]
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        """A logistic model's two labels; the second is the positive one."""
+        return self.parameters.target.classes
+
+    def predict(self, data: Any, **reading: Any) -> NDArray[Any]:
+        """One prediction a row: a number, or a logistic model's label."""
+        return self.answers(data, **reading)["prediction"]
+
+    def predict_proba(self, data: Any, **reading: Any) -> Floats:
+        """Each row's probability of the positive class."""
+        if not self.classes:
+            raise InputError("Only a logistic model gives probabilities. Use predict.")
+        return np.asarray(self.answers(data, **reading)["probability"], dtype=np.float64)
+
+    def predict_interval(self, data: Any, level: float = 0.95, **reading: Any) -> Floats:
+        """Rows × (low, high): where a new value falls with probability `level`."""
+        answers = self.answers(data, level, **reading)
+        return np.column_stack([answers["low"], answers["high"]]).astype(np.float64)
+
+    def answers(self, data: Any, interval: float | None = None, **reading: Any) -> Answers:
+        """The columns that `leastwise predict` writes."""
+        table, compute = self._prepare(data, interval, (), reading)
+        parts, strange = zip(*table.stream(compute), strict=True)
+        self._warn(table, sum(strange))
+        if len(parts) == 1:
+            return dict(parts[0])
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def write_predictions(
+        self,
+        data: Any,
+        out: PathLike | None = None,
+        keep: Sequence[str] = (),
+        interval: float | None = None,
+        **reading: Any,
+    ) -> None:
+        """Stream the predictions to a CSV or Parquet file, or to standard output."""
+        table, compute = self._prepare(data, interval, keep, reading)
+        self._warn(table, write_rows(table, compute, np.add, out, self._protected))
+
+    def to_json(self) -> str:
+        return storage.dumps(self.parameters)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, atomically, and never over the data that it was fitted to."""
+        write_text(path, self.to_json(), self._protected)
+
+    @cached_property
+    def _needed(self) -> list[Column]:
+        """The columns, with those that have no weight marked as unused."""
+        known = self.parameters
+        used = known.weights != 0
+        if isinstance(known.intervals, ExactIntervals):
+            used |= known.intervals.root[:, 1:].any(axis=0)
+        sources = {factor.column for at in np.flatnonzero(used) for factor in known.terms[at]}
+        return [
+            column if at in sources else Column(column.name, "unused")
+            for at, column in enumerate(known.columns)
+        ]
+
+    def _prepare(
+        self, data: Any, level: float | None, keep: Sequence[str], reading: dict[str, Any]
+    ) -> tuple[Table, Callable[[Batch, int], tuple[Answers, Ints]]]:
+        if level is not None:
+            self._check_interval(level)
+        # An array has every column anyway, and skipping some would mean copying the rest.
+        wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
+        table = read_like(
+            data, wanted, make_read_settings(**reading), [keep] if isinstance(keep, str) else keep
+        )
+        last = self._last
+        if last is None or last[0] != table.columns:
+            last = self._last = table.columns, Evaluator(self.parameters, table.columns)
+        evaluator, positions, sizes = last[1], np.arange(len(wanted)), table.sizes
+        return table, lambda batch, part: evaluator(
+            BatchCells(batch, positions, sum(sizes[:part])), level
+        )
+
+    def _check_interval(self, level: float) -> None:
+        if not 0 < level < 1:
+            raise InputError(f"--interval must lie between 0 and 1, such as 0.95; it is {level:g}.")
+        if self.classes:
+            raise InputError(
+                "A logistic model has no intervals; its probability says how sure it is."
+            )
+        intervals = self.parameters.intervals
+        if intervals is None:
+            raise InputError(
+                "This model has no intervals: they need residuals on unseen rows. "
+                "Fit it again with folds or a holdout, or on more rows."
+            )
+        count = intervals.residuals if isinstance(intervals, ResidualIntervals) else 0
+        if count and level > (count - 1) / (count + 1):
+            raise InputError(
+                f"{count:,} residuals support an interval of at most {(count - 1) / (count + 1):.4g}. "
+                "Ask for less, or fit with --penalty none for exact intervals."
+            )
+
+    def _warn(self, table: Table, strange: Any) -> None:
+        gaps = [(each.name, each.missing) for each in table.columns if each.missing]
+        if not gaps and not strange.any():
+            return
+        odd = [(table.columns[at], int(strange[at])) for at in np.flatnonzero(strange)]
+        notes = (
+            ("Gaps were filled from the training rows", gaps),
+            (
+                "Levels unseen in training were scored as the average level",
+                [(each.name, count) for each, count in odd if each.role == "category"],
+            ),
+            (
+                "Values lie far outside the training range, so those predictions may be poor",
+                [(each.name, count) for each, count in odd if each.role != "category"],
+            ),
+        )
+        for what, counts in notes:
+            if counts:
+                named = [f'"{name}" ({counted(count, "row")})' for name, count in counts]
+                if len(named) > _MOST_NAMED:
+                    named[_MOST_NAMED:] = [counted(len(named) - _MOST_NAMED, "more column")]
+                warnings.warn(f"{what}: {', '.join(named)}.", PredictionWarning, stacklevel=4)
+
+
+def load(path: PathLike) -> Model:
+    """Open a saved model. Nothing in the file is ever run as code."""
+    return Model(storage.read(path), [Path(path).expanduser().resolve()])

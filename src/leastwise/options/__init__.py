@@ -1,0 +1,16 @@
+"""The one validated set of options that every interface shares."""
+
+from leastwise.options.fields import OPTIONS, READING, Option, Options, flag
+from leastwise.options.parsing import make_options, make_read_settings
+from leastwise.options.rules import check_combination
+
+__all__ = [
+    "OPTIONS",
+    "READING",
+    "Option",
+    "Options",
+    "check_combination",
+    "flag",
+    "make_options",
+    "make_read_settings",
+]

@@ -1,0 +1,157 @@
+"""Every option: its type, its help text and the values that it takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple
+
+from leastwise.tables import ReadSettings
+
+Kind = Literal[
+    "text", "texts", "choice", "count", "number", "numbers", "switch", "column", "pairs", "data"
+]
+
+
+class Option(NamedTuple):
+    section: str
+    kind: Kind
+    help: str
+    metavar: str | tuple[str, ...] | None = None
+    choices: tuple[str, ...] = ()
+
+
+def _option(*about: Any, choices: tuple[str, ...] = (), default: Any = None) -> Any:
+    return field(default=default, metadata={"about": Option(*about)._replace(choices=choices)})
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """What the user asked for. None means "not given": the default may depend on the data."""
+
+    target: Any = _option("columns", "column", "the column to predict", "COLUMN")
+    features: tuple[str, ...] | None = _option(
+        "columns", "texts", "the columns that predict (default: every usable one)", "COLUMN"
+    )
+    exclude: tuple[str, ...] | None = _option("columns", "texts", "columns to leave out", "COLUMN")
+    categorical: tuple[str, ...] | None = _option(
+        "columns", "texts", "columns of numeric codes to treat as categories", "COLUMN"
+    )
+    reference: Mapping[str, str] | None = _option(
+        "columns", "pairs", "the level that gets no term (default: the first)", "COLUMN=LEVEL"
+    )
+    formula: str | None = _option(
+        "columns", "text", 'in place of target and features: "log(y) ~ spline(a) + b * c"', "TEXT"
+    )
+    splines: bool = _option("columns", "switch", "let every continuous column bend", default=False)
+    missing: str | None = _option(
+        "columns",
+        "choice",
+        "what to do with gaps (default: impute; drop with no penalty)",
+        choices=("impute", "drop"),
+    )
+    weights: Any = _option("columns", "column", "row weights, as if rows were repeated", "COLUMN")
+
+    loss: str | None = _option(
+        "model",
+        "choice",
+        "what to minimise (default: mse; logistic for a target with two values)",
+        choices=("mse", "mae", "quantile", "huber", "logistic"),
+    )
+    quantile: float | None = _option("model", "number", "for the quantile loss (default: 0.5)", "Q")
+    penalty: str | None = _option(
+        "model",
+        "choice",
+        "ridge, lasso, elastic net or none (default: l2; none for tiny tables and robust losses)",
+        choices=("l2", "l1", "elastic", "none"),
+    )
+    l1_ratio: float | None = _option(
+        "model", "number", "the lasso's share of an elastic penalty (default: 0.5)", "R"
+    )
+    strength: tuple[float, ...] | None = _option(
+        "model", "numbers", "λ: one value fixes it, several are searched", "λ"
+    )
+    grid: tuple[float, ...] | None = _option(
+        "model", "numbers", "search 0 and STEPS log-spaced values of λ", ("LOW", "HIGH", "STEPS")
+    )
+    select: str | None = _option(
+        "model",
+        "choice",
+        "the best λ, or the strongest within one standard error of it (default: min)",
+        choices=("min", "1se"),
+    )
+    standardize: bool = _option("model", "switch", "neither centre nor scale columns", default=True)
+    intercept: bool = _option("model", "switch", "force the model through zero", default=True)
+    errors: str | None = _option(
+        "model",
+        "choice",
+        "standard errors of an unpenalised fit; robust is HC3 (default: classical)",
+        choices=("classical", "robust"),
+    )
+    cluster: Any = _option("model", "column", "cluster the standard errors", "COLUMN")
+
+    holdout: float | None = _option(
+        "validation", "number", "share of rows set aside (default: 0.2; 0 under 50 rows)", "F"
+    )
+    test: Any = _option("validation", "data", "a table that is the holdout", "DATA")
+    folds: int | None = _option("validation", "count", "0 for none (default: 5)", "K")
+    split: str | None = _option(
+        "validation",
+        "choice",
+        "how rows are dealt to the holdout and folds (default: shuffled)",
+        choices=("shuffled", "ordered", "time"),
+    )
+    group: Any = _option("validation", "column", "keep each group's rows together", "COLUMN")
+    fold_column: Any = _option("validation", "column", "names each row's fold", "COLUMN")
+    seed: int = _option("validation", "count", "for the shuffle (default: 0)", "N", default=0)
+    refit: bool = _option(
+        "validation", "switch", "keep the model of the training rows", default=True
+    )
+
+    solver: str = _option(
+        "solver",
+        "choice",
+        "auto finds the optimum; gd is full-batch gradient descent",
+        choices=("auto", "gd"),
+        default="auto",
+    )
+    learning_rate: float | None = _option("solver", "number", "(default: a safe step)", "RATE")
+    epochs: int | None = _option("solver", "count", "(default: until converged)", "N")
+    cv_epochs: int | None = _option("solver", "count", "in each fold (default: as --epochs)", "N")
+
+    names: tuple[str, ...] | None = _option("reading", "texts", "names for the columns", "NAME")
+    sheet: str | None = _option("reading", "text", "the sheet of a workbook", "NAME")
+    separator: str | None = _option("reading", "text", "what stands between cells", "TEXT")
+    encoding: str | None = _option("reading", "text", "the file's text encoding", "NAME")
+    na: tuple[str, ...] | None = _option("reading", "texts", "more spellings of missing", "TEXT")
+    threads: int | None = _option("reading", "count", "(default: every core)", "N")
+    scheduler: str | None = _option("reading", "text", "a Dask scheduler to work on", "ADDRESS")
+
+    @property
+    def read_settings(self) -> ReadSettings:
+        return ReadSettings(
+            names=self.names,
+            sheet=self.sheet,
+            separator=self.separator,
+            encoding=self.encoding,
+            na=self.na or (),
+            threads=self.threads,
+            scheduler=self.scheduler,
+        )
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {
+            each.name: value
+            for each, value in values
+            if value is not None and (each.default is None or value != each.default)
+        }
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["about"] for each in fields(Options)}
+READING = tuple(name for name, option in OPTIONS.items() if option.section == "reading")
+
+
+def flag(name: str) -> str:
+    """An option's spelling on the command line. A switch that is on by default turns it off."""
+    negated = getattr(Options, name) is True
+    return f"--{'no-' if negated else ''}{name.replace('_', '-')}"

@@ -1,0 +1,61 @@
+"""Options that contradict each other, or that would have no effect."""
+
+from leastwise.errors import InputError
+from leastwise.options.fields import Options, flag
+
+_EXCLUSIVE = (
+    ("formula", "target", "the formula names the target"),
+    ("formula", "features", "the formula names the features"),
+    ("strength", "grid", "each gives the values of λ"),
+    ("fold_column", "folds", "the column decides how many folds there are"),
+    ("fold_column", "group", "the column decides which rows stay together"),
+    ("errors", "cluster", "each chooses the kind of standard error"),
+)
+
+
+def check_combination(options: Options) -> None:
+    """Refuse options that cannot all be honoured. Defaults are judged once they are filled in."""
+    if options.target is None and options.formula is None:
+        raise InputError("Say which column to predict with --target, or give a --formula.")
+    for first, second, reason in _EXCLUSIVE:
+        if getattr(options, first) is not None and getattr(options, second) is not None:
+            raise InputError(f"Give {flag(first)} or {flag(second)}, not both: {reason}.")
+
+    def refuse(condition: bool, names: str, reason: str) -> None:
+        for name in names.split() if condition else ():
+            if getattr(options, name) is not None:
+                raise InputError(f"{flag(name)} would have no effect {reason}.")
+
+    fixed = options.strength is not None and len(set(options.strength)) == 1
+    unpenalised = options.penalty == "none"
+    penalised = not unpenalised and bool(options.penalty or options.strength or options.grid)
+    refuse(options.loss != "quantile", "quantile", "without --loss quantile. Add it")
+    refuse(options.penalty != "elastic", "l1_ratio", "without --penalty elastic. Add it")
+    refuse(unpenalised, "strength grid select", "with no penalty. Choose a --penalty, such as l2")
+    refuse(fixed, "select", "with one value of λ. Give several, or leave out --strength")
+    refuse(
+        penalised,
+        "errors cluster",
+        "with a penalty, which leaves no valid standard errors. Use --penalty none",
+    )
+    refuse(options.solver != "gd", "learning_rate epochs cv_epochs", "without --solver gd. Add it")
+    refuse(options.folds == 0, "cv_epochs", "with --folds 0. Leave one of them out")
+    refuse(
+        options.folds == 0 and (options.holdout == 0 or options.test is not None),
+        "split",
+        "with no folds and no rows to hold out. Leave it out",
+    )
+    if options.folds == 0 and penalised and not fixed:
+        raise InputError(
+            "With --folds 0 there is nothing to choose λ by. "
+            "Give one --strength, or --penalty none, or use folds."
+        )
+    if options.holdout and options.test is not None:
+        raise InputError("Give --holdout or --test, not both: the test table is the holdout.")
+    if options.split == "time" and options.fold_column is not None:
+        raise InputError("Give --split time or --fold-column, not both: each decides the folds.")
+    if options.splines and options.formula is not None:
+        raise InputError("Give --splines or --formula, not both: write spline(x) in the formula.")
+    both = set(options.features or ()) & set(options.exclude or ())
+    if both:
+        raise InputError(f'"{min(both)}" is in both --features and --exclude. Keep it in one.')

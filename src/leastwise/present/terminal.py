@@ -1,0 +1,188 @@
+"""The summary that the command prints."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from leastwise.errors import counted, printable
+from leastwise.finding import Finding
+from leastwise.fitting import Outcome
+from leastwise.fitting.outcome import as_list
+from leastwise.present import phrases
+from leastwise.present.phrases import number
+
+_MOST_TERMS = 25
+_MOST_IMPORTANT = 5
+_LEADING_FINDINGS = 4
+_BAR = 10
+# Codes that only tell what was done with the data, and must never be cut short.
+_NOTES = ("reading", "identifier", "dropped_rows", "missing", "constant")
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def print_summary(outcome: Outcome, console: Console) -> None:
+    with console.capture() as captured:
+        for section in _sections(outcome):
+            console.print(section)
+    lines = (line.rstrip() for line in captured.get().splitlines())
+    console.file.write("\n".join(lines) + "\n")
+
+
+def summary_text(outcome: Outcome) -> str:
+    text = io.StringIO()
+    print_summary(outcome, Console(file=text, width=100, color_system=None, force_jupyter=False))
+    return text.getvalue().rstrip()
+
+
+def _sections(outcome: Outcome) -> Iterator[RenderableType]:
+    leaks = [finding for finding in outcome.findings if finding.code == "leak"]
+    notes = [finding for finding in outcome.findings if finding.code in _NOTES]
+    others = [finding for finding in outcome.findings if finding not in leaks + notes]
+    yield plain(f"Predicting {outcome.scale} from {outcome.source}", "bold")
+    about = [("Data", phrases.data_sentence(outcome)), ("Model", phrases.model_sentence(outcome))]
+    yield _labelled(
+        [*about, *([("Defaults", " ".join(outcome.notes))] if outcome.notes else [])], "dim"
+    )
+    if leaks:
+        yield ""
+        yield _findings(leaks, "bold red")
+    yield from _heading(
+        "Scores", "" if outcome.scale == outcome.target else f"on the scale of {outcome.scale}"
+    )
+    yield _scores(outcome)
+    yield plain(phrases.verdict(outcome))
+    if len(outcome.importance) > 1:
+        yield from _heading(
+            "What matters most",
+            f"rise in cross-validated {phrases.SCORE_LABELS[outcome.score]} without it",
+        )
+        yield _importance(outcome)
+    yield from _weights(outcome)
+    if others or notes:
+        yield from _heading("Findings", "")
+        yield _findings(others[:_LEADING_FINDINGS] + notes, "yellow")
+    if rest := others[_LEADING_FINDINGS:]:
+        codes = ", ".join(dict.fromkeys(finding.code for finding in rest))
+        yield plain(
+            f"{counted(len(rest), 'more finding')} ({codes}): see --report or --json.", "dim"
+        )
+
+
+def _heading(title: str, gloss: str) -> Iterator[RenderableType]:
+    yield ""
+    yield plain(title, "bold") + plain(f"  {gloss}" if gloss else "", "dim not bold")
+
+
+def _labelled(rows: Iterable[tuple[str, str]], style: str) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style=style, no_wrap=True)
+    table.add_column(overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table
+
+
+def _findings(findings: Iterable[Finding], style: str) -> Table:
+    return _labelled(((finding.code, finding.message) for finding in findings), style)
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column(headers[0], overflow="fold", max_width=48)
+    for header in headers[1:]:
+        table.add_column(header, justify="right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table
+
+
+def _scores(outcome: Outcome) -> Table:
+    names, part = phrases.shown_scores(outcome), phrases.fairest_part(outcome)
+    entries = [
+        (label, outcome.scores[key], outcome.spread[key])
+        for key, label in phrases.PART_LABELS.items()
+    ]
+    entries.append((f"guessing the mean ({part})", outcome.baseline[part], None))
+    rows = []
+    for label, scores, spread in entries:
+        if scores:
+            cells = [
+                number(value)
+                if value is None or name not in ("r2", "accuracy", "auc")
+                else f"{value:z.3f}"
+                for name, value in zip(names, map(scores.get, names), strict=True)
+            ]
+            rows.append([label, cells[0], f"± {number(spread, 2)}" if spread else "", *cells[1:]])
+    labels = [phrases.SCORE_LABELS[name] for name in names]
+    return _table(["", labels[0], "", *labels[1:]], rows)
+
+
+def _bar(share: float) -> str:
+    return "█" * round(_BAR * share) if share > 0 else ""
+
+
+def _importance(outcome: Outcome) -> Table:
+    entries = outcome.importance[:_MOST_IMPORTANT]
+    largest = max(entries[0]["rise"], 1e-300)
+    rows = []
+    for entry in entries:
+        names = entry["columns"]
+        label = ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+        rows.append([label, number(entry["rise"], 3), _bar(entry["rise"] / largest)])
+    table = Table.grid(padding=(0, 2))
+    table.add_column(overflow="fold", max_width=60)
+    table.add_column(justify="right")
+    table.add_column(style="cyan")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table
+
+
+def _weights(outcome: Outcome) -> Iterator[RenderableType]:
+    names, values = outcome.term_names, outcome.term_values
+    sizes = np.abs(values["std_weight"])
+    sizes[: names[:1] == ["(intercept)"]] = np.inf
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_TERMS])
+    if len(names) > _MOST_TERMS:
+        shown = shown[sizes[shown] > 0]
+    column = {name: as_list(each[shown]) for name, each in values.items()}
+    cells = {
+        "term": [names[at] for at in shown],
+        "weight": [number(each) for each in column["weight"]],
+        "standardised": [number(each) for each in column["std_weight"]],
+    }
+    if outcome.inference:
+        cells["std error"] = [number(each) for each in column["se"]]
+        cells["p"] = [phrases.p_value(each) for each in column["p"]]
+        ends = zip(column["low"], column["high"], strict=True)
+        cells["95% interval"] = [
+            f"{number(a, 3)} to {number(b, 3)}" if a is not None else "" for a, b in ends
+        ]
+    elif outcome.fold_scores:
+        cells["across folds"] = [
+            f"{number(min(each), 3)} to {number(max(each), 3)}" for each in column["fold_weights"]
+        ]
+    cells["VIF"] = [
+        f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
+    ]
+    gloss = (
+        "change in the log-odds per unit"
+        if outcome.classes
+        else f"change in {outcome.scale} per unit"
+    )
+    yield from _heading("Weights", f"{gloss}; standardised, per standard deviation")
+    yield _table(list(cells), zip(*cells.values(), strict=True))
+    if len(shown) < len(names):
+        zero = np.count_nonzero(sizes == 0)
+        hidden = f"The {len(shown)} largest of {len(names):,} terms" + (
+            f" ({zero:,} are 0)" if zero else ""
+        )
+        yield plain(f"{hidden}; --json lists them all.", "dim")
+    yield plain(phrases.inference_sentence(outcome), "dim")

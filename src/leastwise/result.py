@@ -1,0 +1,78 @@
+"""What `fit` returns: an outcome, with the ways to look at it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.errors import InputError
+from leastwise.files import PathLike, write_text
+from leastwise.fitting import Outcome
+
+
+def arrow_table(columns: Mapping[str, NDArray[Any]]) -> Any:
+    """With nulls in place of NaN."""
+    import pyarrow as pa
+
+    def column(values: NDArray[Any]) -> Any:
+        return pa.array(values, mask=~np.isfinite(values) if values.dtype.kind == "f" else None)
+
+    return pa.table({name: column(values) for name, values in columns.items()})
+
+
+class Result(Outcome):
+    """A fitted, scored and explained model. Print it for the summary."""
+
+    @property
+    def terms(self) -> Any:
+        """An Arrow table with a row for each term."""
+        import pyarrow as pa
+
+        types = dict.fromkeys(self.term_values, pa.float64()) | {
+            "fold_weights": pa.list_(pa.float64())
+        }
+        return pa.Table.from_pylist(self.term_rows(), pa.schema({"name": pa.string()} | types))
+
+    @property
+    def search(self) -> Any:
+        """An Arrow table with a row for each λ tried: strength, score and se."""
+        return arrow_table(
+            self.search_values or dict.fromkeys(("strength", "score", "se"), np.empty(0))
+        )
+
+    @property
+    def history(self) -> Any:
+        """An Arrow table with a row for each epoch of gradient descent, or else None."""
+        return self.descent and arrow_table(self.descent.history())
+
+    def diagnostics(self) -> Any:
+        """An Arrow table of each fitted row's fitted value, residual, leverage and Cook's distance."""
+        if self.diagnose is None:
+            raise InputError("This result no longer has its data. Fit again to get diagnostics.")
+        return arrow_table(self.diagnose())
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The report's charts as Plotly figures, by name."""
+        from leastwise.present.charts import figures
+
+        return figures(self)
+
+    def report(self, path: PathLike) -> None:
+        """Write the report: one HTML file that works offline."""
+        from leastwise.present.report import report_html
+
+        write_text(path, report_html(self), self.paths)
+
+    def __str__(self) -> str:
+        from leastwise.present.terminal import summary_text
+
+        return summary_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from leastwise.present.report import notebook_html
+
+        return notebook_html(self)

@@ -1,0 +1,59 @@
+"""The values of λ to try. Defaults follow the training rows, so y's units do not matter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.options import Options
+from leastwise.selection.folds import Fold
+from leastwise.selection.trainer import Trainer
+from leastwise.solvers.losses import weighted_quantile
+
+_RIDGE = np.logspace(-6, 1, 30)
+# The same spacing, on to 1e4.
+_RIDGE_EXTENSION = 10 * (_RIDGE[1] / _RIDGE[0]) ** np.arange(1, 13)
+
+
+class Grid(NamedTuple):
+    """Both rising. The extension is tried, in turn, while the best value is the last."""
+
+    values: Floats
+    extension: Floats = np.empty(0)
+
+
+def make_grid(options: Options, trainer: Trainer, training: Fold) -> Grid:
+    if options.penalty == "none":
+        return Grid(np.zeros(1))
+    if options.strength:
+        return Grid(np.array(sorted(set(options.strength))))
+    loss, encoding, wide = trainer.loss, training.encoding, trainer.summaries.wide
+    # With more terms than rows, or classes that may separate, λ = 0 has no single optimum.
+    zero = [] if wide else [0.0]
+    if options.grid:
+        low, high, steps = options.grid
+        return Grid(np.append(zero, np.geomspace(low, high, int(steps))))
+    if options.penalty == "l2":
+        unit = 1 / encoding.target_scale if loss.has_kink else 1.0
+        values = np.append([] if loss.name == "logistic" else zero, _RIDGE * unit)
+        return Grid(values, _RIDGE_EXTENSION * unit)
+    entry = _largest_pull(trainer, training) or 1.0
+    low = entry * (1e-2 if len(encoding.terms) >= encoding.marginals.rows else 1e-4)
+    high = entry / max(trainer.penalty.l1_share, 1e-3)
+    return Grid(np.geomspace(low, high, 100 if loss.name == "mse" else 30))
+
+
+def _largest_pull(trainer: Trainer, training: Fold) -> float:
+    """The L1 strength below which the first term enters."""
+    loss, encoding = trainer.loss, training.encoding
+    flat = encoding.target_mean if encoding.intercept else 0.5 * (loss.name == "logistic")
+    if training.moments is not None and loss.name in ("mse", "logistic"):
+        quadratic = training.quadratic
+        return float(np.abs(quadratic.cross - flat * quadratic.mean).max(initial=0))
+    held = trainer.summaries.training_rows(training)
+    pulls = held.y - flat
+    if loss.name not in ("mse", "logistic"):
+        flat = weighted_quantile(held.y, held.weights, loss.quantile) * encoding.intercept
+        pulls = loss.pulls(held.y, np.full((1, len(held.y)), flat), held.weights)[0]
+    sums = held.rows.sums(encoding.centre, (pulls * held.weights)[None], encoding.near_zero)
+    return float(np.abs(encoding.term_sums(sums)[0, 1:]).max() / held.weights.sum())

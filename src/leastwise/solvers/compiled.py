@@ -1,0 +1,36 @@
+"""Loops that NumPy cannot express, compiled by Numba only once that pays."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+# About as many interpreted operations as take the half second that loading Numba does.
+_LOADING_COST = 2e6
+_lock = threading.Lock()
+
+
+class Kernel:
+    """A function of plain loops. Small jobs interpret it until they add up to Numba's start-up.
+
+    No fast-math is asked for, so both ways give the same bits.
+    """
+
+    def __init__(self, function: Callable[..., Any], *helpers: Callable[..., Any]) -> None:
+        self._function = function
+        self._helpers = helpers
+        self._compiled: Callable[..., Any] | None = None
+        self._interpreted = 0.0
+
+    def for_work(self, operations: float) -> Callable[..., Any]:
+        with _lock:
+            self._interpreted += operations
+            if self._compiled is None and self._interpreted > _LOADING_COST:
+                import numba
+                from numba.extending import register_jitable
+
+                for helper in self._helpers:
+                    register_jitable(error_model="numpy")(helper)
+                self._compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(
+                    self._function
+                )
+            return self._compiled or self._function

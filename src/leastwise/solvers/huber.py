@@ -1,0 +1,84 @@
+"""Huber regression: Newton steps, with the robust scale measured again after each."""
+
+import numpy as np
+
+from leastwise.arrays import EPS, Floats
+from leastwise.progress import report_progress
+from leastwise.solvers.curvature import Curvature, curvature
+from leastwise.solvers.losses import HUBER_SCALES, huber_values, robust_scale
+from leastwise.solvers.matrix import Matrix
+from leastwise.solvers.path import Path
+from leastwise.solvers.penalty import Strengths, penalty_value
+
+_TOLERANCE = 1e-9
+_MOST_STEPS = 1000
+
+
+class HuberSteps:
+    """Lowers Σ weight · (huber(r) + tilt · edge · r) + penalty, one step at a time.
+
+    Rows beyond the edge have no curvature, so they get a share of their reweighted-least-squares
+    weight. The whole of it guarantees progress; none of it is Newton's method.
+    """
+
+    def __init__(self, matrix: Matrix, start: Floats | None, l1: float, l2: float) -> None:
+        self.matrix = matrix
+        self.scale = matrix.target_scale
+        self.hessian: Curvature | None = None
+        self.damping = 0.1
+        if start is None:
+            gradient = -matrix.sums(matrix.weights * matrix.y)
+            self.hessian = curvature(matrix, matrix.weights)
+            start = self.hessian.minimum(np.zeros(matrix.terms + 1), gradient, l1, l2, self.scale)
+        self.weights = start
+        self.residuals = matrix.y - matrix.times(start)
+
+    def step(self, edge: float, l1: float, l2: float, tilt: float = 0.0) -> float:
+        """Returns the root mean square change in the fitted values."""
+        matrix, residuals = self.matrix, self.residuals
+
+        def objective(weights: Floats, residuals: Floats) -> float:
+            losses = huber_values(residuals, edge) + tilt * edge * residuals
+            return float(matrix.weights @ losses) + penalty_value(weights, l1, l2)
+
+        pulls = np.clip(residuals, -edge, edge) + tilt * edge
+        gradient = -matrix.sums(matrix.weights * pulls)
+        before = objective(self.weights, residuals)
+        while True:
+            is_fresh = self.hessian is None
+            if self.hessian is None:
+                reweighted = edge / np.maximum(np.abs(residuals), edge)
+                curvatures = np.where(reweighted < 1, self.damping * reweighted, 1)
+                self.hessian = curvature(matrix, matrix.weights * curvatures)
+            trial = self.hessian.minimum(self.weights, gradient, l1, l2, edge)
+            change = matrix.times(trial - self.weights)
+            gained = objective(trial, residuals - change) <= before + 1e-13 * abs(before)
+            if gained or (is_fresh and self.damping == 1):
+                break
+            self.hessian, self.damping = None, min(1.0, self.damping * (10 if is_fresh else 1))
+        if is_fresh:
+            self.damping = max(self.damping / 4, 1e-9)
+        self.weights, self.residuals = trial, residuals - change
+        return float(matrix.weights @ change**2) ** 0.5
+
+
+def huber_path(matrix: Matrix, strengths: Strengths, start: Floats | None) -> Path:
+    steps = HuberSteps(matrix, start, *strengths.pairs()[0])
+    # With most rows exactly on a line the scale falls to round-off, and must stop there.
+    floor = 4 * EPS * float(np.abs(matrix.y).max()) or 1.0
+    weights = np.empty((len(strengths), matrix.terms + 1))
+    converged = np.zeros(len(strengths), dtype=bool)
+    for position, (l1, l2) in enumerate(strengths.pairs()):
+        report_progress("Solving", position, len(strengths), "values of λ")
+        last_change = np.inf
+        for _ in range(_MOST_STEPS):
+            scale = max(robust_scale(steps.residuals, matrix.weights), floor)
+            change = steps.step(HUBER_SCALES * scale, l1, l2)
+            if change <= _TOLERANCE * scale + floor / 4:
+                converged[position] = True
+                break
+            if change > last_change / 10:
+                steps.hessian, change = None, np.inf
+            last_change = change
+        weights[position] = steps.weights
+    return Path(weights, converged, "Newton's method")

@@ -1,0 +1,110 @@
+"""Logistic regression by Newton's method, with a Hessian that is reused while it serves.
+
+The solver never sees a row. It yields questions and is sent answers, so that one pass over
+streamed rows can answer every fold at once.
+"""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.solvers.curvature import Curvature, curvature
+from leastwise.solvers.losses import log_loss
+from leastwise.solvers.matrix import Matrix
+from leastwise.solvers.path import Path
+from leastwise.solvers.penalty import Strengths, penalty_value
+
+# Stop when a step would gain less than this. The step is still taken, and gains several digits.
+_TOLERANCE = 1e-13
+_MOST_PASSES = 200
+
+
+class Question(NamedTuple):
+    weights: Floats
+    needs_curvature: bool
+
+
+class Answer(NamedTuple):
+    """The mean loss at a question's weights, its gradient and, if asked for, its Hessian."""
+
+    loss: float
+    gradient: Floats
+    curvature: Curvature | None = None
+
+
+Run = Generator[Question, Answer, Path]
+
+
+def log_odds(share: float) -> float:
+    share = min(max(share, 1e-12), 1 - 1e-12)
+    return float(np.log(share / (1 - share)))
+
+
+def newton_path(start: Floats, strengths: Strengths, hessian: Curvature | None = None) -> Run:
+    point = start
+    loss, gradient, fresh = yield Question(point, hessian is None)
+    hessian = hessian or fresh
+    assert hessian is not None
+    weights = np.empty((len(strengths), len(start)))
+    converged = np.zeros(len(strengths), dtype=bool)
+    for position, (l1, l2) in enumerate(strengths.pairs()):
+        last_gain = np.inf
+        for _ in range(_MOST_PASSES):
+            trial = hessian.minimum(point, gradient, l1, l2, 0.1)
+            penalty = penalty_value(point, l1, l2)
+            gain = gradient @ (point - trial) + penalty - penalty_value(trial, l1, l2)
+            if gain < _TOLERANCE:
+                converged[position] = True
+                break
+            answer = yield Question(trial, gain > last_gain / 20)
+            for _ in range(60):
+                if answer.loss + penalty_value(trial, l1, l2) <= loss + penalty + 1e-14:
+                    break
+                trial = (point + trial) / 2
+                answer = yield Question(trial, True)
+            hessian = answer.curvature or hessian.updated(trial - point, answer.gradient - gradient)
+            point, loss, gradient, last_gain = trial, answer.loss, answer.gradient, gain
+        weights[position] = trial
+    return Path(weights, converged, "Newton's method")
+
+
+def run_together(
+    runs: Sequence[Run], answer: Callable[[Mapping[int, Question]], Sequence[Answer]]
+) -> list[Path]:
+    """Drive several runs, putting all their open questions to `answer` at once."""
+    questions = {number: next(run) for number, run in enumerate(runs)}
+    paths = {}
+    while questions:
+        for number, reply in zip(list(questions), answer(questions), strict=True):
+            try:
+                questions[number] = runs[number].send(reply)
+            except StopIteration as finished:
+                paths[number] = finished.value
+                del questions[number]
+    return [paths[number] for number in range(len(runs))]
+
+
+def row_curvatures(slopes: Floats) -> Floats:
+    """p(1 - p), from the loss's derivative."""
+    wrong = np.abs(slopes)
+    return wrong * (1 - wrong)
+
+
+def logistic_path(matrix: Matrix, strengths: Strengths, start: Floats | None) -> Path:
+    """The same solver, on rows held in memory."""
+
+    def answer(questions: Mapping[int, Question]) -> list[Answer]:
+        [question] = questions.values()
+        losses, slopes = log_loss(matrix.y, matrix.times(question.weights))
+        reply = Answer(float(matrix.weights @ losses), matrix.sums(matrix.weights * slopes))
+        if question.needs_curvature:
+            weights = matrix.weights * row_curvatures(slopes)
+            reply = reply._replace(curvature=curvature(matrix, weights))
+        return [reply]
+
+    if start is None:
+        start = np.zeros(matrix.terms + 1)
+        start[0] = matrix.one * log_odds(matrix.weights @ matrix.y)
+    return run_together([newton_path(start, strengths)], answer)[0]
