@@ -1,0 +1,71 @@
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import psutil
+import pytest
+
+import leastwise as lw
+from leastwise.progress import watched_by
+from leastwise.tables import parts, store
+from leastwise.tables.sources import delimited
+
+OPTIONS = [{}, {"penalty": "l1", "split": "ordered"}, {"penalty": "none", "errors": "robust"}]
+
+
+def assert_same_fit(result, expected):
+    found, expected = result.to_dict(), expected.to_dict()
+    assert found["rows"] == expected["rows"]
+    assert found["strength"] == pytest.approx(expected["strength"], rel=1e-9)
+    for term, other in zip(found["terms"], expected["terms"], strict=True):
+        assert term["name"] == other["name"]
+        for key in ("weight", "fold_weights", "se"):
+            np.testing.assert_allclose(np.float64(term[key]), np.float64(other[key]), 1e-9, 1e-12)
+
+
+def partitioned(frame, edges):
+    pieces = [frame[start:stop] for start, stop in zip([0, *edges], [*edges, None], strict=True)]
+    return dd.from_map(lambda index: pieces[index], range(len(pieces)), meta=frame[:0])
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("edges", [[], [0, 1, 5_000, 5_000, 11_970]])
+def test_any_partitioning_gives_the_fit_in_memory(client, frame, edges, options):
+    assert_same_fit(
+        lw.fit(partitioned(frame, edges), "y", **options), lw.fit(frame, "y", **options)
+    )
+
+
+def test_a_logistic_fit_is_the_same_on_a_cluster(client, frame):
+    labelled = frame.assign(y=np.where(frame["y"] > 0, "yes", "no"))
+    options = {"strength": 0.01, "folds": 2}
+    on_cluster = lw.fit(partitioned(labelled, [7_000]), "y", **options)
+    assert_same_fit(on_cluster, lw.fit(labelled, "y", **options))
+
+
+def test_a_dask_array_gives_the_fit_in_memory(client, frame):
+    matrix, y = frame[["x", "z"]].to_numpy(), frame["y"].to_numpy()
+    assert_same_fit(lw.fit(da.from_array(matrix, 5_000), da.from_array(y, 700)), lw.fit(matrix, y))
+
+
+def test_a_file_gives_the_same_fit_streamed_and_on_workers(cluster, frame, tmp_path, monkeypatch):
+    expected, path = lw.fit(frame, "y"), tmp_path / "table.csv"
+    frame.to_csv(path, index=False)
+    monkeypatch.setattr(delimited, "SHARE_BYTES", 100_000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(parts, "PART_CELLS", 7_000)
+    monkeypatch.setattr(store, "MEMORY_BYTES", 0)
+    assert_same_fit(lw.fit(path, "y"), expected)
+    assert_same_fit(lw.fit(path, "y", scheduler=cluster.scheduler_address), expected)
+
+
+def test_a_killed_worker_changes_nothing(cluster, client, frame):
+    victims = [psutil.Process(cluster.workers[0].pid)]
+
+    def kill_once_the_table_is_read(task, *_):
+        if task != "Reading" and victims:
+            victims.pop().kill()
+
+    with watched_by(kill_once_the_table_is_read):
+        result = lw.fit(partitioned(frame, range(1_000, 12_000, 1_000)), "y")
+    assert not victims
+    assert_same_fit(result, lw.fit(frame, "y"))
