@@ -47,7 +47,7 @@ class Result(Outcome):
         return self.descent and arrow_table(self.descent.history())
 
     def diagnostics(self) -> Any:
-        """An Arrow table of each fitted row's fitted value, residual, leverage and Cook's distance."""
+        """An Arrow table of each row's fitted value, residual, leverage and Cook's distance."""
         if self.diagnose is None:
             raise InputError("This result no longer has its data. Fit again to get diagnostics.")
         return arrow_table(self.diagnose())

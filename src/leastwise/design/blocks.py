@@ -65,6 +65,10 @@ class Shuffle:
     first_run: int = 0
     _pages: dict[int, Ints] = field(default_factory=dict)
 
+    def __reduce__(self) -> tuple[type["Shuffle"], tuple[object, ...]]:
+        # Workers deal their own pages again, which is cheaper than being sent everyone's.
+        return Shuffle, (self.seed, self.rows, self.held, self.runs, self.first_run)
+
     def blocks(self, start: int, count: int) -> Ints:
         first = start // _PAGE
         pages = [self._page(page) for page in range(first, (start + count - 1) // _PAGE + 1)]

@@ -59,6 +59,11 @@ class Encoding:
     def target_scale(self) -> float:
         return float(self.marginals.variance[self.basis.layout.target]) ** 0.5
 
+    @property
+    def is_all_numbers(self) -> bool:
+        """Whether the terms are just the stack's numbers, in their order."""
+        return len(self.terms) == len(self.basis.plain) == self.basis.layout.width - 2
+
     @cached_property
     def origins(self) -> Floats:
         """Where each term is 0, in its column's own units."""

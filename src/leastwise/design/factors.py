@@ -27,7 +27,7 @@ NUMBER_FUNCTIONS = ("value", "power", "spline", "missing", *TRANSFORMS)
 
 
 class Factor(NamedTuple):
-    """A function of one input column. `argument` is a power, a spline's number or a level's code."""
+    """A function of one input column. `argument` is a power, a knot or a level's code."""
 
     column: int
     function: str = "value"

@@ -35,7 +35,7 @@ class Layout:
         self.width = self.dense + self.slots
 
     def move_sums(self, sums: Floats, shift: Floats) -> None:
-        """Rewrite sums of stack columns (the last axis), in place, for a centre lower by `shift`."""
+        """Rewrite sums of stack columns (the last axis), in place, for a centre less `shift`."""
         sums[..., : self.one] += sums[..., self.one, None] * shift
         if len(self.gappy):
             sums[..., self.gappy] -= sums[..., self.gaps] * shift[self.gappy]

@@ -45,9 +45,10 @@ def _duty_names(options: Options, formula: Formula | None) -> tuple[dict[str, st
         if isinstance(value, str | int):
             names[duty] = str(value)
         elif value is not None:
-            names[duty] = "y" if duty == "target" else f"({duty})"
-            if duty == "target" and isinstance(getattr(value, "name", None), str):
-                names[duty] = value.name or "y"
+            # The brackets keep clear of the table's own names. A target's own name is kept, so
+            # that a table which still holds the target is refused.
+            own = getattr(value, "name", None) if duty == "target" else None
+            names[duty] = own if own and isinstance(own, str) else f"({duty})"
             attached[names[duty]] = value
     if formula:
         names["target"] = formula.target.name
@@ -74,12 +75,9 @@ def wanted_columns(options: Options) -> Wanted:
 
 def make_schema(table: Table, options: Options) -> Schema:
     formula = parse_formula(options.formula) if options.formula is not None else None
-    names, attached = _duty_names(options, formula)
-    # Attached arrays come last, under another name if the table already has theirs.
-    added = dict(zip(attached, range(-len(attached), 0), strict=True))
+    names, _ = _duty_names(options, formula)
     duties = {
-        duty: table.columns[added.get(name) or find_column(name, table.positions)]
-        for duty, name in names.items()
+        duty: table.columns[find_column(name, table.positions)] for duty, name in names.items()
     }
     busy = {column.name: duty for duty, column in reversed(duties.items())}
     for duty, column in duties.items():

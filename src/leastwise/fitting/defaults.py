@@ -39,7 +39,9 @@ def fill_model(options: Options, schema: Schema, census: Census) -> tuple[Option
     filled: dict[str, Any] = {}
     notes, name = [], schema.target.name
     two_valued = census.target_values is not None and not schema.transform
-    loss = options.loss or ("logistic" if two_valued else "mse")
+    # A handful of measurements may repeat one value by chance.
+    by_chance = census.rows < 5 and not schema.target.levels and census.target_values != (0, 1)
+    loss = options.loss or ("logistic" if two_valued and not by_chance else "mse")
     if loss == "logistic" and not two_valued:
         raise InputError(
             f'--loss logistic needs a target with two values, and "{schema.scale}" is not one. '

@@ -23,7 +23,7 @@ from leastwise.model import Model, building
 from leastwise.options import Options
 from leastwise.scan import blas_threads
 from leastwise.selection.held_out import score_name
-from leastwise.selection.search import standard_errors
+from leastwise.selection.search import search_table
 
 
 def fit(session: Session, given: Options) -> Outcome:
@@ -80,11 +80,7 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
     search_values, rises = {}, []
     if search:
         scores = search.scores
-        search_values = {
-            "strength": search.values,
-            "score": scores.mean(axis=0),
-            "se": standard_errors(scores),
-        }
+        search_values = search_table(search.values, scores)
         rises = importance(
             training.trainer, final, training.folds, scores[:, training.chosen], correlated
         )

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,14 @@ class Outcome:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"diagnose": None}
+
+    def detached(self, **changes: Any) -> Self:
+        """A copy that has let go of the data, and so cannot give diagnostics."""
+        for later in (self.path, self.correlation, self.build_model):
+            later()
+        if self.descent:
+            self.descent.history()
+        return replace(self, diagnose=None, **changes)
 
     def term_rows(self) -> list[dict[str, Any]]:
         return _rows({"name": self.term_names}, self.term_values)

@@ -68,10 +68,11 @@ class Session:
             sieve, every = Sieve(table, schema, complete_only=True), census
             census = self._cached("complete", [table], lambda: take_census(table, sieve))
             if 2 * census.rows < every.rows and not given.missing:
+                gappy.sort(key=lambda name: -table.columns[table.positions[name]].missing)
                 raise InputError(
                     f"An unpenalised fit drops rows with gaps, which leaves only {census.rows:,} "
                     f"of {every.rows:,}. Use --missing impute, or --exclude the columns with most "
-                    f"gaps: {listed(sorted(gappy, key=lambda name: -table.columns[table.positions[name]].missing))}."
+                    f"gaps: {listed(gappy)}."
                 )
             defaults.check_target(schema, census)
         options, more_notes = defaults.fill_holdout(options, census)
@@ -87,10 +88,8 @@ class Session:
 
 
 def _same(left: Any, right: Any) -> bool:
-    plain = str | int | float | tuple | dict
-    return left is right or (
-        isinstance(left, plain) and type(left) is type(right) and left == right
-    )
+    plain = isinstance(left, str | int | float | tuple | dict) and type(left) is type(right)
+    return left is right or (plain and left == right)
 
 
 def _dataset(

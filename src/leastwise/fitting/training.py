@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from leastwise.arrays import Floats
+from leastwise.design.blocks import Split
 from leastwise.errors import InputError
 from leastwise.explain.fitted import Fitted
 from leastwise.options import Options
@@ -31,33 +32,43 @@ class Training(NamedTuple):
     squared_error: float | None  # known here only if it needed doubled precision
 
 
-def train(summaries: Summaries, options: Options) -> Training:
+def make_trainer(summaries: Summaries, options: Options) -> Trainer:
     loss = Loss(options.loss or "mse", options.quantile or 0.5)
     penalty = Penalty(options.penalty or "none", options.l1_ratio or 0.0)
     trainer = Trainer(summaries, loss, penalty, Threads(options.threads))
-    dataset, descends = summaries.dataset, options.solver == "gd"
-    if holds_rows(loss, summaries.wide, descends):
+    if holds_rows(loss, summaries.wide, options.solver == "gd"):
         require_room_for_rows(summaries, loss, trainer.threads.count)
+    return trainer
+
+
+def training_fold(summaries: Summaries, options: Options, split: Split | None = None) -> Fold:
     # Centring cannot change the optimum, so only gradient descent has to do without it.
-    centred = dataset.schema.recipe.intercept and (options.standardize or not descends)
+    centres = options.standardize or options.solver != "gd"
+    centred = summaries.dataset.schema.recipe.intercept and centres
+    return summaries.fold(split or summaries.dataset.plan.training, options.standardize, centred)
+
+
+def schedule_of(options: Options, in_folds: bool = False) -> Schedule | None:
+    epochs = options.cv_epochs if in_folds and options.cv_epochs else options.epochs
+    return Schedule(options.learning_rate, epochs) if options.solver == "gd" else None
+
+
+def train(summaries: Summaries, options: Options) -> Training:
+    trainer, dataset = make_trainer(summaries, options), summaries.dataset
     plan = dataset.plan
     refits = options.refit and summaries.has_holdout and not dataset.test
     splits = [plan.training, *([plan.everything] if refits else [])]
-    mains = [summaries.fold(split, options.standardize, centred) for split in splits]
-    folds = [summaries.fold(split, options.standardize, centred) for split in plan.folds]
+    mains = [training_fold(summaries, options, split) for split in splits]
+    folds = [training_fold(summaries, options, split) for split in plan.folds]
     if not mains[0].encoding.target_scale:
         raise InputError(
             f'The target "{dataset.schema.target.name}" is constant in the training rows. '
             "Use --holdout 0, or another --split."
         )
-
-    def schedule(epochs: int | None) -> Schedule | None:
-        return Schedule(options.learning_rate, epochs) if descends else None
-
     grid = make_grid(options, trainer, mains[0])
     search, chosen = None, 0
     if folds:
-        search = run_search(trainer, folds, grid, schedule(options.cv_epochs or options.epochs))
+        search = run_search(trainer, folds, grid, schedule_of(options, in_folds=True))
         chosen = choose(search.scores, options.select)
     strength = (search.values if search else grid.values)[chosen, None]
 
@@ -65,10 +76,10 @@ def train(summaries: Summaries, options: Options) -> Training:
         [(l1, l2)] = trainer.strengths(fold, strength).pairs()
         return Fitted(fold, weights, l1, l2, reported)
 
-    paths = trainer.paths(mains, strength, schedule(options.epochs))
+    paths = trainer.paths(mains, strength, schedule_of(options))
     weights, own_units, squared_error = paths[-1].weights[0], None, None
     reported = options.penalty == "none"
-    if not strength[0] and loss.name == "mse" and not descends:
+    if not strength[0] and options.loss == "mse" and options.solver != "gd":
         factor = mains[-1].factor(precise=True)
         weights = factor.least_squares()[0]
         solver = "QR" if factor.by_qr else "Cholesky"

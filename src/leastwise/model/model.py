@@ -137,11 +137,13 @@ class Model:
         count = intervals.residuals if isinstance(intervals, ResidualIntervals) else 0
         if count and level > (count - 1) / (count + 1):
             raise InputError(
-                f"{count:,} residuals support an interval of at most {(count - 1) / (count + 1):.4g}. "
+                f"{count:,} residuals allow a level of at most {(count - 1) / (count + 1):.4g}. "
                 "Ask for less, or fit with --penalty none for exact intervals."
             )
 
     def _warn(self, table: Table, strange: Any) -> None:
+        for finding in table.findings:
+            warnings.warn(finding.message, PredictionWarning, stacklevel=4)
         gaps = [(each.name, each.missing) for each in table.columns if each.missing]
         if not gaps and not strange.any():
             return

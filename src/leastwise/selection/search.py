@@ -18,7 +18,9 @@ def standard_errors(scores: Floats) -> Floats:
     """Of the mean over folds (the first axis)."""
     count = len(scores)
     deviations = scores - scores.sum(axis=0) / count
-    errors: Floats = np.sqrt((deviations * deviations).sum(axis=0) / (count * (count - 1)))
+    errors: Floats = np.sqrt(
+        (deviations * deviations).sum(axis=0) / (count * (count - 1) or np.inf)
+    )
     return errors
 
 
@@ -31,6 +33,10 @@ def choose(scores: Floats, rule: str | None) -> int:
         return best
     margin = len(scores) * standard_errors(scores[:, best])
     return int(np.flatnonzero(means <= means[best] + margin)[-1])
+
+
+def search_table(values: Floats, scores: Floats) -> dict[str, Floats]:
+    return {"strength": values, "score": scores.mean(axis=0), "se": standard_errors(scores)}
 
 
 class Search(NamedTuple):

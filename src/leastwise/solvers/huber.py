@@ -70,15 +70,19 @@ def huber_path(matrix: Matrix, strengths: Strengths, start: Floats | None) -> Pa
     converged = np.zeros(len(strengths), dtype=bool)
     for position, (l1, l2) in enumerate(strengths.pairs()):
         report_progress("Solving", position, len(strengths), "values of λ")
-        last_change = np.inf
+        last_change, last_miss, trust = np.inf, 0.0, 1.0
+        scale = max(robust_scale(steps.residuals, matrix.weights), floor)
         for _ in range(_MOST_STEPS):
-            scale = max(robust_scale(steps.residuals, matrix.weights), floor)
             change = steps.step(HUBER_SCALES * scale, l1, l2)
-            if change <= _TOLERANCE * scale + floor / 4:
+            miss = max(robust_scale(steps.residuals, matrix.weights), floor) - scale
+            if max(change, abs(miss)) <= _TOLERANCE * scale + floor:
                 converged[position] = True
                 break
             if change > last_change / 10:
                 steps.hessian, change = None, np.inf
-            last_change = change
+            # A small scale lets the penalty win, which enlarges the scale: it may swing for ever.
+            swings = miss * last_miss < 0 and abs(miss) > abs(last_miss) / 2
+            trust = trust / 2 if swings else min(1.0, trust * 1.1)
+            last_change, last_miss, scale = change, miss, scale + trust * miss
         weights[position] = steps.weights
     return Path(weights, converged, "Newton's method")

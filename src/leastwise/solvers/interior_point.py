@@ -38,7 +38,8 @@ def interior_point(
     lowest, weights = -room[0], start.copy()
     residuals = np.append(matrix.y, np.zeros(extra)) - times(weights)
     floor = EPS * float(np.abs(matrix.y).max()) or EPS
-    typical = float(matrix.weights @ np.abs(residuals[:rows])) + floor
+    scale = matrix.target_scale
+    typical = float(matrix.weights @ np.abs(residuals[:rows])) + 1e-3 * scale
     parts = np.maximum([-residuals, residuals], 0) + typical / 4 * room.mean() / room.mean(axis=0)
     sides = np.array([[1.0], [-1.0]])
     for _ in range(_MOST_STEPS):
@@ -70,7 +71,7 @@ def interior_point(
     if extra:
         # A weight is exactly 0 where its own row's pull has stayed clear of both bounds.
         clearance = room[:, rows:].min(axis=0) / l1
-        weights[1:][clearance * typical > np.abs(weights[1:]) * 1e2] = 0
+        weights[1:][clearance * scale > np.abs(weights[1:]) * 1e2] = 0
     return weights, (lowest + room[0])[:rows], gap <= _ACCEPTED_GAP * objective + floor
 
 

@@ -48,7 +48,7 @@ class Matrix:
             parts += [sparse.csr_array(rows.indicators())] if layout.slots else []
             data = sparse.hstack(parts, format="csc")[:, terms] @ sparse.diags_array(scale)
             data = data.tocsc()
-        elif len(terms) == layout.width - 2 == layout.numbers:
+        elif encoding.is_all_numbers:
             data = np.subtract(rows.numbers, encoding.origins, dtype=np.float64)
             data *= scale
         else:

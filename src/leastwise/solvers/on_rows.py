@@ -33,8 +33,9 @@ def solve_rows(matrix: Matrix, loss: Loss, strengths: Strengths) -> Path:
     rows = len(matrix.y)
     if strengths.selects and (matrix.terms > max(rows, 150) or is_implicit(matrix)):
         return screened_path(matrix, loss, strengths, solve)
-    iterates = is_implicit(matrix) and not loss.has_kink and rows > _SPARSE_DUAL_ROWS
-    if not strengths.selects and strengths.l2.all() and matrix.terms > rows and not iterates:
-        if rows <= _FACTORED_SIZE or not is_implicit(matrix):
-            return dual_path(matrix, strengths, solve)
+    # Iterating on a sparse matrix soon beats factoring, but the interior-point method cannot.
+    dual_rows = _FACTORED_SIZE if loss.has_kink else _SPARSE_DUAL_ROWS
+    fits_dual = matrix.terms > rows and (rows <= dual_rows or not is_implicit(matrix))
+    if fits_dual and not strengths.selects and strengths.l2.all():
+        return dual_path(matrix, strengths, solve)
     return solve(matrix, strengths, None)

@@ -26,8 +26,9 @@ class Quadratic(NamedTuple):
     def of(moments: Moments, encoding: Encoding) -> "Quadratic":
         layout, terms, scale = moments.layout, encoding.terms, encoding.inverse_scale
         full, weight = moments.at(encoding.centre).matrix(), moments.weight
-        leading = len(terms) == layout.numbers == layout.width - 2
-        gram = full[:-2, :-2].copy() if leading else full.take(terms, 0).take(terms, 1)
+        gram = (
+            full[:-2, :-2].copy() if encoding.is_all_numbers else full.take(terms, 0).take(terms, 1)
+        )
         stack_mean = full[layout.one].take(terms) / weight
         y_shift = full[layout.one, layout.target] / weight
         y_mean = float(encoding.centre[-1] + y_shift)

@@ -1,6 +1,6 @@
 """What is wrong with a model, in plain words."""
 
-from leastwise.explain.findings import columns, counts, residuals, validation
+from leastwise.explain.findings import columns, counts, residuals, rows, validation
 from leastwise.explain.findings.evidence import Evidence, Shortfall
 from leastwise.finding import Finding
 
@@ -20,7 +20,7 @@ def find_all(evidence: Evidence) -> list[Finding]:
         *dataset.main.table.findings,
         *(dataset.test.table.findings if dataset.test else ()),
     ]
-    for module in (counts, columns, validation, residuals):
+    for module in (counts, columns, validation, residuals, rows):
         for check in module.CHECKS:
             findings += check(evidence)
     return sorted(dict.fromkeys(findings), key=lambda finding: _RANKING.index(finding.code))

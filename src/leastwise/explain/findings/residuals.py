@@ -6,12 +6,12 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints, is_sparse
-from leastwise.errors import counted, listed
+from leastwise.errors import listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 
 # A pattern must explain this share of the residuals' variance to matter.
-_BEND = 0.02
+_BEND = 0.01
 _CODES = 0.1
 _MOST_CODES = 60
 _MOST_COLUMNS = 200
@@ -69,10 +69,8 @@ def _codes(
         own = values[at] + (encoding.centre[stack[at]] - low[at])
         whole = np.rint(own)
         # A gap sits at the mean, which is not a whole number.
-        if (
-            np.abs(own - whole)[values[at] != 0].max(initial=0) > 1e-6
-            or len(set(whole[:200].tolist())) > _MOST_CODES
-        ):
+        fraction = np.abs(own - whole)[values[at] != 0].max(initial=0)
+        if fraction > 1e-6 or len(set(whole[:200].tolist())) > _MOST_CODES:
             continue
         which = np.unique(whole, return_inverse=True)[1]
         sizes = np.bincount(which)
@@ -142,7 +140,7 @@ def _nonlinear(
         "nonlinear",
         names,
         f"The errors curve with {listed(names, 4) if names else 'the prediction'}: a bend would "
-        f"remove about {shares.max():.0%} of the squared error. {remedy}.",
+        f"remove {shares.max():.0%} or more of the squared error. {remedy}.",
     )
 
 
@@ -173,40 +171,4 @@ def _heteroscedastic(
         )
 
 
-def influential(evidence: Evidence) -> Iterator[Finding]:
-    points, encoding = evidence.points, evidence.final.encoding
-    limit = 0.5 if evidence.rows >= 50 else 1.0
-    rows = np.flatnonzero(points.cooks_distance > limit)
-    if (
-        not len(rows)
-        or evidence.unexplained < 1e-20
-        or evidence.rows < max(10, 2 * len(evidence.names))
-    ):
-        return
-    rows = rows[np.argsort(-points.cooks_distance[rows])]
-    numbers = encoding.terms < len(encoding.basis.plain)
-    names, cause = (evidence.target,), f'its "{evidence.target}" is far from the prediction'
-    if numbers.any():
-        stack = encoding.terms[numbers]
-        centred = evidence.residuals.sample.rows[rows[:1]].stack(encoding.centre, stack)[0]
-        far = np.abs(centred) / (np.sqrt(encoding.marginals.variance[stack]) + 1e-300)
-        if far.max() > 3:
-            at = far.argmax()
-            names = evidence.column_names([encoding.basis.sources[stack[at]]])
-            cause = f'its "{names[0]}" of {centred[at] + encoding.centre[stack[at]]:.6g} is far out'
-    more = ", ".join(f"{row:,}" for row in points.row[rows[1:4]])
-    others = (
-        f" So {'does' if len(rows) == 2 else 'do'} {counted(len(rows) - 1, 'other row')} ({more})."
-        if more
-        else ""
-    )
-    yield Finding(
-        "influential",
-        names,
-        f"Row {points.row[rows[0]]:,} moves the model on its own (Cook's distance "
-        f"{points.cooks_distance[rows[0]]:.3g}): {cause}.{others} Check for a typing error, "
-        "or try --loss huber.",
-    )
-
-
-CHECKS = (patterns, influential)
+CHECKS = (patterns,)

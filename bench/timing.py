@@ -1,0 +1,69 @@
+"""Timing, and the table that every part of the benchmark prints."""
+
+import os
+import subprocess
+import time
+import tracemalloc
+from typing import NamedTuple
+
+# A case is repeated until it has taken this long, and its fastest run counts.
+BUDGET_SECONDS = 2.0
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    peers: dict[str, float]
+    target: float | None = None  # the least ratio of the fastest peer's time to ours
+    note: str = ""
+
+
+def timed(work, budget=BUDGET_SECONDS):
+    """The fastest run's seconds, and the last run's value."""
+    times = []
+    while sum(times) < budget and len(times) < 300:
+        start = time.perf_counter()
+        value = work()
+        times.append(time.perf_counter() - start)
+    return min(times), value
+
+
+def added_megabytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def process(*command, **environment):
+    """Run a command to its end, and return its peak memory in MB."""
+    child = subprocess.Popen(
+        [str(part) for part in command], stdout=subprocess.DEVNULL, env=os.environ | environment
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = status
+    if status:
+        raise RuntimeError(f"{command} failed")
+    return usage.ru_maxrss / 1e3
+
+
+def seconds(value):
+    return f"{value:.3g} s" if value >= 0.1 else f"{value * 1e3:.3g} ms"
+
+
+HEADER = "| Work | Ours | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|"
+
+
+def line(row):
+    ranked = sorted(row.peers.items(), key=lambda pair: pair[1])
+    notes = [f"{name} {seconds(value)}" for name, value in ranked[1:]] + [row.note] * bool(row.note)
+    peer = ratio = target = ""
+    if ranked:
+        times = ranked[0][1] / row.ours
+        peer, ratio = f"{ranked[0][0]} {seconds(ranked[0][1])}", f"{times:.3g}×"
+        if row.target:
+            target = f"{row.target:.3g}×" + (" **missed**" if times < row.target else "")
+    return (
+        f"| {row.work} | {seconds(row.ours)} | {peer} | {ratio} | {target} | {'; '.join(notes)} |"
+    )

@@ -1,0 +1,65 @@
+"""Findings about single rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.errors import counted
+from leastwise.explain.findings.evidence import Evidence
+from leastwise.finding import Finding
+
+_MOST_SUSPECTS = 20
+
+
+def influential(evidence: Evidence) -> Iterator[Finding]:
+    points, count = evidence.points, evidence.rows
+    if evidence.unexplained < 1e-20 or count < max(10, 2 * len(evidence.names)):
+        return
+    rows = np.flatnonzero(points.cooks_distance > (0.5 if count >= 50 else 1.0))
+    rows = rows[np.argsort(-points.cooks_distance[rows])]
+    if len(rows):
+        proof = f"Cook's distance {points.cooks_distance[rows[0]]:.3g}"
+    else:
+        # The search can hide such a row from Cook's distance, by shrinking every weight for it.
+        misses = np.abs(points.actual - points.unseen)
+        typical = evidence.final.encoding.target_scale * evidence.unexplained**0.5
+        rows = np.flatnonzero(misses > 4 * typical)
+        rows = rows[np.argsort(-misses[rows])[:_MOST_SUSPECTS]]
+        if len(rows):
+            share = points.weight[rows] / evidence.final.encoding.marginals.weight
+            rows = rows[_far_out(evidence, rows)[1].max(axis=1, initial=0) ** 2 * share > 0.5]
+        if not len(rows):
+            return
+        proof = f"a fit without it misses it by {misses[rows[0]]:.3g}"
+    names: tuple[str, ...] = (evidence.target,)
+    cause = f'its "{evidence.target}" is far from the prediction'
+    encoding = evidence.final.encoding
+    [values], [distances] = _far_out(evidence, rows[:1])
+    if distances.max(initial=0) > 3:
+        names = evidence.column_names([encoding.basis.plain[distances.argmax()]])
+        cause = f'its "{names[0]}" of {values[distances.argmax()]:.6g} is far out'
+    others = ""
+    if len(rows) > 1:
+        listed = ", ".join(str(row) for row in points.row[rows[1:4]])
+        verb = "does" if len(rows) == 2 else "do"
+        others = f" So {verb} {counted(len(rows) - 1, 'other row')} ({listed})."
+    yield Finding(
+        "influential",
+        names,
+        f"Row {points.row[rows[0]]:,} moves the model on its own ({proof}): {cause}.{others} "
+        "Check it for a typing error; if it is real, fit again without it and compare.",
+    )
+
+
+def _far_out(evidence: Evidence, rows: Ints) -> tuple[Floats, Floats]:
+    """The sampled rows' number columns, and how many standard deviations out each value is."""
+    encoding = evidence.final.encoding
+    plain = np.arange(len(encoding.basis.plain))
+    centred = evidence.residuals.sample.rows[rows].stack(encoding.centre, plain)
+    variance = encoding.marginals.variance[plain]
+    distances = np.abs(centred) / np.sqrt(np.where(variance > 0, variance, np.inf))
+    return centred + encoding.centre[plain], distances
+
+
+CHECKS = (influential,)
