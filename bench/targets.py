@@ -63,7 +63,7 @@ def lasso(work, target, make, others=()):
     share = X.mean(axis=0)
     rare = (X.min(axis=0) == 0) & (X.max(axis=0) == 1) & (np.minimum(share, 1 - share) < 0.1)
     Z = (X - share) / np.where(rare, 1, X.std(axis=0))
-    del X
+    X = None  # makes room for the peer
 
     def objective(strength, weights):
         return np.mean(residuals(Z, y, weights) ** 2) / 2 + strength * np.abs(weights[1:]).sum()

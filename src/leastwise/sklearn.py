@@ -141,7 +141,7 @@ class LogisticClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         weighed = codes if sample_weight is None else codes[_row_weights(sample_weight, y) != 0]
         if weighed.min() == weighed.max():
             raise InputError("The target has only one class; a classifier needs two.")
-        weights = self._fit(X, codes + 0.0, sample_weight, groups, loss="logistic")
+        weights = self._fit(X, codes.astype(np.float64), sample_weight, groups, loss="logistic")
         self.intercept_, self.coef_ = weights[:1], weights[None, 1:]
         return self
 

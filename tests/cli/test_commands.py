@@ -111,7 +111,8 @@ def test_a_name_cannot_control_the_terminal():
 def test_fit_then_predict(run):
     assert (
         run(
-            "fit t.csv --target y --solver gd --epochs 50 --save m.json --history h.csv --diagnostics d.csv"
+            "fit t.csv --target y --solver gd --epochs 50 --save m.json"
+            " --history h.csv --diagnostics d.csv"
         )[0]
         == 0
     )
@@ -158,8 +159,10 @@ def test_ctrl_c_leaves_no_output(run, folder, monkeypatch):
 
 def test_the_default_run_imports_nothing_heavy():
     script = (
-        "import sys, leastwise.cli; leastwise.cli.main('fit example:abalone --target rings'.split());"
-        "print(*{'sklearn', 'pandas', 'numba', 'plotly', 'dask', 'scipy'} & set(sys.modules), end='.')"
+        "import sys; from leastwise.cli import main;"
+        "main('fit example:abalone --target rings'.split());"
+        "heavy = {'sklearn', 'pandas', 'numba', 'plotly', 'dask', 'scipy'};"
+        "print(*heavy & set(sys.modules), end='.')"
     )
     assert subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True

@@ -1,4 +1,4 @@
-"""Each fold's score equals that of a fresh fit on its training rows, and nothing sees the holdout."""
+"""Each fold scores as a fresh fit on its training rows would, and nothing sees the holdout."""
 
 import json
 

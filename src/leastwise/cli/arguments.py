@@ -55,7 +55,7 @@ def make_parser() -> argparse.ArgumentParser:
     }
     parser = _Parser(
         prog="leastwise",
-        description="From a table to a cross-validated linear model that you can trust and explain.",
+        description="From a table to a linear model that you can trust and explain.",
         epilog="examples:\n  " + "\n  ".join(_EXAMPLES.values()),
         **style,
     )

@@ -1,5 +1,6 @@
 """The candidate terms of a model, and how a batch of input columns becomes rows of the stack."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
@@ -7,9 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse
-from leastwise.design.factors import Factor, Lesson, Term, factor_values, term_name
+from leastwise.design.factors import Factor, Lesson, Term, factor_values, filled, term_name
 from leastwise.design.layout import FIRST_LEVEL, Layout
 from leastwise.design.rows import Rows
+from leastwise.design.splines import spline_values
 from leastwise.errors import InputError
 from leastwise.tables import MISSING, Column
 
@@ -131,17 +133,31 @@ class Basis:
     def _beside_derived(self, plain: Numbers, cells: Cells) -> Floats:
         if is_sparse(plain):
             raise InputError("Splines and formula terms would make sparse input dense. Drop them.")
-        numbers = np.ones((len(plain), self.layout.numbers), order="F")
+        numbers = np.empty((len(plain), self.layout.numbers), order="F")
         numbers[:, : len(self.plain)] = plain
-        read = {
-            column: cells.codes(column)
-            if self.inputs[column].role == "category"
-            else cells.numbers(np.array([column]))[:, 0]
-            for column in {factor.column for term in self.derived for factor in term}
-        }
+        read: dict[int, Floats | Ints] = dict(zip(self.plain.tolist(), numbers.T, strict=False))
+
+        def cells_of(column: int) -> Floats | Ints:
+            if column not in read:
+                is_category = self.inputs[column].role == "category"
+                read[column] = (
+                    cells.codes(column) if is_category else cells.numbers(np.array([column]))[:, 0]
+                )
+            return read[column]
+
+        # A column's splines are consecutive terms, and share most of their work.
+        @functools.lru_cache(maxsize=2)
+        def splines(column: int) -> Floats:
+            lesson = self.lessons[column]
+            return spline_values(filled(cells_of(column), lesson), lesson.knots)
+
+        def values_of(factor: Factor) -> Floats:
+            column = factor.column
+            if factor.function == "spline":
+                return np.asarray(splines(column)[factor.argument - 1])
+            name, lesson = self.inputs[column].name, self.lessons[column]
+            return factor_values(factor, cells_of(column), lesson, name, cells.row_numbers)
+
         for values, term in zip(numbers.T[len(self.plain) :], self.derived, strict=True):
-            for factor in term:
-                column = factor.column
-                name, lesson = self.inputs[column].name, self.lessons[column]
-                values *= factor_values(factor, read[column], lesson, name, cells.row_numbers)
+            values[:] = functools.reduce(np.multiply, map(values_of, term))
         return numbers

@@ -49,7 +49,7 @@ class Plan:
 
 
 def ordered_blocks(index: Ints, training: int, runs: int) -> Ints:
-    """Consecutive runs, the first ones a row longer where they cannot be equal, then the holdout."""
+    """Consecutive runs, the first ones a row longer if they cannot be equal, then the holdout."""
     sizes = training // runs + (np.arange(runs) < training % runs)
     return np.searchsorted(sizes.cumsum(), index, side="right")
 

@@ -1,5 +1,6 @@
 """What one training set decides: which stack columns are terms, and their means and scales."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -57,7 +58,7 @@ class Encoding:
 
     @property
     def target_scale(self) -> float:
-        return float(self.marginals.variance[self.basis.layout.target]) ** 0.5
+        return math.sqrt(self.marginals.variance[self.basis.layout.target])
 
     @property
     def is_all_numbers(self) -> bool:

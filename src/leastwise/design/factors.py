@@ -60,6 +60,12 @@ def transformed(function: str, values: Floats, name: str, row_numbers: Ints) -> 
     return result
 
 
+def filled(cells: Floats | Ints, lesson: Lesson) -> Floats:
+    values = cells.astype(np.float64)
+    values[np.isnan(values)] = lesson.mean
+    return values
+
+
 def factor_values(
     factor: Factor, cells: Floats | Ints, lesson: Lesson, name: str, row_numbers: Ints
 ) -> Floats:
@@ -70,15 +76,13 @@ def factor_values(
         by_slot = np.where(shares > 0, 0.0, shares[slot])
         by_slot[slot] = 1
         return by_slot[cells.astype(np.intp) + FIRST_LEVEL]
-    gaps = np.isnan(cells)
     if factor.function == "missing":
-        return gaps.astype(np.float64)
-    values = cells.astype(np.float64)
-    values[gaps] = lesson.mean
+        return np.isnan(cells).astype(np.float64)
+    values = filled(cells, lesson)
     if factor.function == "power":
         return values**factor.argument
     if factor.function == "spline":
-        return spline_values(values, lesson.knots, factor.argument)
+        return np.asarray(spline_values(values, lesson.knots)[factor.argument - 1])
     if factor.function == "value":
         return values
     return transformed(factor.function, values, name, row_numbers)

@@ -38,7 +38,11 @@ class Layout:
         """Rewrite sums of stack columns (the last axis), in place, for a centre less `shift`."""
         sums[..., : self.one] += sums[..., self.one, None] * shift
         if len(self.gappy):
-            sums[..., self.gappy] -= sums[..., self.gaps] * shift[self.gappy]
+            self.keep_gaps_still(sums, shift)
+
+    def keep_gaps_still(self, sums: Floats, shift: Floats) -> None:
+        """Take back the shift from the gaps, which stay at 0 wherever the centre is."""
+        sums[..., self.gappy] -= sums[..., self.gaps] * shift[self.gappy]
 
     def moved_coefficients(self, coefficients: Floats, shift: Floats) -> Floats:
         """The coefficients that give the same values on a stack with a centre higher by `shift`."""

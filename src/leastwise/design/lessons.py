@@ -1,17 +1,17 @@
 """Learning what derived terms need of each training set: fill values, levels and knots."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Ints, totals
 from leastwise.design.basis import Basis
 from leastwise.design.blocks import Split
 from leastwise.design.dataset import Dataset
 from leastwise.design.factors import Lesson
 from leastwise.design.layout import FIRST_LEVEL
+from leastwise.design.merging import training_sets
 from leastwise.design.piece import Piece
 from leastwise.design.recipe import Recipe
 from leastwise.design.splines import Sketch
@@ -36,20 +36,25 @@ def learn_bases(dataset: Dataset, splits: Sequence[Split]) -> list[Basis]:
     if not recipe.learns_from:
         return [recipe.basis({}, set())] * len(splits)
     block_count = dataset.plan.holdout + 1
+
+    def on_piece(piece: Piece) -> list[list[_Tally]]:
+        members = [np.flatnonzero(piece.blocks == block) for block in range(block_count)]
+        return [_tally(piece, recipe, column, members) for column in recipe.learns_from]
+
     tallies = dataset.main.scan(
         "Learning terms",
-        lambda piece: [_tally(piece, recipe, column, block_count) for column in recipe.learns_from],
+        on_piece,
         lambda left, right: [
             list(map(_Tally.merged, *pair)) for pair in zip(left, right, strict=True)
         ],
     )
+    by_split = [training_sets(by_block, splits) for by_block in tallies]
     bases = []
-    for split in splits:
+    for merged in zip(*by_split, strict=True):
         lessons, gappy = {}, set()
-        for column, by_block in zip(recipe.learns_from, tallies, strict=True):
-            sums, span, sketch = functools.reduce(
-                _Tally.merged, (by_block[at] for at in split.train)
-            )
+        for column, tally in zip(recipe.learns_from, merged, strict=True):
+            assert tally is not None
+            sums, span, sketch = tally
             if recipe.inputs[column].role == "category":
                 lessons[column] = Lesson(shares=tuple((sums / sums.sum()).tolist()))
                 continue
@@ -78,13 +83,12 @@ def acts_alike(first: Basis, second: Basis) -> bool:
     return True
 
 
-def _tally(piece: Piece, recipe: Recipe, column: int, block_count: int) -> list[_Tally]:
+def _tally(piece: Piece, recipe: Recipe, column: int, members: Sequence[Ints]) -> list[_Tally]:
     weights, about = piece.weights_or_ones(), recipe.inputs[column]
-    members = [np.flatnonzero(piece.blocks == block) for block in range(block_count)]
     if about.role == "category":
         slots, size = piece.cells.codes(column) + FIRST_LEVEL, len(about.levels) + FIRST_LEVEL
-        return [_Tally(np.bincount(slots[at], weights[at], size) + 0.0) for at in members]
-    values = np.asarray(piece.cells.numbers(np.array([column]))[:, 0], dtype=np.float64)
+        return [_Tally(totals(slots[at], weights[at], size)) for at in members]
+    values = np.ascontiguousarray(piece.cells.numbers(np.array([column]))[:, 0], dtype=np.float64)
     tallies = []
     for at in members:
         seen = at[~np.isnan(values[at])]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse
+from leastwise.arrays import Flags, Floats, Ints, Numbers, dense
 from leastwise.design.basis import Basis
 from leastwise.design.blocks import Split
 from leastwise.design.rows import Rows, gather
@@ -41,9 +41,7 @@ class BatchCells:
 
 
 def column_numbers(batch: Batch, position: int) -> Floats:
-    numbers = batch.numbers(np.array([position]))
-    dense = numbers.toarray() if is_sparse(numbers) else numbers
-    return np.ascontiguousarray(dense[:, 0], dtype=np.float64)
+    return np.ascontiguousarray(dense(batch.numbers(np.array([position])))[:, 0], dtype=np.float64)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Linear functions of the stack: the form in which fitted weights meet rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,12 +45,16 @@ class Panel:
                 (models, Predictor(first.basis, first.centre, coefficients, near_zero))
             )
 
-    def __call__(self, piece: Piece) -> Floats:
-        """Models × rows, in the order given."""
+    def __call__(self, piece: Piece, only_block: Mapping[int, int]) -> Floats:
+        """Models × rows, in the order given. A model in `only_block` may skip the other rows."""
         if len(self.groups) == 1:
             joined = self.groups[0][1]
             return joined(piece.rows(joined.basis))
-        values = np.empty((self.ends[-1], len(piece)))
+        values = np.zeros((self.ends[-1], len(piece)))
         for models, joined in self.groups:
-            values[models] = joined(piece.rows(joined.basis))
+            if len(models) == 1 and models[0] in only_block:
+                picked = np.flatnonzero(piece.blocks == only_block[models[0]])
+                values[models[0], picked] = joined(piece.take(picked).rows(joined.basis))[0]
+            else:
+                values[models] = joined(piece.rows(joined.basis))
         return values

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, is_sparse
+from leastwise.arrays import Floats, Ints, Numbers, dense, is_sparse, product
 from leastwise.design.layout import Layout
 
 # Working through this many cells at a time keeps temporary arrays in a core's own cache.
@@ -70,9 +70,9 @@ class Rows:
         """Rows × slots, holding 1 (or the row's value) in each row's slots; sparse if wide."""
         rows, categories = self.slots.shape
         if self.layout.slots <= _DENSE_SLOTS:
-            dense = np.zeros((rows, self.layout.slots))
-            dense[np.arange(rows)[:, None], self.slots] = 1 if values is None else values[:, None]
-            return dense
+            cells = np.zeros((rows, self.layout.slots))
+            cells[np.arange(rows)[:, None], self.slots] = 1 if values is None else values[:, None]
+            return cells
         from scipy import sparse
 
         data = np.ones(self.slots.size) if values is None else values.repeat(categories)
@@ -82,7 +82,7 @@ class Rows:
     def dense_part(self, centre: Floats, target: Floats | None = None) -> Floats:
         """The stack without its level indicators."""
         layout = self.layout
-        numbers = self.numbers.toarray() if is_sparse(self.numbers) else self.numbers
+        numbers = dense(self.numbers)
         part = np.empty((len(self), layout.dense), order="F" if is_column_major(numbers) else "C")
         centred = np.subtract(numbers, centre[:-1], out=part[:, : layout.numbers])
         part[:, layout.target] = 0 if target is None else target - centre[-1]
@@ -98,16 +98,10 @@ class Rows:
     def stack(self, centre: Floats, columns: Ints) -> Floats:
         """The chosen columns of the stack, as a dense matrix."""
         if len(columns) and columns.max() < self.layout.numbers and not len(self.layout.gappy):
-            numbers = gather(self.numbers.T, columns).T
-            centred: Floats = (numbers.toarray() if is_sparse(numbers) else numbers) - centre[
-                columns
-            ]
-            return centred
+            return dense(gather(self.numbers.T, columns)).T - centre[columns]
         part = self.dense_part(centre)
         if self.layout.slots:
-            indicators = self.indicators()
-            indicators = indicators.toarray() if is_sparse(indicators) else indicators
-            part = np.concatenate([part, indicators], axis=1)
+            part = np.concatenate([part, dense(self.indicators())], axis=1)
         picked: Floats = gather(part.T, columns).T
         return picked
 
@@ -145,12 +139,12 @@ class Rows:
         layout = self.layout
         sums = np.zeros((len(values), layout.width))
         if self._is_usable_as_read(near_zero):
-            sums[:, : layout.numbers] = values @ self.numbers
+            sums[:, : layout.numbers] = product(values, self.numbers)
             sums[:, layout.one] = values.sum(axis=1)
             layout.move_sums(sums, -centre)
         else:
             for run in runs(len(self), layout.dense):
-                sums[:, : layout.dense] += values[:, run] @ self[run].dense_part(centre)
+                sums[:, : layout.dense] += product(values[:, run], self[run].dense_part(centre))
         if layout.slots:
-            sums[:, layout.dense :] = values @ self.indicators()
+            sums[:, layout.dense :] = product(values, self.indicators())
         return sums

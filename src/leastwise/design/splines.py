@@ -10,7 +10,7 @@ from leastwise.arrays import Floats
 # Harrell's placement for five knots: the outer ones stay clear of outliers.
 _KNOT_QUANTILES = np.array([0.05, 0.275, 0.5, 0.725, 0.95])
 _LEAST_DISTINCT = 10
-_SKETCH_SIZE = 8192
+_SKETCH_SIZE = 4096
 
 
 class Sketch(NamedTuple):
@@ -27,15 +27,11 @@ class Sketch(NamedTuple):
     def of(values: Floats, weights: Floats) -> "Sketch":
         values = values + 0.0  # -0.0 would hash differently from 0.0
         hashes = _hashes(values)
-        if len(values) > 4 * _SKETCH_SIZE:
-            # Most values cannot be among the smallest hashes, so spare sorting them.
-            low = hashes < np.uint64(2**64 // len(values) * 2 * _SKETCH_SIZE)
-            if len(np.unique(hashes[low])) >= _SKETCH_SIZE:
-                values, weights, hashes = values[low], weights[low], hashes[low]
-        _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
-        return Sketch(
-            values[first[:_SKETCH_SIZE]], np.bincount(which, weights)[:_SKETCH_SIZE] + 0.0
-        )
+        order = hashes.argsort()
+        in_order = hashes[order]
+        firsts = np.flatnonzero(np.append(True, in_order[1:] != in_order[:-1])[: len(values)])
+        totals = np.add.reduceat(weights[order], firsts)
+        return Sketch(values[order[firsts[:_SKETCH_SIZE]]], totals[:_SKETCH_SIZE])
 
     def merged(self, other: "Sketch") -> "Sketch":
         return Sketch.of(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
@@ -62,36 +58,37 @@ def _hashes(values: Floats) -> np.typing.NDArray[np.uint64]:
     return bits
 
 
-def spline_values(values: Floats, knots: tuple[float, ...], number: int) -> Floats:
-    """The natural spline that is 1 at knot `number` and 0 at every other knot."""
-    cubics = _cubic_pieces(knots)[number]
-    edges = np.array(knots)
-    piece = np.searchsorted(edges, values, side="right")
-    offset = (values - edges[np.maximum(piece - 1, 0)]) / (knots[-1] - knots[0])
-    result: Floats = cubics[3].take(piece)
-    for coefficients in cubics[2::-1]:
-        result *= offset
-        result += coefficients.take(piece)
-    return result
+def spline_values(values: Floats, knots: tuple[float, ...]) -> Floats:
+    """For each inner knot, the natural spline that is 1 there and 0 at every other knot."""
+    places = (values - knots[0]) / (knots[-1] - knots[0])
+    return _mixture(knots) @ _pieces(places, knots)
 
 
-@functools.lru_cache(maxsize=1024)
-def _cubic_pieces(knots: tuple[float, ...]) -> Floats:
-    """Splines × powers × pieces, with a straight piece before the first knot and after the last."""
-    count = len(knots)
-    widths = np.diff(knots) / (knots[-1] - knots[0])
-    heights = np.eye(count)
-    chords = np.diff(heights) / widths
-    # Slopes agree at the inner knots, and the second derivative is 0 at the outer ones.
-    system = np.diag(2 * (widths[:-1] + widths[1:]))
-    system += np.diag(widths[1:-1], 1) + np.diag(widths[1:-1], -1)
-    bends = np.zeros((count, count))
-    bends[:, 1:-1] = np.linalg.solve(system, 6 * np.diff(chords).T).T
-    pieces = np.zeros((count, 4, count + 1))
-    pieces[:, 0, 1:] = heights
-    pieces[:, 1, 1:-1] = chords - widths * (2 * bends[:, :-1] + bends[:, 1:]) / 6
-    pieces[:, 1, -1] = chords[:, -1] + widths[-1] * bends[:, -2] / 6
-    pieces[:, 2, 1:] = bends / 2
-    pieces[:, 3, 1:-1] = np.diff(bends) / (6 * widths)
-    pieces[:, :2, 0] = pieces[:, :2, 1]
+def _pieces(places: Floats, knots: tuple[float, ...]) -> Floats:
+    """A line, a cube that starts at each knot but the last, and the distance beyond each end.
+
+    The cubes stop at the last knot, so that far-out values do not cancel huge numbers.
+    """
+    pieces = np.empty((len(knots) + 2, len(places)))
+    inside = np.clip(places, 0, 1, out=pieces[0])
+    for piece, knot in zip(pieces[1:], _places(knots)[:-1], strict=False):
+        beyond = np.maximum(inside - knot, 0)
+        np.multiply(beyond * beyond, beyond, out=piece)
+    np.minimum(places, 0, out=pieces[-2])
+    np.maximum(places - 1, 0, out=pieces[-1])
     return pieces
+
+
+def _places(knots: tuple[float, ...]) -> Floats:
+    return np.array([(knot - knots[0]) / (knots[-1] - knots[0]) for knot in knots])
+
+
+@functools.lru_cache(maxsize=4096)
+def _mixture(knots: tuple[float, ...]) -> Floats:
+    """Splines × pieces."""
+    places, count = _places(knots), len(knots)
+    left = 1 - places[:-1]
+    # Each passes through its heights at the later knots, and has stopped bending at the last.
+    conditions = np.vstack([_pieces(places[1:], knots)[:count].T, np.append(0, left)])
+    inner = np.linalg.solve(conditions, np.eye(count)[:, : count - 2]).T
+    return np.column_stack([inner, inner[:, 0], inner @ np.append(1, 3 * left**2)])

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.design.merging import merge_either
 from leastwise.design.piece import Piece
 from leastwise.design.rows import runs
 from leastwise.explain.fitted import Fitted
 from leastwise.explain.row_terms import RowTerms
-from leastwise.moments import Moments, measure_rows, merge_either
+from leastwise.moments import Moments, measure_rows
 from leastwise.solvers.logistic_scan import weighted_gram
 
 # A direction with less curvature than this share of the most possible is not pinned down.
@@ -69,7 +70,9 @@ def _hessian(final: Fitted, rows: RowTerms) -> Floats:
         curvatures = terms(piece.y, predictor(stack)[0])[1]
         return measure_rows(stack, piece.y, (curvatures + 1e-300) * piece.weights_or_ones())
 
-    moments = final.fold.dataset.scan_training("Errors", final.fold.split, on_piece, merge_either)
+    moments = final.fold.dataset.scan_training(
+        "Errors", final.fold.split, on_piece, lambda left, right: merge_either(left, right)
+    )
     assert moments is not None
     return weighted_gram(moments, final.encoding)
 

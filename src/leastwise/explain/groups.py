@@ -40,7 +40,8 @@ def correlated_columns(final: Fitted) -> list[list[int]]:
     gram = quadratic.gram
     if len(numeric) < len(terms):
         gram = gram.take(numeric, 0).take(numeric, 1)
-    close = np.abs(correlations(gram, quadratic.mean[numeric])) >= _CLOSE
+    found = correlations(gram, quadratic.mean[numeric])
+    close = np.abs(found, out=found) >= _CLOSE
     sources = basis.sources[terms[numeric]]
     left, right = (sources[side] for side in np.divmod(np.flatnonzero(close), len(numeric)))
     apart = left < right

@@ -15,7 +15,7 @@ from leastwise.explain.scores import Scorer, Tally
 from leastwise.solvers.logistic import log_odds
 from leastwise.solvers.losses import Loss, probability
 
-_SAMPLE_ROWS = (2_000, 20_000)
+_SAMPLE_ROWS = (1_000, 20_000)
 _SAMPLE_CELLS = 500_000
 _EXTREME_ROWS = 200
 
@@ -79,7 +79,8 @@ def scan_residuals(
     plan, models = dataset.plan, [trained, *folds, *([final] if final is not trained else [])]
     final_at = models.index(final)
     unseen_by = np.zeros(plan.holdout + 1, dtype=np.intp)
-    unseen_by[[split.held or 0 for split in plan.folds]] = range(1, len(folds) + 1)
+    held_by = {model: split.held or 0 for model, split in enumerate(plan.folds, start=1)}
+    unseen_by[list(held_by.values())] = list(held_by)
     means = [model.encoding.target_mean for model in models]
     baselines = np.array(list(map(log_odds, means)) if loss.name == "logistic" else means)[
         unseen_by
@@ -101,7 +102,7 @@ def scan_residuals(
     smears = dataset.schema.transform in ("log", "log1p")
 
     def on_piece(piece: Piece) -> tuple[Tally, Sequel, list[Sample]]:
-        values, count = panel(piece), len(piece)
+        values, count = panel(piece, held_by), len(piece)
         three = np.empty((3, count))
         three[0] = values[0]
         values.take(unseen_by.take(piece.blocks) * count + np.arange(count), out=three[1])

@@ -54,7 +54,10 @@ def _huber(residuals: Floats, weights: Floats, freedom: int) -> RowTerms:
     correction = 1 + (1 - freedom / len(residuals)) * (1 - inside) / inside
     spread = weights @ np.clip(residuals, -edge, edge) ** 2 / freedom
     return RowTerms(
-        lambda y, fitted: (np.clip(y - fitted, -edge, edge), (np.abs(y - fitted) <= edge) + 0.0),
+        lambda y, fitted: (
+            np.clip(y - fitted, -edge, edge),
+            np.where(np.abs(y - fitted) <= edge, 1.0, 0.0),
+        ),
         float((correction / inside) ** 2 * spread),
     )
 
@@ -76,6 +79,6 @@ def _quantile(residuals: Floats, weights: Floats, loss: Loss, target_scale: floa
 
     at_zero = np.average(density(residuals), weights=weights)
     return RowTerms(
-        lambda y, fitted: (share - (y <= fitted), density(y - fitted)),
+        lambda y, fitted: (np.where(y <= fitted, share - 1, share), density(y - fitted)),
         float(share * (1 - share) / at_zero**2 * weights.mean()),
     )

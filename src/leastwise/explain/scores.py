@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, Ints, totals
 from leastwise.design.blocks import Plan
 from leastwise.solvers.losses import Loss, log_loss
 
@@ -28,7 +28,7 @@ class Ranks(NamedTuple):
     @staticmethod
     def of(values: Floats, negatives: Floats, positives: Floats) -> "Ranks":
         distinct, which = np.unique(values, return_inverse=True)
-        return Ranks(distinct, *(np.bincount(which, each) + 0.0 for each in (negatives, positives)))
+        return Ranks(distinct, totals(which, negatives), totals(which, positives))
 
     def merged(self, other: "Ranks") -> "Ranks":
         return Ranks.of(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
@@ -52,12 +52,10 @@ class Scorer:
 
         def by_block(values: Floats) -> Floats:
             values = values if weights is None else values * weights
-            return np.array([np.bincount(blocks, each, count) for each in values], dtype=np.float64)
+            return np.array([totals(blocks, each, count) for each in values])
 
-        sums = {"weight": np.bincount(blocks, weights, count)[None] + 0.0}
-        sums["rows"] = (
-            np.bincount(blocks, None, count)[None] + 0.0 if weights is not None else sums["weight"]
-        )
+        sums = {"rows": totals(blocks, None, count)[None]}
+        sums["weight"] = sums["rows"] if weights is None else totals(blocks, weights, count)[None]
         ranks = []
         if self.loss.name == "logistic":
             searched = log_loss(y, fitted)[0]

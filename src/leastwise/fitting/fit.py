@@ -24,15 +24,26 @@ from leastwise.options import Options
 from leastwise.scan import blas_threads
 from leastwise.selection.held_out import score_name
 from leastwise.selection.search import search_table
+from leastwise.selection.trainer import holds_rows
+from leastwise.solvers.losses import Loss
 
 
 def fit(session: Session, given: Options) -> Outcome:
-    with blas_threads(given.threads) if given.threads else contextlib.nullcontext():
+    with contextlib.ExitStack() as stack:
+        if given.threads:
+            stack.enter_context(blas_threads(given.threads))
         prepared = session.prepare(given)
-        try:
-            return _explained(given, prepared, train(prepared.summaries, prepared.options))
-        finally:
-            prepared.summaries.release_rows()
+        stack.callback(prepared.summaries.release_rows)
+        if _is_mostly_scans(prepared):
+            # After any product, BLAS's own threads spin for a while on the cores that scans need.
+            stack.enter_context(blas_threads(1))
+        return _explained(given, prepared, train(prepared.summaries, prepared.options))
+
+
+def _is_mostly_scans(prepared: Prepared) -> bool:
+    options, _, summaries = prepared
+    in_memory = holds_rows(Loss(options.loss or "mse"), summaries.wide, options.solver == "gd")
+    return len(summaries.dataset.main.table.parts) > 1 and not in_memory and summaries.width < 2000
 
 
 def _explained(given: Options, prepared: Prepared, training: Training) -> Outcome:

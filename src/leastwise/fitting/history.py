@@ -39,7 +39,7 @@ def epoch_scores(fold: Fold, loss: Loss, weights: Floats) -> dict[str, Floats]:
         sums = fold.dataset.scan("Scoring epochs", on_piece, np.add)
         sums[sums[:, 0, 0] == 0] = np.nan
         sums[:, 1] -= sums[:, 4] ** 2 / sums[:, 0]
-    scores = {}
+    scores: dict[str, Floats] = {}
     for name, (weight, variation, squared, own, *_) in zip(("train", "holdout"), sums, strict=True):
         if loss.name != "logistic":
             r2 = 1 - squared / np.where(variation > 0, variation, np.nan)

@@ -1,5 +1,6 @@
 """The model that users hold."""
 
+import operator
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -81,7 +82,7 @@ class Model:
     ) -> None:
         """Stream the predictions to a CSV or Parquet file, or to standard output."""
         table, compute = self._prepare(data, interval, keep, reading)
-        self._warn(table, write_rows(table, compute, np.add, out, self._protected))
+        self._warn(table, write_rows(table, compute, operator.add, out, self._protected))
 
     def to_json(self) -> str:
         return storage.dumps(self.parameters)
@@ -97,7 +98,9 @@ class Model:
         used = known.weights != 0
         if isinstance(known.intervals, ExactIntervals):
             used |= known.intervals.root[:, 1:].any(axis=0)
-        sources = {factor.column for at in np.flatnonzero(used) for factor in known.terms[at]}
+        sources = {
+            factor.column for at in np.flatnonzero(used).tolist() for factor in known.terms[at]
+        }
         return [
             column if at in sources else Column(column.name, "unused")
             for at, column in enumerate(known.columns)

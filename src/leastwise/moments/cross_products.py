@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, is_sparse
+from leastwise.arrays import Floats, Ints, Numbers, is_sparse, product
 from leastwise.design.encoding import Marginals
 from leastwise.design.layout import Layout
 from leastwise.design.predictor import Predictor
@@ -50,10 +50,23 @@ class Moments:
         """The same rows about another centre, which also becomes the value of their gaps."""
         if centre is self.centre:
             return self
-        shift = self.centre - centre
-        dense, by_slot = self.dense.copy(), self.by_slot.copy()
-        for sums in (dense, dense.T, by_slot) if self.layout.slots else (dense, dense.T):
-            self.layout.move_sums(sums, shift)
+        layout, shift = self.layout, self.centre - centre
+        if len(layout.gappy):
+            # A column with no value has no centre to move, and moving it would add round-off.
+            shift[:-1] *= self.low <= self.high
+        # Moving rows and then columns along the column of ones is one update of rank two.
+        sides = np.zeros((2, layout.dense))
+        sides[0, : layout.one] = shift
+        sides[1] = self.dense[layout.one] + self.weight / 2 * sides[0]
+        dense = sides.T @ sides[::-1].copy()
+        dense += self.dense
+        if len(layout.gappy):
+            layout.keep_gaps_still(dense, shift)
+            layout.keep_gaps_still(dense.T, shift)
+        by_slot = self.by_slot
+        if layout.slots:
+            by_slot = by_slot.copy()
+            layout.move_sums(by_slot, shift)
         return Moments(
             self.layout, self.rows, centre, dense, by_slot, self.pairs, self.low, self.high
         )
@@ -163,10 +176,10 @@ def _added(total: Moments | None, rows: Rows, y: Floats, weights: Floats | None)
     )
     if roots is not None:
         part *= roots[:, None]
-    dense, by_slot, pairs = _dense(part.T @ part), np.empty((0, layout.dense)), 0.0
+    dense, by_slot, pairs = product(part.T, part), np.empty((0, layout.dense)), 0.0
     if layout.slots:
         indicators = rows.indicators(roots)
-        by_slot, pairs = _dense(indicators.T @ part), indicators.T @ indicators
+        by_slot, pairs = product(indicators.T, part), indicators.T @ indicators
     if total is None or centre is not total.centre:
         new = Moments(layout, len(rows), centre, dense, by_slot, pairs, low, high)
         return new if total is None else total.merged(new)
@@ -199,8 +212,3 @@ def _sparse_part(rows: Rows, target: Floats) -> Any:
 
     beside = sparse.csr_array(np.column_stack([target, np.ones(len(target))]))
     return sparse.hstack([rows.numbers, beside], format="csr", dtype=np.float64)
-
-
-def _dense(product: Any) -> Floats:
-    dense: Floats = product.toarray() if is_sparse(product) else product
-    return dense

@@ -11,9 +11,10 @@ from leastwise.design.blocks import Split
 from leastwise.design.dataset import Dataset, HeldRows
 from leastwise.design.encoding import Encoding, Marginals, learn_encoding
 from leastwise.design.lessons import acts_alike, learn_bases
+from leastwise.design.merging import merge_blocks, training_sets
 from leastwise.design.piece import Piece
 from leastwise.errors import InputError
-from leastwise.moments import Moments, measure_blocks, merge_blocks, spread_blocks, training_sets
+from leastwise.moments import Moments, measure_blocks, spread_blocks
 from leastwise.solvers.factor import Factor
 from leastwise.solvers.quadratic import Quadratic
 from leastwise.solvers.rank import decide_rank
@@ -63,7 +64,7 @@ class Summaries:
         for split, basis in self._own_bases.items():
             alike = next((known for known in sharing if acts_alike(known, basis)), basis)
             sharing.setdefault(alike, []).append(split)
-        width = max(basis.layout.width for basis in sharing)
+        self.width = width = max(basis.layout.width for basis in sharing)
         rows = dataset.main.census.rows
         self.wide = marginals_only or width > min(WIDEST_MOMENTS, max(rows, _ALWAYS_MOMENTS))
         if not self.wide:

@@ -1,5 +1,6 @@
 """The score that the search minimises, on each fold's held-out rows."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,13 +40,15 @@ def held_out_scores(folds: Sequence[Fold], weights: Sequence[Floats], loss: Loss
             losses[at], from_rows[at] = errors / (2 * fold.held.weight), errors < _CANCELLED * gross
     if from_rows.any():
         asked = {
-            fold.split.held or 0: predictor._replace(coefficients=predictor.coefficients[needed])
+            fold.split.held or 0: predictor
+            if needed.all()
+            else predictor._replace(coefficients=predictor.coefficients[needed])
             for fold, predictor, needed in zip(folds, predictors, from_rows, strict=True)
             if needed.any()
         }
         scored = scored_loss(loss)
         sums = folds[0].dataset.scan(
-            "Scoring", lambda piece: _loss_sums(piece, asked, scored), np.add
+            "Scoring", lambda piece: _loss_sums(piece, asked, scored), operator.add
         )
         losses[from_rows] = sums[0] / sums[1]
     return as_score(loss, losses)

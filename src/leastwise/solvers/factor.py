@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, Ints, product
 from leastwise.solvers.quadratic import Quadratic
 
 # Cross-products cannot be trusted to tell a smaller share of unexplained variance from none.
@@ -49,7 +49,7 @@ class Factor:
     def recipes(self) -> Floats:
         """Aliased × kept: the combination of earlier terms that each aliased term equals."""
         whitened = self.quadratic.gram[np.ix_(self.aliased, self.kept)] @ self.whitener.T
-        return (whitened * (self.kept < self.aliased[:, None])) @ self.whitener
+        return product(whitened * (self.kept < self.aliased[:, None]), self.whitener)
 
     def least_squares(self) -> Floats:
         slopes = np.zeros((1, len(self.quadratic.cross)))

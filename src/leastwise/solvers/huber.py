@@ -59,7 +59,7 @@ class HuberSteps:
         if is_fresh:
             self.damping = max(self.damping / 4, 1e-9)
         self.weights, self.residuals = trial, residuals - change
-        return float(matrix.weights @ change**2) ** 0.5
+        return float(np.sqrt(matrix.weights @ change**2))
 
 
 def huber_path(matrix: Matrix, strengths: Strengths, start: Floats | None) -> Path:

@@ -54,7 +54,7 @@ def newton_path(start: Floats, strengths: Strengths, hessian: Curvature | None =
         for _ in range(_MOST_PASSES):
             trial = hessian.minimum(point, gradient, l1, l2, 0.1)
             penalty = penalty_value(point, l1, l2)
-            gain = gradient @ (point - trial) + penalty - penalty_value(trial, l1, l2)
+            gain = float(gradient @ (point - trial)) + penalty - penalty_value(trial, l1, l2)
             if gain < _TOLERANCE:
                 converged[position] = True
                 break
@@ -88,7 +88,7 @@ def run_together(
 
 def row_curvatures(slopes: Floats) -> Floats:
     """p(1 - p), from the loss's derivative."""
-    wrong = np.abs(slopes)
+    wrong: Floats = np.abs(slopes)
     return wrong * (1 - wrong)
 
 
@@ -106,5 +106,5 @@ def logistic_path(matrix: Matrix, strengths: Strengths, start: Floats | None) ->
 
     if start is None:
         start = np.zeros(matrix.terms + 1)
-        start[0] = matrix.one * log_odds(matrix.weights @ matrix.y)
+        start[0] = matrix.one * log_odds(float(matrix.weights @ matrix.y))
     return run_together([newton_path(start, strengths)], answer)[0]

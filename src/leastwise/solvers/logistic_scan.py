@@ -8,10 +8,11 @@ from leastwise.arrays import Floats
 from leastwise.design.blocks import Split
 from leastwise.design.dataset import Dataset
 from leastwise.design.encoding import Encoding
+from leastwise.design.merging import merge_blocks
 from leastwise.design.piece import Piece
 from leastwise.design.predictor import Panel
 from leastwise.design.rows import runs
-from leastwise.moments import Moments, measure_rows, merge_blocks
+from leastwise.moments import Moments, measure_rows
 from leastwise.solvers.curvature import Hessian
 from leastwise.solvers.logistic import Answer, Question, row_curvatures
 from leastwise.solvers.losses import log_loss

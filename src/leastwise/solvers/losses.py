@@ -49,7 +49,7 @@ class Loss(NamedTuple):
 
 def probability(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        return np.reciprocal(1 + np.exp(-log_odds))
 
 
 def log_loss(y: Floats, log_odds: Floats) -> tuple[Floats, Floats]:

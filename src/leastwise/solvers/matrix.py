@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, is_sparse
+from leastwise.arrays import Floats, Ints, Numbers, is_sparse, product
 from leastwise.design.dataset import HeldRows
 from leastwise.design.encoding import Encoding
 from leastwise.design.layout import Layout
@@ -76,7 +76,9 @@ class Matrix:
     def sums(self, values: Floats) -> Floats:
         """values @ design, the transpose of `times`."""
         total = values.sum(axis=-1, keepdims=True)
-        return np.concatenate([total * self.one, values @ self.data - total * self.shift], axis=-1)
+        return np.concatenate(
+            [total * self.one, product(values, self.data) - total * self.shift], axis=-1
+        )
 
     def gram(self, weights: Floats) -> Floats:
         """designᵀ diag(weights) design."""
@@ -91,8 +93,8 @@ class Matrix:
         else:
             for run in runs(len(weights), self.terms, 1024):
                 scaled = self.data[run] * roots[run, None]
-                inner += scaled.T @ scaled
-                sums += roots[run] @ scaled
+                inner += product(scaled.T, scaled)
+                sums += product(roots[run], scaled)
         full[0] = full[:, 0] = self.one * np.append(weights.sum(), sums)
         return full
 

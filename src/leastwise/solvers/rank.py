@@ -1,6 +1,8 @@
 """The rank decision. Cross-products square the condition number, so when they leave any doubt
 the rows are asked: first whether the doubtful terms are exact copies, then for a QR factor."""
 
+import operator
+
 import numpy as np
 
 from leastwise.arrays import EPS, Flags, Floats, Ints
@@ -59,7 +61,8 @@ def _are_exact(
         return remainder(piece.rows(remainder.basis)) ** 2 @ piece.weights_or_ones()
 
     left = (
-        dataset.scan_training("Checking rank", split, squares, np.add) / encoding.marginals.weight
+        dataset.scan_training("Checking rank", split, squares, operator.add)
+        / encoding.marginals.weight
     )
     noise = np.abs(weights[:, 1:]) @ _round_off(encoding, factor.quadratic)
     exact: Flags = left <= np.maximum(
@@ -69,7 +72,7 @@ def _are_exact(
 
 
 def _triangle(*blocks: Floats) -> Floats:
-    return np.linalg.qr(np.concatenate(blocks), mode="r")
+    return np.asarray(np.linalg.qr(np.concatenate(blocks), mode="r"))
 
 
 def _from_rows(
@@ -95,7 +98,7 @@ def _from_rows(
     while True:
         pivots = np.abs(upper.diagonal()[:-1])
         clear = np.append(pivots > _LEAST_REMAINDER * spread[columns], False).argmin()
-        whitener = np.linalg.inv(upper[:clear, :clear]).T
+        whitener = np.linalg.inv(upper[:clear, :clear]).T.astype(np.float64, copy=False)
         # A whitened term has size 1, so it is all round-off if its parts' errors add up to that.
         sound = np.append(np.abs(whitener) @ round_off[columns[:clear]] < 1, False).argmin()
         if sound == len(columns) or sound >= encoding.marginals.rows - lead:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Ints, Numbers, is_sparse
+from leastwise.arrays import Ints, Numbers, is_sparse, product
 from leastwise.scan import Threads
 
 
@@ -47,11 +47,19 @@ def _flaws_in(block: Numbers) -> Flaws:
     else:
         # A sum is finite only if all its terms are, and BLAS sums at the speed of memory.
         with np.errstate(all="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(np.ones(len(block), block.dtype) @ block))
-    if len(suspects) == 0:
-        return Flaws({}, {})
-    rows, columns = np.nonzero(~np.isfinite(block[:, suspects]))
-    return _collect(rows, suspects[columns], np.isnan(block[rows, suspects[columns]]))
+            sums = product(np.ones(len(block), block.dtype), block)
+        suspects = np.flatnonzero(~np.isfinite(sums))
+    flaws = Flaws({}, {})
+    if len(suspects):
+        cells = block if len(suspects) == block.shape[1] else block[:, suspects]
+        counts = np.count_nonzero(np.isnan(cells), axis=0)
+        flaws.gaps.update(
+            zip(suspects[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
+        )
+        if (infinite := np.isinf(cells)).any():
+            for at in np.flatnonzero(infinite.any(axis=0)):
+                flaws.first_infinite[int(suspects[at])] = int(infinite[:, at].argmax())
+    return flaws
 
 
 def _collect(rows: Ints, columns: Ints, is_gap: np.ndarray) -> Flaws:

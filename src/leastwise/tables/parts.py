@@ -16,6 +16,8 @@ PART_CELLS = 4_000_000
 # Each part yields a columns × columns summary, which must stay small beside the part.
 ROWS_PER_COLUMN = 16
 MOST_ROWS = 250_000
+# From this size, a second thread repays its start-up.
+_SHARED_CELLS = 500_000
 
 
 def part_rows(width: int) -> int:
@@ -26,7 +28,7 @@ def part_rows(width: int) -> int:
 def part_bounds(rows: int, width: int) -> list[slice]:
     """Equal runs of rows: one, or an even number so that two cores finish together."""
     count = -(-rows // part_rows(width))
-    if count <= 1:
+    if count <= 1 and (rows * width < _SHARED_CELLS or rows < 4 * width):
         return [slice(0, rows)]
     count = min(rows, count + count % 2)
     edges = (rows * index // count for index in range(count + 1))

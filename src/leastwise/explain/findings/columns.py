@@ -127,7 +127,7 @@ def _best_few(evidence: Evidence) -> tuple[list[int], float]:
         spread = np.sqrt(gram.diagonal()[terms]) + 1e-300
         scaled = gram[np.ix_(terms, terms)] / spread / spread[:, None]
         solved = np.linalg.lstsq(scaled, cross[terms] / spread, rcond=1e-12)[0]
-        left = (total - solved @ (cross[terms] / spread)) / encoding.target_scale**2
+        left = float(total - solved @ (cross[terms] / spread)) / encoding.target_scale**2
         if left < _LEAKED:
             return ranked[:count], left
     return ranked[:1], left

@@ -43,7 +43,7 @@ def patterns(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _numeric_terms(evidence: Evidence, rows: slice | Flags) -> tuple[Ints, Floats]:
-    """The plain number terms, or the weightiest of many, and terms × rows of their centred values."""
+    """The plain number terms, or the weightiest of many, and their centred values, by term."""
     encoding, sample = evidence.final.encoding, evidence.residuals.sample
     terms = np.flatnonzero(
         (encoding.terms < len(encoding.basis.plain)) & (encoding.inverse_scale > 0)

@@ -44,7 +44,7 @@ def _gain(evidence: Evidence, part: str) -> float | None:
             weights @ actual / weights.sum(),
         )
         best, mean = (weights @ loss.values(actual, 0 * actual + each) for each in constants)
-        guess *= best / mean if mean else 1
+        guess *= float(best / mean) if mean else 1
     return 1 - (scores[name] or 0) / guess if guess else None
 
 

@@ -21,7 +21,7 @@ def merge_either(left: M | None, right: M | None) -> M | None:
 
 
 def merge_blocks(left: list[M | None], right: list[M | None]) -> list[M | None]:
-    return list(map(merge_either, left, right))
+    return [merge_either(*pair) for pair in zip(left, right, strict=True)]
 
 
 def training_sets(blocks: Sequence[M | None], splits: Sequence[Split]) -> list[M | None]:
