@@ -1,0 +1,77 @@
+"""The text in the cells of the score and term tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.fitting import Outcome
+from leastwise.fitting.outcome import as_list
+from leastwise.present import phrases
+from leastwise.present.phrases import number
+
+
+class ScoreRow(NamedTuple):
+    part: str
+    label: str
+    cells: dict[str, str]  # by the score's name, the searched one first
+    spread: str  # of the searched score
+
+
+def largest(sizes: Floats, most: int) -> Ints:
+    """The positions of the `most` largest, in their own order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
+
+
+def score_text(name: str, value: float | None) -> str:
+    is_share = value is not None and name in ("r2", "accuracy", "auc")
+    return f"{value:z.3f}" if is_share else number(value)
+
+
+def score_rows(outcome: Outcome) -> list[ScoreRow]:
+    names, fairest = phrases.shown_scores(outcome), phrases.fairest_part(outcome)
+    entries = [
+        (part, label, outcome.scores[part], outcome.spread[part])
+        for part, label in phrases.PART_LABELS.items()
+    ]
+    entries.append(("baseline", f"guessing the mean ({fairest})", outcome.baseline[fairest], None))
+    return [
+        ScoreRow(
+            part,
+            label,
+            {name: score_text(name, scores.get(name)) for name in names},
+            f"± {number(spread, 2)}" if spread else "",
+        )
+        for part, label, scores, spread in entries
+        if scores
+    ]
+
+
+def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
+    """Columns by heading, for every term or else the largest that are not 0."""
+    names, values = outcome.term_names, outcome.term_values
+    sizes = np.abs(values["std_weight"])
+    sizes[: names[:1] == ["(intercept)"]] = np.inf
+    shown = largest(sizes, most)
+    if len(names) > most:
+        shown = shown[sizes[shown] > 0]
+    column = {name: as_list(each[shown]) for name, each in values.items()}
+    cells = {
+        "term": [names[at] for at in shown],
+        "weight": [number(each) for each in column["weight"]],
+        "standardised": [number(each) for each in column["std_weight"]],
+    }
+    if outcome.inference:
+        cells["std error"] = [number(each) for each in column["se"]]
+        cells["p"] = [phrases.p_value(each) for each in column["p"]]
+        cells["95% interval"] = list(map(_span, column["low"], column["high"]))
+    elif outcome.fold_scores:
+        cells["across folds"] = [_span(min(each), max(each)) for each in column["fold_weights"]]
+    cells["VIF"] = [
+        f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
+    ]
+    return cells
+
+
+def _span(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{number(low, 3)} to {number(high, 3)}"

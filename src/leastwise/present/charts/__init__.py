@@ -1,0 +1,62 @@
+"""Each chart is defined once, as plain values, for the report, the workbench and notebooks."""
+
+from typing import Any
+
+from leastwise.fitting import Outcome
+from leastwise.present.charts import rows
+from leastwise.present.charts.chart import Chart, Spec, escaped
+from leastwise.present.charts.classes import class_charts
+from leastwise.present.charts.curves import curve_charts
+from leastwise.present.charts.data import correlation_chart, target_chart
+from leastwise.present.charts.epochs import epoch_charts
+from leastwise.present.charts.search import path_chart, search_chart
+from leastwise.present.charts.weights import fold_weights_chart, slopes, weights_chart
+
+Sections = dict[str, list[Chart]]
+
+_TITLE_HEIGHT = 60
+
+
+def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Sections:
+    """The charts that apply, under their headings.
+
+    `searched` is an earlier fit that differs only in λ, whose search is shown beside this one.
+    """
+    numeric = (rows.predicted_chart, rows.residuals_chart, rows.quantile_chart)
+    sections = {
+        "The model": [
+            *weights_chart(slopes(outcome), outcome.options.standardize, searched),
+            *search_chart(searched or outcome, outcome.strength),
+            *fold_weights_chart(outcome),
+            *path_chart(searched or outcome, outcome.strength),
+        ],
+        "Curves": [*curve_charts(outcome)],
+        "Gradient descent": [*epoch_charts(outcome)],
+        "The predictions": [
+            *class_charts(outcome),
+            *(chart for make in numeric if not outcome.classes for chart in make(outcome)),
+            *rows.influence_chart(outcome),
+        ],
+        "The data": [*target_chart(outcome), *correlation_chart(outcome)],
+    }
+    return {heading: charts for heading, charts in sections.items() if charts}
+
+
+def specs(sections: Sections) -> dict[str, Spec]:
+    return {chart.name: chart.figure for charts in sections.values() for chart in charts}
+
+
+def figures(outcome: Outcome) -> dict[str, Any]:
+    """Every chart as a Plotly figure, by name."""
+    from plotly.graph_objects import Figure
+
+    return {
+        chart.name: Figure(chart.figure).update_layout(
+            template="plotly_white",
+            title={"text": escaped(chart.title), "yref": "container", "y": 0.96, "x": 0.01},
+            margin={"t": chart.figure["layout"]["margin"]["t"] + _TITLE_HEIGHT},
+            height=chart.figure["layout"]["height"] + _TITLE_HEIGHT,
+        )
+        for charts in chart_sections(outcome).values()
+        for chart in charts
+    }

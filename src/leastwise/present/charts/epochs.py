@@ -1,0 +1,61 @@
+"""The scores after each epoch of gradient descent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.errors import counted
+from leastwise.fitting import Outcome
+from leastwise.fitting.outcome import DescentRun, as_list
+from leastwise.present.charts.chart import BLUE, ORANGE, Chart, axis, figure, spaced, trace
+from leastwise.present.phrases import SCORE_LABELS, number
+
+_POINTS = 200
+_SIDES = {"train": (BLUE, "solid"), "holdout": (ORANGE, "dash")}
+
+
+def epoch_charts(outcome: Outcome) -> Iterator[Chart]:
+    if outcome.descent is None:
+        return
+    scores = [] if outcome.classes else ["r2", "rmse"]
+    if outcome.options.loss in ("logistic", "mae", "quantile"):
+        scores.append(outcome.score)
+    for score in scores:
+        yield _epoch_chart(outcome.descent, score)
+
+
+def _epoch_chart(run: DescentRun, score: str) -> Chart:
+    history, name = run.history(), SCORE_LABELS[score]
+    count = len(history["epoch"])
+    # Most of the change comes early, so early epochs are kept more densely.
+    kept = np.union1d(spaced(count, _POINTS), np.geomspace(1, count, _POINTS).astype(np.intp) - 1)
+    traces, ends, levels = [], [], []
+    for side, (colour, dash) in _SIDES.items():
+        values, best = history[f"{side}_{score}"], run.optimum.get(f"{side}_{score}", np.nan)
+        if not np.isfinite(values[-1]):
+            continue
+        hover = f"epoch %{{x:,}}<br>{side} {name} %{{y:.5~g}}"
+        line = {"color": colour, "dash": dash}
+        traces.append(trace("lines", kept.tolist(), as_list(values[kept]), hover, line=line))
+        traces[-1]["name"] = side
+        ends.append(f"{side} {number(values[-1])}")
+        levels.append(float(values[-1]))
+        if np.isfinite(best):
+            thin = {"color": colour, "dash": "dot", "width": 1}
+            traces.append(trace("lines", [0, count - 1], [best] * 2, line=thin))
+            traces[-1]["name"] = f"{side} optimum"
+            ends[-1] += f" (optimum {number(best)})"
+            levels.append(best)
+    shows, y = f"After {counted(count - 1, 'epoch')}: {', '.join(ends)}.", axis(name)
+    start = history[f"train_{score}"][0]
+    if score == "r2" and start < -0.5 and min(levels, default=0) > 0:
+        y["range"] = [-0.1 * max(levels), 1.1 * max(levels)]
+        shows += f" The curve starts below the chart, at {number(start, 3)}."
+    return Chart(
+        f"{score}_by_epoch",
+        f"{name[0].upper()}{name[1:]} by epoch",
+        f"{'Higher' if score == 'r2' else 'Lower'} is better. A training curve that flattens "
+        "short of its dotted optimum has slowed down, not converged.",
+        shows,
+        figure(traces, axis("epoch"), y, showlegend=True),
+    )

@@ -1,0 +1,31 @@
+"""Filling the HTML templates. Everything that goes into one is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from leastwise.errors import counted
+from leastwise.present import cells, phrases, reproduce
+from leastwise.version import __version__
+
+STATIC = Path(__file__).with_name("static")
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("leastwise.present"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(
+    cells=cells, phrases=phrases, reproduce=reproduce, counted=counted, version=__version__
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def static_text(*names: str) -> str:
+    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)

@@ -1,0 +1,70 @@
+"""Predicting one row that the user types."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from leastwise.design.layout import FIRST_LEVEL
+from leastwise.errors import InputError, PredictionWarning
+from leastwise.model import Model
+from leastwise.model.parameters import Parameters
+from leastwise.present.phrases import number
+
+_MOST_FIELDS = 100
+_MOST_LEVELS = 200
+_INTERVAL = 0.95
+
+
+def _typical_row(known: Parameters) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for column, lesson in zip(known.columns, known.lessons, strict=True):
+        if column.role == "category":
+            shares = lesson.shares[FIRST_LEVEL:]
+            row[column.name] = column.levels[np.argmax(shares)] if shares else None
+        elif column.role == "date":
+            row[column.name] = str(np.datetime64(round(lesson.mean), "D"))
+        else:
+            row[column.name] = lesson.mean
+    return row
+
+
+def trial_fields(known: Parameters) -> list[dict[str, Any]]:
+    """The first columns, each with a typical value to start from."""
+    row, fields = _typical_row(known), []
+    for at, column in enumerate(known.columns[:_MOST_FIELDS]):
+        value, span = row[column.name], known.high[at] - known.low[at]
+        if column.role == "number" and span > 0:
+            value = round(value, 2 - int(np.floor(np.log10(span))))
+        levels = column.levels if len(column.levels) <= _MOST_LEVELS else ()
+        fields.append({"name": column.name, "role": column.role, "value": value, "levels": levels})
+    return fields
+
+
+def predict_row(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
+    """Columns that are not in `typed` take their typical values."""
+    typical = _typical_row(model.parameters)
+    row = {name: [typed.get(name, value)] for name, value in typical.items()}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", PredictionWarning)
+        try:
+            answers = model.answers(row, _INTERVAL)
+        except InputError:
+            # Not every model has an interval. If the row is at fault, this raises again.
+            answers = model.answers(row)
+    notes = [str(each.message) for each in caught if each.category is PredictionWarning]
+    if len(typical) > _MOST_FIELDS:
+        notes.append(f"Columns after the first {_MOST_FIELDS} keep their typical values.")
+    value, detail = answers["prediction"][0], ""
+    if model.classes:
+        detail = f'{answers["probability"][0]:.1%} chance of "{model.classes[1]}"'
+    elif "low" in answers:
+        low, high = number(answers["low"][0]), number(answers["high"][0])
+        detail = f"{_INTERVAL:.0%} interval: {low} to {high}"
+    return {
+        "target": model.parameters.target.name,
+        "prediction": str(value) if model.classes else number(value),
+        "detail": detail,
+        "notes": " ".join(notes),
+    }
