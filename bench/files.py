@@ -26,7 +26,8 @@ def write_table(path, rows):
     )
     duckdb.connect().execute(
         f"""COPY (SELECT * EXCLUDE i, round(x0 + x1 - 2 * x2 + hash(i) % 10000 / 50, 3) y
-        FROM (SELECT i, {columns}, 'kind ' || hash(i, 99) % 13 kind FROM range({rows}) t(i))) TO ?""",
+        FROM (SELECT i, {columns}, 'kind ' || hash(i, 99) % 13 kind FROM range({rows}) t(i)))
+        TO ?""",
         [str(path)],
     )
 
@@ -52,7 +53,7 @@ def commands(work, suffix):
                 f"; {spent / first:.1f}× the first tenth" if first else ""
             )
             first = spent
-            scan = duck(f"SELECT max(COLUMNS(*)) FROM {reader}", table)
+            scan = duck(f"SELECT sum(COLUMNS(* EXCLUDE kind)), sum(len(kind)) FROM {reader}", table)
             yield Row(f"`fit`, {title}", spent, {"DuckDB only scanning it": scan}, 1 / 3, note)
             spent, memory = timed(
                 partial(process, *COMMAND, "predict", model, table, "--out", out), 4

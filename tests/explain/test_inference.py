@@ -174,3 +174,12 @@ def test_logistic_scores_equal_scikit_learns():
             "auc": metrics.roc_auc_score(labels, chance),
         }
     )
+
+
+def test_converged_descent_on_raw_columns_gets_the_same_table():
+    X, y = linear(60, 2)
+    exact, descended = (
+        lw.fit(X, y, standardize=False, solver=each, **PLAIN) for each in ("auto", "gd")
+    )
+    for name in ("weight", "std_weight", "se", "vif"):
+        assert_allclose(column(descended, name), column(exact, name), 1e-7)

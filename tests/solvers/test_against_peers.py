@@ -1,12 +1,13 @@
 """Every loss and penalty reaches an objective no worse than an independent solver's."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
-from support import ALONE, column, linear, standardised, two_classes
+from support import ABALONE, ALONE, column, linear, standardised, two_classes
 
 import leastwise as lw
 
@@ -219,3 +220,23 @@ def test_descent_takes_the_textbook_steps(penalty, intercept, standardize):
         errors.append(np.mean((design @ weights - y) ** 2))
     assert_allclose(column(result, "std_weight"), weights[not intercept :], 1e-10)
     assert_allclose(result.history["train_mse"][1:], errors, 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("loss", "penalty", "expected"),
+    [
+        ("mse", "l1", [5.7650318, 0.0000000, 9.6817056, 11.7987095]),  # alpha=1, lambda=λ
+        ("mse", "l2", [5.1999962, 1.2659990, 13.0777466, 9.4031178]),  # alpha=0, lambda=2λs
+        ("mse", "elastic", [5.8857967, -0.8900511, 11.5666298, 12.1447158]),  # alpha=ρ, lambda=λ
+        ("logistic", "l2", [-3.6626525, 2.5762686, 9.5471644, 4.0445790]),  # alpha=0, lambda=2λ
+        ("logistic", "elastic", [-3.5131224, 1.5112710, 9.8607933, 5.6312184]),
+    ],
+)
+def test_the_documented_conversions_to_glmnet(loss, penalty, expected):
+    """The figures are glmnet 5.0's, with thresh=1e-22."""
+    frame = pd.read_csv(ABALONE, usecols=["length", "height", "shell_weight", "rings"])
+    if loss == "logistic":
+        frame["rings"] = frame.rings > 9
+    ratio = 0.3 if penalty == "elastic" else None
+    result = lw.fit(frame, "rings", penalty=penalty, l1_ratio=ratio, strength=0.05, **ALONE)
+    assert_allclose(column(result), expected, atol=1e-6)

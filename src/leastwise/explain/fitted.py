@@ -47,11 +47,10 @@ class Fitted:
 
     def whitener(self, kept: Ints, inner: Floats) -> Floats:
         """Widen a whitener of some terms to one of (1, *terms), as rows of weights."""
-        lead, mean = int(self.encoding.intercept), self.fold.quadratic.mean
+        lead = int(self.encoding.intercept)
         whitener = np.zeros((lead + len(kept), len(self.weights)))
         whitener[:lead, 0] = 1
         whitener[lead:, 1 + kept] = inner
-        whitener[lead:, 0] = -lead * (inner @ mean[kept])
         return whitener
 
     @cached_property

@@ -76,7 +76,7 @@ def _without(trainer: Trainer, fitted: Fitted, group_of: Ints, count: int) -> Fl
     asked = np.flatnonzero(member.any(axis=0))
     if not len(asked):
         return weights
-    gram, mean = _free_gram(trainer, fitted, free)
+    gram = _free_gram(trainer, fitted, free)
     # The tiny ridge lets an aliased term stand in for the one that goes.
     ridge = fitted.l2 if trainer.loss.name in ("mse", "huber") else 0.0
     gram.flat[:: len(free) + 1] = gram.diagonal() * (1 + 1e-11) + ridge
@@ -88,22 +88,12 @@ def _without(trainer: Trainer, fitted: Fitted, group_of: Ints, count: int) -> Fl
     for group in np.flatnonzero(member.sum(axis=1) > 1).tolist():
         own = np.flatnonzero(member[group])
         multipliers[group, own] = np.linalg.solve(square.take(own, 0).take(own, 1), slopes[own])
-    change = multipliers @ inverse
-    weights[:, 1 + free] -= change
-    weights[:, 0] += change @ mean
+    weights[:, 1 + free] -= multipliers @ inverse
     return weights
 
 
-def _free_gram(trainer: Trainer, fitted: Fitted, free: Ints) -> tuple[Floats, Floats]:
-    """The free terms' Gram matrix once the intercept has taken their means, and those means."""
+def _free_gram(trainer: Trainer, fitted: Fitted, free: Ints) -> Floats:
     if fitted.fold.moments is not None:
-        quadratic = fitted.fold.quadratic
-        gram, mean = quadratic.gram.take(free, 0).take(free, 1), quadratic.mean[free]
-    else:
-        matrix = trainer.matrix(fitted.fold, fitted.encoding.with_terms(free))
-        full = matrix.gram(matrix.weights)
-        gram, mean = full[1:, 1:].copy(), full[0, 1:]
-    mean = mean * fitted.encoding.intercept
-    if not fitted.encoding.centred:
-        gram -= np.outer(mean, mean)
-    return gram, mean
+        return fitted.fold.quadratic.gram.take(free, 0).take(free, 1)
+    matrix = trainer.matrix(fitted.fold, fitted.encoding.with_terms(free))
+    return matrix.gram(matrix.weights)[1:, 1:].copy()

@@ -20,7 +20,7 @@ class Influence(NamedTuple):
         if final.hat is None:
             return None
         freedom = final.encoding.marginals.rows - final.hat.parameters
-        defined = loss.name == "mse" and freedom > 0.5 and squared_error > 0
+        defined = loss.name == "mse" and freedom > 0.5 and squared_error * final.hat.parameters > 0
         return Influence(final.hat, squared_error / freedom if defined else None)
 
     def leverage(self, rows: Rows, weights: Floats) -> Floats:

@@ -73,6 +73,7 @@ def _quantile(residuals: Floats, weights: Floats, loss: Loss, target_scale: floa
     width = (spread or target_scale) * (
         normal.inv_cdf(share + reach) - normal.inv_cdf(share - reach)
     )
+    width = max(width, 2 * float(np.abs(residuals).min()))  # so that some row is within it
 
     def density(residuals: Floats) -> Floats:
         return np.maximum(0.75 * (1 - (residuals / width) ** 2), 0) / width

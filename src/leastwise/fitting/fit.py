@@ -4,6 +4,8 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from leastwise.design.dataset import Dataset
 from leastwise.explain.findings import Evidence, Shortfall, find_all
 from leastwise.explain.groups import correlated_columns
@@ -15,7 +17,7 @@ from leastwise.explain.residuals import scan_residuals
 from leastwise.explain.scores import score_card
 from leastwise.fitting import terms
 from leastwise.fitting.history import epoch_scores, history
-from leastwise.fitting.optimum import optimal_weights, shortfall
+from leastwise.fitting.optimum import shortfall
 from leastwise.fitting.outcome import DescentRun, Later, Outcome
 from leastwise.fitting.session import Prepared, Session
 from leastwise.fitting.training import Training, train
@@ -43,7 +45,11 @@ def fit(session: Session, given: Options) -> Outcome:
 def _is_mostly_scans(prepared: Prepared) -> bool:
     options, _, summaries = prepared
     in_memory = holds_rows(Loss(options.loss or "mse"), summaries.wide, options.solver == "gd")
-    return len(summaries.dataset.main.table.parts) > 1 and not in_memory and summaries.width < 2000
+    return (
+        len(summaries.dataset.main.table.parts) > 1
+        and not in_memory
+        and summaries.layout.width < 2000
+    )
 
 
 def _explained(given: Options, prepared: Prepared, training: Training) -> Outcome:
@@ -54,7 +60,7 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
     squared_error = training.squared_error
     if squared_error is None:
         squared_error = residuals.sequel.weighted_squares
-    descent, short = _descent(training, options)
+    descent, short = _descent(training)
     converged = not short and all(path.converged.all() for path in training.paths)
     inference = None
     if final.reported and not short:
@@ -132,22 +138,23 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
     )
 
 
-def _descent(training: Training, options: Options) -> tuple[DescentRun | None, Shortfall | None]:
+def _descent(training: Training) -> tuple[DescentRun | None, Shortfall | None]:
     run, last_run = training.paths[0].descent, training.paths[-1].descent
     if run is None or last_run is None:
         return None, None
     trainer, fold, scores, short = training.trainer, training.trained.fold, {}, None
     # A wide table with no penalty has many optima, and no one of them to compare with.
     if training.strength or not trainer.summaries.wide:
-        optima = [
-            optimal_weights(trainer, each, training.strength, options.standardize)
-            for each in dict.fromkeys([fold, training.final.fold])
-        ]
-        at_optimum = epoch_scores(fold, trainer.loss, optima[0][None])
+        folds = list(dict.fromkeys([fold, training.final.fold]))
+        optima = [path.weights for path in trainer.paths(folds, np.array([training.strength]))]
+        at_optimum = epoch_scores(fold, trainer.loss, optima[0])
         scores = {name: float(values[0]) for name, values in at_optimum.items()}
-        short = shortfall(trainer, training.final, optima[-1], last_run.epochs)
+        short = shortfall(trainer, training.final, optima[-1][0], last_run.epochs)
     return DescentRun(
-        run.rate, run.epochs, Later(lambda: history(fold, trainer.loss, run)), scores
+        run.rate,
+        run.epochs,
+        Later(lambda: history(trainer.descended(fold), trainer.loss, run)),
+        scores,
     ), short
 
 

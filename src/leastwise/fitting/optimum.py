@@ -5,17 +5,9 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.explain.findings import Shortfall
 from leastwise.explain.fitted import Fitted
-from leastwise.selection.folds import Fold
 from leastwise.selection.trainer import Trainer
 from leastwise.solvers.losses import HUBER_SCALES, huber_values, robust_scale
 from leastwise.solvers.penalty import penalty_value
-
-
-def optimal_weights(trainer: Trainer, fold: Fold, strength: float, scaled: bool) -> Floats:
-    """The exact solver's weights, on the terms of a fold that may not be centred."""
-    centred = trainer.summaries.fold(fold.split, scaled, fold.encoding.intercept)
-    weights: Floats = trainer.paths([centred], np.array([strength]))[0].weights[0]
-    return weights if scaled else centred.encoding.own_units(weights)
 
 
 def shortfall(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) -> Shortfall | None:
@@ -39,5 +31,7 @@ def shortfall(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) -
     excess = (ours - best) / max(best, 1e-5 * unit)
     if excess <= (1e-5 if loss.has_kink else 1e-8):
         return None
+    if not trainer.standardize:
+        both = np.array([fold.encoding.own_units(weights) for weights in both])
     term = int(np.abs(both[0] - both[1]).argmax())
     return Shortfall(excess, term, float(both[0, term]), float(both[1, term]), epochs)

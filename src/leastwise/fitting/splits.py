@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.fitting.session import Session
-from leastwise.fitting.training import make_trainer, schedule_of, training_fold
+from leastwise.fitting.training import make_trainer, schedule_of
 from leastwise.options import Options
 from leastwise.selection.grids import Grid, make_grid
 from leastwise.selection.search import choose, run_search, search_table
@@ -25,13 +25,13 @@ def search_splits(
     if options.penalty == "none":
         return None
     trainer = make_trainer(summaries, options)
-    values = np.append(*make_grid(options, trainer, training_fold(summaries, options)))
+    values = np.append(*make_grid(options, trainer, trainer.fold(summaries.dataset.plan.training)))
     scores = []
     for rows, own in splits:
+        # A test table is scored like any held-out block; the folds inside the rest go unused.
         summaries = Session(rows).prepare(replace(options, folds=2, **own)).summaries
-        folds, schedule = [training_fold(summaries, options)], schedule_of(options, in_folds=True)
-        scores.append(
-            run_search(make_trainer(summaries, options), folds, Grid(values), schedule).scores
-        )
+        trainer, schedule = make_trainer(summaries, options), schedule_of(options, in_folds=True)
+        folds = [trainer.fold(summaries.dataset.plan.training)]
+        scores.append(run_search(trainer, folds, Grid(values), schedule).scores)
     stacked = np.concatenate(scores)
     return float(values[choose(stacked, options.select)]), search_table(values, stacked)

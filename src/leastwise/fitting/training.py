@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from leastwise.arrays import Floats
-from leastwise.design.blocks import Split
 from leastwise.errors import InputError
 from leastwise.explain.fitted import Fitted
 from leastwise.options import Options
@@ -35,17 +34,10 @@ class Training(NamedTuple):
 def make_trainer(summaries: Summaries, options: Options) -> Trainer:
     loss = Loss(options.loss or "mse", options.quantile or 0.5)
     penalty = Penalty(options.penalty or "none", options.l1_ratio or 0.0)
-    trainer = Trainer(summaries, loss, penalty, Threads(options.threads))
+    trainer = Trainer(summaries, loss, penalty, Threads(options.threads), options.standardize)
     if holds_rows(loss, summaries.wide, options.solver == "gd"):
         require_room_for_rows(summaries, loss, trainer.threads.count)
     return trainer
-
-
-def training_fold(summaries: Summaries, options: Options, split: Split | None = None) -> Fold:
-    # Centring cannot change the optimum, so only gradient descent has to do without it.
-    centres = options.standardize or options.solver != "gd"
-    centred = summaries.dataset.schema.recipe.intercept and centres
-    return summaries.fold(split or summaries.dataset.plan.training, options.standardize, centred)
 
 
 def schedule_of(options: Options, in_folds: bool = False) -> Schedule | None:
@@ -58,8 +50,7 @@ def train(summaries: Summaries, options: Options) -> Training:
     plan = dataset.plan
     refits = options.refit and summaries.has_holdout and not dataset.test
     splits = [plan.training, *([plan.everything] if refits else [])]
-    mains = [training_fold(summaries, options, split) for split in splits]
-    folds = [training_fold(summaries, options, split) for split in plan.folds]
+    mains, folds = list(map(trainer.fold, splits)), list(map(trainer.fold, plan.folds))
     if not mains[0].encoding.target_scale:
         raise InputError(
             f'The target "{dataset.schema.target.name}" is constant in the training rows. '

@@ -64,12 +64,13 @@ class Summaries:
         for split, basis in self._own_bases.items():
             alike = next((known for known in sharing if acts_alike(known, basis)), basis)
             sharing.setdefault(alike, []).append(split)
-        self.width = width = max(basis.layout.width for basis in sharing)
+        self.layout = max((basis.layout for basis in sharing), key=lambda layout: layout.width)
+        width = self.layout.width
         rows = dataset.main.census.rows
         self.wide = marginals_only or width > min(WIDEST_MOMENTS, max(rows, _ALWAYS_MOMENTS))
         if not self.wide:
             limits.require_memory(
-                8 * (width**2 * (len(splits) + 8) + 4 * len(splits) * basis.layout.dense**2),
+                8 * (width**2 * (len(splits) + 8) + 4 * len(splits) * self.layout.dense**2),
                 f"Cross-validating {width:,} terms in {len(plan.folds):,} folds",
                 "Use fewer folds or columns, or merge rare levels.",
             )

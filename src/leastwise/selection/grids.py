@@ -56,4 +56,4 @@ def _largest_pull(trainer: Trainer, training: Fold) -> float:
         flat = weighted_quantile(held.y, held.weights, loss.quantile) * encoding.intercept
         pulls = loss.pulls(held.y, np.full((1, len(held.y)), flat), held.weights)[0]
     sums = held.rows.sums(encoding.centre, (pulls * held.weights)[None], encoding.near_zero)
-    return float(np.abs(encoding.term_sums(sums)[0, 1:]).max() / held.weights.sum())
+    return float(np.abs(encoding.term_sums(sums)[0, 1:]).max(initial=0) / held.weights.sum())

@@ -9,6 +9,7 @@ import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import Floats
+from leastwise.design.blocks import Split
 from leastwise.design.encoding import Encoding
 from leastwise.errors import InputError
 from leastwise.progress import report_progress
@@ -45,6 +46,16 @@ class Trainer:
     loss: Loss
     penalty: Penalty
     threads: Threads
+    standardize: bool
+
+    def fold(self, split: Split) -> Fold:
+        """Centred even if not standardised, since that cannot change the optimum."""
+        intercept = self.summaries.dataset.schema.recipe.intercept
+        return self.summaries.fold(split, self.standardize, intercept)
+
+    def descended(self, fold: Fold) -> Fold:
+        """The fold as gradient descent sees it, since centring does change its route."""
+        return fold if self.standardize else self.summaries.fold(fold.split, False, False)
 
     def paths(
         self, folds: Sequence[Fold], values: Floats, schedule: Schedule | None = None
@@ -76,10 +87,14 @@ class Trainer:
         return Matrix.of(self.summaries.training_rows(fold), encoding or fold.encoding)
 
     def _descend(self, fold: Fold, values: Floats, schedule: Schedule) -> Path:
-        strengths = self.strengths(fold, values)
+        own, strengths = self.descended(fold), self.strengths(fold, values)
         if holds_rows(self.loss, self.summaries.wide, descends=True):
-            return descend_rows(self.matrix(fold), self.loss, strengths, schedule)
-        return descend(fold.quadratic, fold.encoding.intercept, strengths, schedule)
+            path = descend_rows(self.matrix(own), self.loss, strengths, schedule)
+        else:
+            path = descend(own.quadratic, own.encoding.intercept, strengths, schedule)
+        if own is not fold:
+            path.weights[:, 0] += path.weights[:, 1:] @ fold.encoding.origins
+        return path
 
     def _solve(self, folds: Sequence[Fold], values: Floats) -> list[Path]:
         if not values[0] and self.summaries.wide:
@@ -134,7 +149,7 @@ def _identified(fold: Fold, values: Floats) -> Encoding:
 
 def require_room_for_rows(summaries: Summaries, loss: Loss, threads: int) -> None:
     dataset = summaries.dataset
-    layout = summaries.fold(dataset.plan.training, True, True).encoding.basis.layout
+    layout = summaries.layout
     sparse = dataset.main.table.sparse
     width = (
         layout.dense + 3 * len(layout.slot_counts) if stays_sparse(layout, False) else layout.width

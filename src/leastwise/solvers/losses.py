@@ -49,7 +49,8 @@ class Loss(NamedTuple):
 
 def probability(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return np.reciprocal(1 + np.exp(-log_odds))
+        chances: Floats = 1 / (1 + np.exp(-log_odds))
+    return chances
 
 
 def log_loss(y: Floats, log_odds: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from leastwise.finding import Finding
 __all__ = ["Evidence", "Shortfall", "find_all"]
 
 # What would mislead most comes first.
-_RANKING = (
+RANKING = (
     "leak", "separation", "not_converged", "no_signal", "time_order", "overfit", "few_rows",
     "aliased", "codes", "influential", "nonlinear", "collinear", "unstable", "heteroscedastic",
     "dropped_rows", "reading", "identifier", "missing", "constant",
@@ -23,4 +23,4 @@ def find_all(evidence: Evidence) -> list[Finding]:
     for module in (counts, columns, validation, residuals, rows):
         for check in module.CHECKS:
             findings += check(evidence)
-    return sorted(dict.fromkeys(findings), key=lambda finding: _RANKING.index(finding.code))
+    return sorted(dict.fromkeys(findings), key=lambda finding: RANKING.index(finding.code))
