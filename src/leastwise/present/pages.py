@@ -1,5 +1,6 @@
 """Filling the HTML templates. Everything that goes into one is escaped."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals.update(
     cells=cells, phrases=phrases, reproduce=reproduce, counted=counted, version=__version__
 )
+# Text alternating with the options that it names, such as --splines.
+_TEMPLATES.filters["split_flags"] = re.compile(r"(?<= )(--[a-z][a-z-]*)").split
 
 
 def render(template: str, **values: Any) -> str:

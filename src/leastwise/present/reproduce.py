@@ -27,7 +27,7 @@ def python_call(outcome: Outcome) -> str:
     given = outcome.given.given()
     arguments = [_IN_MEMORY.get(outcome.source) or repr(_path(outcome.source))]
     if (target := given.pop("target", None)) is not None:
-        arguments.append("y" if (arguments, target) == (["X"], "y") else repr(target))
+        arguments.append("y" if _is_variable("target", target) else repr(target))
     for name, value in given.items():
         arguments.append(f"{name}={name if _is_variable(name, value) else repr(_plain(value))}")
     inside = ", ".join(arguments)

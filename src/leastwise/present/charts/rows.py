@@ -26,7 +26,7 @@ from leastwise.present.charts.chart import (
 from leastwise.present.phrases import number
 
 # Each dot is an element of the page, and more of them add ink but no information.
-_MOST_DOTS = 2000
+_MOST_DOTS = 1500
 _EXTREME_DOTS = 50
 _QUANTILES = 300
 _TREND_BINS, _LEAST_IN_BIN = 12, 20
@@ -173,8 +173,8 @@ def influence_chart(outcome: Outcome) -> Iterator[Chart]:
         "influence",
         "Influence",
         "Rows to the right have unusual features. One that is also far from 0 pulls the model.",
-        f"Row {points.row[named[0]]:,} has the largest {measure}, {number(pull[named[0]], 3)}."
-        + note,
+        f"Row {points.row[named[0]]:,} has the largest {measure} here, "
+        f"{number(pull[named[0]], 3)}.{note}",
         figure(
             [_dots(outcome, picked, *place, showlegend=False), rings],
             axis("leverage", rangemode="tozero", exponentformat="power"),

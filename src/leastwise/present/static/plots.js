@@ -19,6 +19,7 @@ export function drawChart(plot, spec) {
   const { data, layout } = structuredClone(spec);
   Object.assign(layout, {
     width: plot.clientWidth,
+    height: plot.clientHeight,
     paper_bgcolor: colour("--card"),
     plot_bgcolor: colour("--card"),
     font: { ...layout.font, family: style.fontFamily, color: colour("--soft") },
@@ -61,7 +62,8 @@ function redraw(plot) {
 
 const resizing = new ResizeObserver((entries) => {
   for (const { target } of entries) {
-    if (target.clientWidth && target.clientWidth !== target.layout.width) redraw(target);
+    const { clientWidth, clientHeight, layout } = target;
+    if (clientWidth && (clientWidth !== layout.width || clientHeight !== layout.height)) redraw(target);
   }
 });
 dark.addEventListener("change", () => plots().forEach(redraw));

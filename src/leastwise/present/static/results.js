@@ -14,7 +14,7 @@ export function showResult({ html, specs }) {
   for (const plot of plots(results)) {
     const slot = plotNamed(plot.dataset.chart, fresh);
     if (slot) {
-      plot.style.height = slot.style.height;
+      plot.style.minHeight = slot.style.minHeight;
       slot.replaceWith(plot);
     } else discard(plot);
   }

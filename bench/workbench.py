@@ -1,0 +1,142 @@
+"""How long the workbench and the report take, in a real browser: python bench/workbench.py"""
+
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from playwright.sync_api import sync_playwright
+
+import leastwise as lw
+
+ROWS, COLUMNS = 1_000_000, 10
+SLIDER_PLACES = (150, 60, 170, 90, 190, 120, 160)
+
+# Seconds from now until the page reaches a state and has painted it.
+_CLOCK = """window.secondsUntil = (state) => {
+  const start = performance.now();
+  return new Promise((resolve) => new MutationObserver((_, observer) => {
+    if (document.body.dataset.state !== state) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1e3)));
+  }).observe(document.body, {attributes: true}));
+}"""
+_SLIDE = """(slider, place) => {
+  const seconds = secondsUntil("previewed");
+  slider.value = place;
+  slider.dispatchEvent(new Event("input"));
+  return seconds;
+}"""
+_CLICK = """(button) => {
+  const seconds = secondsUntil("drawn");
+  button.click();
+  return seconds;
+}"""
+_TYPE = """(input, value) => new Promise((resolve) => {
+  const start = performance.now();
+  new MutationObserver(() => resolve((performance.now() - start) / 1e3))
+    .observe(document.querySelector("#answer b"), {childList: true});
+  input.value = value;
+  input.dispatchEvent(new Event("input", {bubbles: true}));
+})"""
+
+
+@contextmanager
+def _workbench_url():
+    command = [sys.executable, "-m", "leastwise", "serve", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http\S+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
+def _write_large_csv(path):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(COLUMNS, ROWS))
+    columns = {f"x{at}": column for at, column in enumerate(X)}
+    columns["y"] = random.normal(size=COLUMNS) @ X + random.normal(size=ROWS)
+    pyarrow.csv.write_csv(pa.table({name: each.round(4) for name, each in columns.items()}), path)
+
+
+def _settle(page):
+    page.wait_for_selector("body[data-state=drawn]")
+
+
+def _table_times(page, url, name, path):
+    page.goto(url)
+    page.wait_for_selector("body[data-state=empty], body[data-state=drawn]")
+    start = time.perf_counter()
+    page.set_input_files("#file", path)
+    page.wait_for_function("(name) => document.body.innerText.includes(name)", arg=path.name)
+    _settle(page)
+    yield f"Upload to every chart drawn, {name}", time.perf_counter() - start, None
+    moves = []
+    for place in SLIDER_PLACES:
+        moves.append(page.locator("#slider").evaluate(_SLIDE, place))
+        _settle(page)
+    yield f"λ moved to weights and scores redrawn, {name}", statistics.median(moves), 0.15
+    field = page.locator("#row input").first
+    answers = [field.evaluate(_TYPE, tenths / 10) for tenths in range(5)]
+    yield f"One typed row to its prediction, {name}", statistics.median(answers), None
+
+
+def _preset_times(page):
+    runs = []
+    for _ in range(3):
+        runs.append(page.get_by_role("button", name="Slow gradient descent").evaluate(_CLICK))
+        # The server would answer the same request from memory.
+        page.get_by_role("button", name="Defaults").evaluate(_CLICK)
+    work = "31 λ × 5 folds × 5,000 epochs, then 25,000, to every chart drawn, abalone"
+    yield work, statistics.median(runs), 1.0
+
+
+def _report_times(page, data, path):
+    result = lw.fit(data, "y")
+    start = time.perf_counter()
+    result.report(path)
+    written = time.perf_counter()
+    yield (
+        f"Report of {ROWS:,} rows written ({path.stat().st_size / 1e6:.1f} MB)",
+        written - start,
+        None,
+    )
+    page.goto(path.as_uri())
+    _settle(page)
+    yield "That report opened, to every chart drawn", time.perf_counter() - written, None
+
+
+def measure() -> list[tuple[str, float, float | None]]:
+    """Each piece of work, its seconds, and the most seconds that it should take."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _workbench_url() as url,
+        sync_playwright() as playwright,
+    ):
+        large = Path(folder) / "large.csv"
+        _write_large_csv(large)
+        small = Path(str(files("leastwise") / "examples" / "abalone.csv"))
+        size = f"{ROWS:,} × {COLUMNS} ({large.stat().st_size / 1e6:.0f} MB)"
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.add_init_script(_CLOCK)
+        return [
+            *_table_times(page, url, "abalone", small),
+            *_preset_times(page),
+            *_table_times(page, url, size, large),
+            *_report_times(page, large, Path(folder) / "report.html"),
+        ]
+
+
+if __name__ == "__main__":
+    for work, seconds, target in measure():
+        print(f"{seconds:7.3f} s  {work}" + (f" (target {target:g} s)" if target else ""))

@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import leastwise as lw
+from leastwise.present.report import report_html
+
+SEARCHED = {"weights", "search", "fold_weights", "path", "target", "correlation", "influence"}
+NUMERIC = SEARCHED | {"predicted", "residuals", "quantiles"}
+
+
+def table(rows=200):
+    random = np.random.default_rng(1)
+    a, b = random.uniform(1, 5, (2, rows))
+    kind = random.choice(["p", "q"], rows)
+    return {"a": a, "b": b, "kind": kind, "y": a * a + b + random.normal(size=rows) / 4}
+
+
+def test_a_default_fit_has_every_chart_of_a_numeric_target():
+    result = lw.fit(table(), "y")
+    figures = result.figures
+    assert set(figures) == NUMERIC
+    assert list(figures["weights"].data[0].x) == result.terms["std_weight"].to_pylist()[1:]
+    assert list(figures["search"].data[1].y) == result.search["score"].to_pylist()[1:]
+    assert sum(figures["target"].data[0].y) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("loss", "extra"),
+    [("mse", []), ("huber", []), ("mae", ["mae_by_epoch"]), ("quantile", ["pinball_by_epoch"])],
+)
+def test_gradient_descent_adds_its_epochs_and_the_optimum(loss, extra):
+    result = lw.fit(table(), "y", loss=loss, penalty="none", solver="gd", epochs=30)
+    figures = result.figures
+    assert set(figures) == NUMERIC - {"search", "path"} | {"r2_by_epoch", "rmse_by_epoch", *extra}
+    lines = {line.name: line.y[-1] for line in figures["rmse_by_epoch"].data}
+    exact = lw.fit(table(), "y", loss=loss, penalty="none")
+    assert lines["holdout"] == pytest.approx(result.scores["holdout"]["rmse"])
+    assert lines["train optimum"] == pytest.approx(exact.scores["train"]["rmse"], rel=1e-4)
+
+
+def test_the_roc_curve_encloses_the_reported_auc():
+    data = table()
+    data["y"] = np.where(data["y"] + np.random.default_rng(2).normal(0, 6, 200) > 13, "yes", "no")
+    result = lw.fit(data, "y")
+    figures = result.figures
+    assert set(figures) == SEARCHED | {"roc", "calibration"}
+    curve = figures["roc"].data[0]
+    assert np.trapezoid(curve.y, curve.x) == pytest.approx(result.scores["cv"]["auc"])
+
+
+@pytest.mark.parametrize(
+    "options", [{"target": "y", "splines": True}, {"formula": "y ~ poly(a, 2) * b + kind"}]
+)
+def test_a_curve_is_what_the_model_predicts_along_its_column(options):
+    data = table()
+    result = lw.fit(data, **options)
+    curve = result.figures["curve:a"].data[0]
+    swept = [*curve.x, data["a"].mean()]
+    rows = {"a": swept, "b": [data["b"].mean()] * len(swept), "kind": ["p"] * len(swept)}
+    predicted = result.model.predict(rows)
+    assert curve.y == pytest.approx(predicted[:-1] - predicted[-1], abs=1e-8)
+
+
+def test_sampled_charts_keep_the_extreme_row_and_say_that_they_sample():
+    data = table(30_000)
+    data["y"][12_345] += 500
+    result = lw.fit(data, "y")
+    rows = result.figures["residuals"].data[0].customdata
+    assert 12_346 in rows
+    assert f"Drawn from {len(rows):,} of 30,000 rows" in report_html(result)
+
+
+def test_a_report_of_many_terms_shows_the_largest_and_says_so():
+    X = np.random.default_rng(3).normal(size=(60, 2000))
+    html = report_html(lw.fit(X, X[:, 1500] + X[:, 7], strength=1))
+    assert len(html.encode()) < 8e6
+    assert "The 20 largest of 2,000 terms are drawn" in html
+    assert "the 200 largest of 2,001 terms" in html
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ({"x": [1, 2, 3], "y": [2, 4, 6]}, {}),
+        ({"x": [1] * 60, "y": list(range(60))}, {}),
+        (table(), {"penalty": "l1", "strength": [1e3, 1e4]}),
+        (table(), {"strength": [0, 1], "intercept": False, "standardize": False}),
+        (table(), {"penalty": "none", "folds": 0, "holdout": 0, "solver": "gd"}),
+        (table(), {"split": "time", "weights": "b"}),
+        (table() | {"a": np.datetime64("2020-01-01") + np.arange(200)}, {"splines": True}),
+    ],
+    ids=["exact", "constant", "all zero", "through zero", "unvalidated", "time", "dates"],
+)
+def test_degenerate_fits_still_have_finite_charts(data, options):
+    html = report_html(lw.fit(data, "y", **options))
+    specs = html.partition('id="specs">')[2].partition("</script>")[0]
+    assert "predicted" in json.loads(specs, parse_constant=pytest.fail)
+
+
+def test_a_notebook_cell_is_small_and_has_no_script(awkward_csv):
+    html = lw.fit(awkward_csv, "=price")._repr_html_()
+    assert len(html) < 20_000
+    assert "&lt;img src=x onerror=alert(1)&gt;" in html
+    assert not any(tag in html for tag in ("<img", "script>", "<b>here"))
+
+
+def test_options_in_findings_are_set_as_code():
+    assert "Try <code>--splines</code>" in lw.fit(table(), "y")._repr_html_()
+
+
+def test_importing_the_package_loads_no_web_library():
+    check = "import leastwise, sys; print({'plotly', 'jinja2', 'starlette'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
