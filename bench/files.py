@@ -34,7 +34,7 @@ def write_table(path, rows):
 
 def duck(query, *paths):
     script = "import duckdb, sys; duckdb.execute(sys.argv[1], sys.argv[2:]).fetchall()"
-    return timed(partial(process, sys.executable, "-c", script, query, *paths), 4)[0]
+    return timed(partial(process, sys.executable, "-c", script, query, *paths), 6, 2)[0]
 
 
 def commands(work, suffix):
@@ -47,7 +47,7 @@ def commands(work, suffix):
             write_table(table, rows)
             title = f"{rows:,} × 25, {work}, {table.stat().st_size / 1e6:,.0f} MB"
             spent, memory = timed(
-                partial(process, *COMMAND, "fit", table, "--target", "y", "--save", model), 4
+                partial(process, *COMMAND, "fit", table, "--target", "y", "--save", model), 6, 2
             )
             note = f"peak {memory:,.0f} MB" + (
                 f"; {spent / first:.1f}× the first tenth" if first else ""
@@ -56,7 +56,7 @@ def commands(work, suffix):
             scan = duck(f"SELECT sum(COLUMNS(* EXCLUDE kind)), sum(len(kind)) FROM {reader}", table)
             yield Row(f"`fit`, {title}", spent, {"DuckDB only scanning it": scan}, 1 / 3, note)
             spent, memory = timed(
-                partial(process, *COMMAND, "predict", model, table, "--out", out), 4
+                partial(process, *COMMAND, "predict", model, table, "--out", out), 6, 2
             )
             copy = duck(f"COPY (FROM {reader}) TO $2 (FORMAT {suffix})", table, out)
             yield Row(
@@ -76,10 +76,10 @@ def workers(work):
         write_table(table, 4 * FIRST_ROWS)
         for count in (1, 2):
             how = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-            with LocalCluster(count, **how) as cluster:
+            with LocalCluster(n_workers=count, **how) as cluster:
                 fit = partial(lw.fit, table, "y", scheduler=cluster.scheduler_address)
                 sizes = travelling_bytes(fit)
-                times.append(timed(fit)[0])
+                times.append(timed(fit, least=2)[0])
     return Row(work, times[1], {"one worker": times[0]}, 1.8, sizes)
 
 

@@ -18,10 +18,10 @@ class Row(NamedTuple):
     note: str = ""
 
 
-def timed(work, budget=BUDGET_SECONDS):
+def timed(work, budget=BUDGET_SECONDS, least=1):
     """The fastest run's seconds, and the last run's value."""
     times = []
-    while sum(times) < budget and len(times) < 300:
+    while len(times) < least or (sum(times) < budget and len(times) < 300):
         start = time.perf_counter()
         value = work()
         times.append(time.perf_counter() - start)

@@ -1,18 +1,16 @@
 """`leastwise inspect`: show how a table was read."""
 
 import json
-import re
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from leastwise.errors import counted, listed
+from leastwise.present.terminal import plain
 from leastwise.tables import ReadSettings, inspect_table
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def run(data: Any, settings: ReadSettings, as_json: bool) -> None:
@@ -22,8 +20,8 @@ def run(data: Any, settings: ReadSettings, as_json: bool) -> None:
         return
     console = Console(highlight=False)
     size = f"{counted(account['rows'], 'row')}, {counted(len(account['columns']), 'column')}"
-    console.print(_plain(f"{account['source']}: {size}", "bold"))
-    console.print(_plain(_how_read(account["reading"]) + "."), end="\n\n")
+    console.print(plain(f"{account['source']}: {size}", "bold"))
+    console.print(plain(_how_read(account["reading"]) + "."), end="\n\n")
     table = Table(box=None, pad_edge=False)
     table.add_column("column", overflow="fold")
     table.add_column("role")
@@ -32,17 +30,12 @@ def run(data: Any, settings: ReadSettings, as_json: bool) -> None:
     for column in account["columns"]:
         gaps = f"{column['missing']:,}" if column["missing"] else ""
         cells = column["name"], column["role"], gaps, _values(column)
-        table.add_row(*map(_plain, cells), style="dim" if column["role"] == "unused" else None)
+        table.add_row(*map(plain, cells), style="dim" if column["role"] == "unused" else None)
     console.print(table)
     if account["findings"]:
         console.print()
     for finding in account["findings"]:
-        console.print(_plain(f"- {finding['message']}"))
-
-
-def _plain(text: str, style: str = "") -> Text:
-    """Text that Rich will not read as markup, nor the terminal as a command."""
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), style)
+        console.print(plain(f"- {finding['message']}"))
 
 
 def _how_read(reading: dict[str, Any]) -> str:

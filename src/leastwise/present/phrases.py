@@ -17,6 +17,12 @@ SCORE_LABELS = {
 }
 PART_LABELS = {"train": "train", "cv": "cross-validation", "holdout": "holdout"}
 _PENALTIES = {"l2": "ridge", "l1": "lasso", "elastic": "elastic net"}
+_DUTY_LABELS = {
+    "weights": "Weights",
+    "group": "Groups",
+    "fold_column": "Folds",
+    "cluster": "Clusters",
+}
 _LOSSES = {
     "mse": "Least squares",
     "mae": "Median (least absolute error) regression",
@@ -57,7 +63,15 @@ def data_sentence(outcome: Outcome) -> str:
         for role, plural in (("number", "numbers"), ("category", "categories"), ("date", "dates"))
         if role in roles
     ]
-    unused = [column["name"] for column in outcome.columns if column["role"] == "unused"]
+    duties = {duty: getattr(outcome.options, duty) for duty in _DUTY_LABELS}
+    busy = {name.strip().casefold() for name in duties.values() if name}
+    unused = [
+        column["name"]
+        for column in outcome.columns
+        if column["role"] == "unused" and column["name"].casefold() not in busy
+    ]
+    extras = [f"{_DUTY_LABELS[duty]}: {listed([name])}." for duty, name in duties.items() if name]
+    extras += [f"Not used: {listed(unused, 4)}."] if unused else []
     shares = [
         f"{rows['train']:,} train",
         f"{rows['holdout']:,} held out",
@@ -65,7 +79,7 @@ def data_sentence(outcome: Outcome) -> str:
     ]
     return (
         f"{counted(rows['read'], 'row')} ({', '.join(each for each in shares if each[0] != '0')}). "
-        f"Features: {', '.join(kinds)}." + (f" Not used: {listed(unused, 4)}." if unused else "")
+        f"Features: {', '.join(kinds)}." + "".join(f" {each}" for each in extras)
     )
 
 

@@ -11,8 +11,7 @@ from rich.text import Text
 from leastwise.errors import counted, printable
 from leastwise.finding import Finding
 from leastwise.fitting import Outcome
-from leastwise.fitting.outcome import as_list
-from leastwise.present import phrases
+from leastwise.present import cells, phrases
 from leastwise.present.phrases import number
 
 _MOST_TERMS = 25
@@ -65,10 +64,12 @@ def _sections(outcome: Outcome) -> Iterator[RenderableType]:
         )
         yield _importance(outcome)
     yield from _weights(outcome)
+    first_of_each = {finding.code: finding for finding in reversed(others)}.values()
+    leading = [finding for finding in others if finding in first_of_each][:_LEADING_FINDINGS]
     if others or notes:
         yield from _heading("Findings", "")
-        yield _findings(others[:_LEADING_FINDINGS] + notes, "yellow")
-    if rest := others[_LEADING_FINDINGS:]:
+        yield _findings(leading + notes, "yellow")
+    if rest := [finding for finding in others if finding not in leading]:
         codes = ", ".join(dict.fromkeys(finding.code for finding in rest))
         yield plain(
             f"{counted(len(rest), 'more finding')} ({codes}): see --report or --json.", "dim"
@@ -104,24 +105,12 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def _scores(outcome: Outcome) -> Table:
-    names, part = phrases.shown_scores(outcome), phrases.fairest_part(outcome)
-    entries = [
-        (label, outcome.scores[key], outcome.spread[key])
-        for key, label in phrases.PART_LABELS.items()
-    ]
-    entries.append((f"guessing the mean ({part})", outcome.baseline[part], None))
+    searched, *others = (phrases.SCORE_LABELS[name] for name in phrases.shown_scores(outcome))
     rows = []
-    for label, scores, spread in entries:
-        if scores:
-            cells = [
-                number(value)
-                if value is None or name not in ("r2", "accuracy", "auc")
-                else f"{value:z.3f}"
-                for name, value in zip(names, map(scores.get, names), strict=True)
-            ]
-            rows.append([label, cells[0], f"± {number(spread, 2)}" if spread else "", *cells[1:]])
-    labels = [phrases.SCORE_LABELS[name] for name in names]
-    return _table(["", labels[0], "", *labels[1:]], rows)
+    for row in cells.score_rows(outcome):
+        first, *rest = row.cells.values()
+        rows.append([row.label, first, row.spread, *rest])
+    return _table(["", searched, "", *others], rows)
 
 
 def _bar(share: float) -> str:
@@ -146,43 +135,14 @@ def _importance(outcome: Outcome) -> Table:
 
 
 def _weights(outcome: Outcome) -> Iterator[RenderableType]:
-    names, values = outcome.term_names, outcome.term_values
-    sizes = np.abs(values["std_weight"])
-    sizes[: names[:1] == ["(intercept)"]] = np.inf
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_TERMS])
-    if len(names) > _MOST_TERMS:
-        shown = shown[sizes[shown] > 0]
-    column = {name: as_list(each[shown]) for name, each in values.items()}
-    cells = {
-        "term": [names[at] for at in shown],
-        "weight": [number(each) for each in column["weight"]],
-        "standardised": [number(each) for each in column["std_weight"]],
-    }
-    if outcome.inference:
-        cells["std error"] = [number(each) for each in column["se"]]
-        cells["p"] = [phrases.p_value(each) for each in column["p"]]
-        ends = zip(column["low"], column["high"], strict=True)
-        cells["95% interval"] = [
-            f"{number(a, 3)} to {number(b, 3)}" if a is not None else "" for a, b in ends
-        ]
-    elif outcome.fold_scores:
-        cells["across folds"] = [
-            f"{number(min(each), 3)} to {number(max(each), 3)}" for each in column["fold_weights"]
-        ]
-    cells["VIF"] = [
-        f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
-    ]
-    gloss = (
-        "change in the log-odds per unit"
-        if outcome.classes
-        else f"change in {outcome.scale} per unit"
+    columns, count = cells.term_cells(outcome, _MOST_TERMS), len(outcome.term_names)
+    unit = "the log-odds" if outcome.classes else outcome.scale
+    yield from _heading(
+        "Weights", f"change in {unit} per unit; standardised, per standard deviation"
     )
-    yield from _heading("Weights", f"{gloss}; standardised, per standard deviation")
-    yield _table(list(cells), zip(*cells.values(), strict=True))
-    if len(shown) < len(names):
-        zero = np.count_nonzero(sizes == 0)
-        hidden = f"The {len(shown)} largest of {len(names):,} terms" + (
-            f" ({zero:,} are 0)" if zero else ""
-        )
-        yield plain(f"{hidden}; --json lists them all.", "dim")
+    yield _table(list(columns), zip(*columns.values(), strict=True))
+    if (shown := len(columns["term"])) < count:
+        zero = np.count_nonzero(outcome.term_values["weight"] == 0)
+        zeros = f" ({zero:,} are 0)" if zero else ""
+        yield plain(f"The {shown} largest of {count:,} terms{zeros}; --json lists them all.", "dim")
     yield plain(phrases.inference_sentence(outcome), "dim")

@@ -1,5 +1,6 @@
 """Loops that NumPy cannot express, compiled by Numba only once that pays."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -25,12 +26,17 @@ class Kernel:
         with _lock:
             self._interpreted += operations
             if self._compiled is None and self._interpreted > _LOADING_COST:
-                import numba
-                from numba.extending import register_jitable
-
-                for helper in self._helpers:
-                    register_jitable(error_model="numpy")(helper)
-                self._compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(
-                    self._function
-                )
+                self._compiled = self._compile()
             return self._compiled or self._function
+
+    def _compile(self) -> Any:
+        import numba
+        from numba.extending import register_jitable
+
+        for helper in self._helpers:
+            register_jitable(error_model="numpy")(helper)
+        compiled = numba.njit(nogil=True, error_model="numpy")(self._function)
+        # A read-only installation with no home folder has nowhere to keep a cache.
+        with contextlib.suppress(RuntimeError):
+            compiled.enable_caching()
+        return compiled

@@ -18,6 +18,8 @@ from leastwise.solvers.penalty import Strengths, penalty_value
 
 # Stop when a step would gain less than this. The step is still taken, and gains several digits.
 _TOLERANCE = 1e-13
+# A lone fit is the one that is reported, so it goes on to this share of its objective.
+_REPORTED_TOLERANCE = 2e-15
 _MOST_PASSES = 200
 
 
@@ -55,7 +57,8 @@ def newton_path(start: Floats, strengths: Strengths, hessian: Curvature | None =
             trial = hessian.minimum(point, gradient, l1, l2, 0.1)
             penalty = penalty_value(point, l1, l2)
             gain = float(gradient @ (point - trial)) + penalty - penalty_value(trial, l1, l2)
-            if gain < _TOLERANCE:
+            reported = _REPORTED_TOLERANCE * max(loss + penalty, 1e-3)
+            if gain < (reported if len(strengths) == 1 else _TOLERANCE):
                 converged[position] = True
                 break
             answer = yield Question(trial, gain > last_gain / 20)

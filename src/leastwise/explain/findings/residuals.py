@@ -140,7 +140,7 @@ def _nonlinear(
         "nonlinear",
         names,
         f"The errors curve with {listed(names, 4) if names else 'the prediction'}: a bend would "
-        f"remove {shares.max():.0%} or more of the squared error. {remedy}.",
+        f"remove about {shares.max():.0%} of the squared error. {remedy}.",
     )
 
 

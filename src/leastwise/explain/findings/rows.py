@@ -37,8 +37,12 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
     encoding = evidence.final.encoding
     [values], [distances] = _far_out(evidence, rows[:1])
     if distances.max(initial=0) > 3:
-        names = evidence.column_names([encoding.basis.plain[distances.argmax()]])
-        cause = f'its "{names[0]}" of {values[distances.argmax()]:.6g} is far out'
+        # Of several far-out values, the one that moves the prediction most.
+        slopes = encoding.predictor(evidence.final.weights[None]).coefficients[0, : len(values)]
+        moves = np.abs(slopes * (values - encoding.centre[: len(values)]))
+        at = np.lexsort((distances, moves, distances > 3))[-1]
+        names = evidence.column_names([encoding.basis.plain[at]])
+        cause = f'its "{names[0]}" of {values[at]:.6g} is far out'
     others = ""
     if len(rows) > 1:
         listed = ", ".join(str(row) for row in points.row[rows[1:4]])
