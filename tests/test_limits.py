@@ -67,6 +67,8 @@ CASES = {
     "history of .* needs about": lambda _: (
         lw.fit(*linear(500, 300), solver="gd", epochs=10**6, strength=1).history
     ),
+    "x1. reach a size of .*e\\+200": lambda _: lw.fit(linear(50, 2)[0] * [1, 1e200], range(50)),
+    "target.. reach a size of .*e-199": lambda _: lw.fit(range(50), np.arange(50) * 1e-200),
     "16,000,000 bytes": long_line,
     "unpack": packed_workbook,
     "limit for a model file": huge_model,

@@ -1,13 +1,29 @@
 """The stated limits. Each is above real use, and input past one is refused at once."""
 
+from typing import Any
+
 from leastwise.errors import InputError
 
 TERMS = 100_000
 LEVELS = 10_000
 FOLDS = 1_000
 GRID_VALUES = 1_000
+MAGNITUDE = 1e70
 EPOCHS = 1_000_000
 MODEL_FILE_BYTES = 200_000_000
+
+
+def is_workable(size: Any) -> Any:
+    """Whether a column whose largest value has this size can be raised to the fourth power."""
+    return (size >= 1 / MAGNITUDE) & (size <= MAGNITUDE)
+
+
+def magnitude_error(name: str, size: float) -> InputError:
+    return InputError(
+        f'The values of "{name}" reach a size of {size:.3g}, outside the limits of '
+        f"{1 / MAGNITUDE:g} to {MAGNITUDE:g}. Rescale the column, or if that value stands for "
+        "missing, give it with --na."
+    )
 
 
 def require_memory(needed_bytes: float, work: str, remedy: str) -> None:

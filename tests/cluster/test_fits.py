@@ -69,3 +69,24 @@ def test_a_killed_worker_changes_nothing(cluster, client, frame):
         result = lw.fit(partitioned(frame, range(1_000, 12_000, 1_000)), "y")
     assert not victims
     assert_same_fit(result, lw.fit(frame, "y"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"splines": True, "weights": "w"},
+        {"loss": "huber", "folds": 2, "group": "site"},
+        {"cluster": "site", "folds": 2},
+        {"solver": "gd", "epochs": 5, "loss": "mae", "fold_column": "site"},
+    ],
+)
+def test_every_kind_of_scan_can_travel(client, frame, options):
+    rows = np.arange(len(frame))
+    # The near copy calls for the scans that check the rank, factor and refine.
+    frame = frame.assign(w=1 + rows % 3, site=rows % 4, near=frame["x"] + 1e-5 * np.sin(rows))
+    found, expected = (
+        lw.fit(each, "y", **options) for each in (partitioned(frame, [7_000]), frame)
+    )
+    assert found.scores["cv"] == pytest.approx(expected.scores["cv"], rel=1e-6)
+    assert len(found.diagnostics()) == len(expected.diagnostics())
+    assert found.history is None or len(found.history) == 6

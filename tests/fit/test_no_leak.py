@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import ALONE, column, linear, messy, quietly, two_classes
+from support import ALONE, assert_close, column, linear, messy, quietly, two_classes
 
 import leastwise as lw
 
@@ -144,7 +144,7 @@ def test_changing_the_holdout_changes_nothing_that_was_trained(options):
     assert_allclose(before.search["score"], after.search["score"], 1e-10)
     assert_allclose(*(quietly(each.model.predict, changed) for each in (before, after)), 1e-9)
     assert after.scores["holdout"]["rmse"] > 10 * before.scores["holdout"]["rmse"]
-    assert "AAA" not in json.dumps(json.loads(after.model.to_json())["terms"])
+    assert_close(*(json.loads(each.model.to_json()) for each in (before, after)), 1e-8)
 
 
 def test_no_model_is_fitted_to_a_test_table():

@@ -169,3 +169,11 @@ def test_new_rows_are_matched_by_name_and_an_unseen_level_is_the_average():
         unseen = model.predict(row.assign(kind="new"))
     every_level = pd.concat([row] * len(frame)).assign(kind=frame.kind.to_numpy())
     assert unseen[0] == pytest.approx(quietly(model.predict, every_level).mean())
+
+
+def test_the_lasso_grid_reaches_down_to_rare_levels():
+    rng = np.random.default_rng(0)
+    x, codes = rng.normal(size=4000), np.arange(4000) % 100
+    table = {"x": x, "shop": [f"s{code}" for code in codes]}
+    y = 100 * x + rng.normal(size=100)[codes] + 0.1 * rng.normal(size=4000)
+    assert lw.fit(table, y, penalty="l1").scores["holdout"]["rmse"] < 0.11

@@ -115,6 +115,7 @@ class Census:
     # How often each part holds each target value, or None if it holds more than two.
     values: list[dict[float, int] | None]
     dropped: Ints
+    largest: float  # the size of the largest target
     labels: Mapping[str, Ints]  # rows with each label, for the duties that have labels
     first_rows: Mapping[str, Ints]  # where each label first occurs
 
@@ -135,6 +136,7 @@ class Census:
             self.sizes + other.sizes,
             self.values + other.values,
             self.dropped + other.dropped,
+            max(self.largest, other.largest),
             {duty: counts + other.labels[duty] for duty, counts in self.labels.items()},
             {duty: np.minimum(at, other.first_rows[duty]) for duty, at in self.first_rows.items()},
         )
@@ -155,7 +157,8 @@ def take_census(table: Table, sieve: Sieve) -> Census:
             labels[duty] = np.bincount(codes, minlength=size)
             first_rows[duty] = np.full(size, np.iinfo(np.int64).max)
             np.minimum.at(first_rows[duty], codes, cells.row_numbers)
-        return Census([len(y)], [_two_values(y)], dropped, labels, first_rows)
+        largest = float(max(y.max(initial=0), -y.min(initial=0)))
+        return Census([len(y)], [_two_values(y)], dropped, largest, labels, first_rows)
 
     return table.scan("Counting rows", count, Census.merged)
 

@@ -73,13 +73,20 @@ def _without(trainer: Trainer, fitted: Fitted, group_of: Ints, count: int) -> Fl
         # A product goes with any of its columns.
         groups = group_of[[factor.column for factor in basis.term(stack[at])]]
         member[groups[groups >= 0], at] = True
-    asked = np.flatnonzero(member.any(axis=0))
-    if not len(asked):
+    if not member.any():
         return weights
     gram = _free_gram(trainer, fitted, free)
     # The tiny ridge lets an aliased term stand in for the one that goes.
     ridge = fitted.l2 if trainer.loss.name in ("mse", "huber") else 0.0
     gram.flat[:: len(free) + 1] = gram.diagonal() * (1 + 1e-11) + ridge
+    for group in np.flatnonzero(member.sum(axis=1) > len(free) / 2).tolist():
+        # It is cheaper to solve for the few terms that stay than to invert for the many that go.
+        rest, gone = np.flatnonzero(~member[group]), fitted.weights[1 + free] * member[group]
+        rows = gram.take(rest, 0)
+        weights[group, 1 + free] -= gone
+        weights[group, 1 + free[rest]] += np.linalg.solve(rows.take(rest, 1), rows @ gone)
+        member[group] = False
+    asked = np.flatnonzero(member.any(axis=0))
     units = (np.arange(len(free))[:, None] == asked) + 0.0
     inverse = np.linalg.solve(gram, units).T
     member, slopes = member[:, asked], fitted.weights[1 + free[asked]]

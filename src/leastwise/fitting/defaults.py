@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from leastwise import limits
 from leastwise.design.census import Census
 from leastwise.design.schema import Schema
 from leastwise.errors import InputError, counted, listed
@@ -26,6 +27,8 @@ def check_target(schema: Schema, census: Census) -> None:
             f'The target "{name}" is constant ({value} in every row), so there is nothing to '
             "predict. Choose another --target."
         )
+    if not limits.is_workable(census.largest):
+        raise limits.magnitude_error(name, census.largest)
     if schema.target.levels and (values is None or schema.transform):
         levels = schema.target.levels
         raise InputError(

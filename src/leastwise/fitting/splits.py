@@ -25,7 +25,7 @@ def search_splits(
     if options.penalty == "none":
         return None
     trainer = make_trainer(summaries, options)
-    values = np.append(*make_grid(options, trainer, trainer.fold(summaries.dataset.plan.training)))
+    values = make_grid(options, trainer, trainer.fold(summaries.dataset.plan.training)).widest
     scores = []
     for rows, own in splits:
         # A test table is scored like any held-out block; the folds inside the rest go unused.

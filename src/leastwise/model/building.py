@@ -3,12 +3,14 @@
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.design.factors import Lesson
+from leastwise.design.factors import Factor, Lesson, Term
+from leastwise.design.layout import FIRST_LEVEL
 from leastwise.explain.fitted import Fitted
 from leastwise.explain.points import Points
 from leastwise.explain.residuals import Sequel
 from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals, Target
 from leastwise.options import Options
+from leastwise.tables import Column
 
 # The root of the covariance grows with the square of the terms, and so would the model file.
 _MOST_EXACT_TERMS = 1000
@@ -57,6 +59,8 @@ def describe_intervals(
         whitener = final.whitener(factor.kept, factor.whitener) * (variance / rows) ** 0.5
         return ExactIntervals(freedom, variance, _about_means(final, whitener))
     usable = points.drawn & ~np.isnan(points.unseen)
+    if (usable & ~points.holdout).any():
+        usable &= ~points.holdout  # so that the holdout leaves no mark on a model of the rest
     residuals, weights = (points.actual - points.unseen)[usable], points.weight[usable]
     if len(residuals) < _LEAST_RESIDUALS:
         return None
@@ -79,6 +83,22 @@ def _about_means(final: Fitted, weights: Floats) -> Floats:
     return np.column_stack([level, slopes])
 
 
+def _forget_absent_levels(columns: list[Column], lessons: list[Lesson], terms: list[Term]) -> None:
+    """Levels that only other rows have are no part of the model. This works in place."""
+    renumbered: dict[Factor, Factor] = {}
+    for at, (column, lesson) in enumerate(zip(columns, lessons, strict=True)):
+        shares = lesson.shares[FIRST_LEVEL:]
+        if not all(shares):
+            kept = [code for code, share in enumerate(shares) if share]
+            columns[at] = column._replace(levels=tuple(column.levels[code] for code in kept))
+            lessons[at] = Lesson(shares=(*lesson.shares[:FIRST_LEVEL], *filter(None, shares)))
+            renumbered |= {
+                Factor(at, "level", old): Factor(at, "level", new) for new, old in enumerate(kept)
+            }
+    if renumbered:
+        terms[:] = [tuple(renumbered.get(factor, factor) for factor in term) for term in terms]
+
+
 def build_parameters(
     final: Fitted,
     slopes: Floats,
@@ -98,17 +118,20 @@ def build_parameters(
     low, high = np.array([lesson.span for lesson in lessons]).T
     low[plain], high[plain] = marginals.low[: len(plain)], marginals.high[: len(plain)]
     numbers = encoding.terms < layout.numbers
+    columns = [column._replace(missing=0) for column in basis.inputs]
+    terms = [basis.term(position) for position in encoding.terms.tolist()]
+    _forget_absent_levels(columns, lessons, terms)
     return Parameters(
         target=target,
         loss=options.loss or "mse",
         quantile=options.quantile,
         penalty=options.penalty or "none",
         strength=strength,
-        columns=[column._replace(missing=0) for column in basis.inputs],
+        columns=columns,
         lessons=lessons,
         low=np.where(low <= high, low, np.nan),
         high=np.where(low <= high, high, np.nan),
-        terms=[basis.term(position) for position in encoding.terms.tolist()],
+        terms=terms,
         means=_stack_means(final) + encoding.centre.take(encoding.terms, mode="clip") * numbers,
         weights=slopes,
         baseline=float(_about_means(final, final.weights[None])[0, 0]),

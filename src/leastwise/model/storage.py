@@ -68,7 +68,6 @@ def _column_entry(model: Parameters, at: int) -> dict[str, Any]:
     column, lesson = model.columns[at], model.lessons[at]
     entry: dict[str, Any] = {"name": column.name, "role": column.role}
     if column.role == "category":
-        # A level that only the holdout had is no part of the model, but must keep its code.
         entry |= {"levels": column.levels, "shares": lesson.shares[FIRST_LEVEL:]}
         entry["missing_share"] = lesson.shares[MISSING + FIRST_LEVEL]
     else:

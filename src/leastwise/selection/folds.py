@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from leastwise import limits
 from leastwise.design.basis import Basis
 from leastwise.design.blocks import Split
@@ -22,6 +24,7 @@ from leastwise.solvers.rank import decide_rank
 # Cross-products stop paying past this width, or sooner if there are more terms than rows.
 WIDEST_MOMENTS = 6_000
 _ALWAYS_MOMENTS = 600
+_KEPT_TERMS = 2_000
 
 
 @dataclass(eq=False)
@@ -51,6 +54,12 @@ class Fold:
             )
         return self._factors[precise]
 
+    def shed(self) -> None:
+        """Let go of large matrices that cross-validation can make again."""
+        is_main = self.split.held in (None, self.dataset.plan.holdout)
+        if not is_main and len(self.encoding.terms) > _KEPT_TERMS:
+            self._quadratic, self._factors = None, {}
+
 
 class Summaries:
     """The result of the first scan. It serves any loss, penalty, strength and scaling."""
@@ -70,7 +79,11 @@ class Summaries:
         self.wide = marginals_only or width > min(WIDEST_MOMENTS, max(rows, _ALWAYS_MOMENTS))
         if not self.wide:
             limits.require_memory(
-                8 * (width**2 * (len(splits) + 8) + 4 * len(splits) * self.layout.dense**2),
+                8
+                * (
+                    width**2 * (14 + len(splits) * (width <= _KEPT_TERMS))
+                    + 4 * len(splits) * self.layout.dense**2
+                ),
                 f"Cross-validating {width:,} terms in {len(plan.folds):,} folds",
                 "Use fewer folds or columns, or merge rare levels.",
             )
@@ -96,14 +109,19 @@ class Summaries:
         count = self.dataset.plan.holdout + 1
 
         def summarise(piece: Piece) -> list[list[Any]]:
-            return [
-                measure(piece.rows(basis), piece.y, piece.weights, piece.blocks, count)
-                for basis in bases
-            ]
+            columns = piece.y, piece.weights, piece.blocks, count
+            # An overflow is reported afterwards, by the column's name.
+            with np.errstate(over="ignore", invalid="ignore"):
+                return [measure(piece.rows(basis), *columns) for basis in bases]
 
-        return self.dataset.scan(
-            "Summarising", summarise, lambda a, b: list(map(merge_blocks, a, b))
-        )
+        def merge(left: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return list(map(merge_blocks, left, right))
+
+        summaries = self.dataset.scan("Summarising", summarise, merge)
+        for basis, blocks in zip(bases, summaries, strict=True):
+            _check_magnitudes(basis, [block for block in blocks if block])
+        return summaries
 
     def fold(self, split: Split, scaled: bool, centred: bool) -> Fold:
         key = split, scaled, centred
@@ -130,3 +148,11 @@ class Summaries:
 
     def release_rows(self) -> None:
         self._rows = None
+
+
+def _check_magnitudes(basis: Basis, blocks: Sequence[Any]) -> None:
+    low, high = (np.array([getattr(block, end) for block in blocks]) for end in ("low", "high"))
+    sizes = np.maximum(-low.min(axis=0), high.max(axis=0))
+    outside = np.flatnonzero((sizes > 0) & ~limits.is_workable(sizes))
+    if len(outside):
+        raise limits.magnitude_error(basis.names(outside[:1])[0], sizes[outside[0]])

@@ -16,10 +16,15 @@ _RIDGE_EXTENSION = 10 * (_RIDGE[1] / _RIDGE[0]) ** np.arange(1, 13)
 
 
 class Grid(NamedTuple):
-    """Both rising. The extension is tried, in turn, while the best value is the last."""
+    """All rising. Stronger and weaker values are tried only if the best lies at that end."""
 
     values: Floats
-    extension: Floats = np.empty(0)
+    stronger: Floats = np.empty(0)
+    weaker: Floats = np.empty(0)
+
+    @property
+    def widest(self) -> Floats:
+        return np.concatenate([self.weaker, self.values, self.stronger])
 
 
 def make_grid(options: Options, trainer: Trainer, training: Fold) -> Grid:
@@ -38,9 +43,12 @@ def make_grid(options: Options, trainer: Trainer, training: Fold) -> Grid:
         values = np.append([] if loss.name == "logistic" else zero, _RIDGE * unit)
         return Grid(values, _RIDGE_EXTENSION * unit)
     entry = _largest_pull(trainer, training) or 1.0
-    low = entry * (1e-2 if len(encoding.terms) >= encoding.marginals.rows else 1e-4)
-    high = entry / max(trainer.penalty.l1_share, 1e-3)
-    return Grid(np.geomspace(low, high, 100 if loss.name == "mse" else 30))
+    high, steps = entry / max(trainer.penalty.l1_share, 1e-3), 100 if loss.name == "mse" else 30
+    if len(encoding.terms) >= encoding.marginals.rows:
+        return Grid(np.geomspace(entry * 1e-2, high, steps))
+    # Rare levels are not scaled, so they may enter only far below where the first term does.
+    weaker = np.geomspace(entry * 1e-8, entry * 1e-4, steps // 5, endpoint=False)
+    return Grid(np.geomspace(entry * 1e-4, high, steps), weaker=weaker)
 
 
 def _largest_pull(trainer: Trainer, training: Fold) -> float:

@@ -13,6 +13,8 @@ from leastwise.selection.held_out import held_out_scores
 from leastwise.selection.trainer import Trainer
 from leastwise.solvers.descent import DivergenceError, Schedule
 
+_STILL_FALLING = 1e-4
+
 
 def standard_errors(scores: Floats) -> Floats:
     """Of the mean over folds (the first axis)."""
@@ -47,6 +49,16 @@ class Search(NamedTuple):
     weights: list[Floats]  # for each fold, values × (1 + terms)
     converged: bool
 
+    def followed_by(self, other: "Search", count: int) -> "Search":
+        """The first `count` values of the two together."""
+        pairs = zip(self.weights, other.weights, strict=True)
+        return Search(
+            np.append(self.values, other.values)[:count],
+            np.concatenate([self.scores, other.scores], axis=1)[:, :count],
+            [np.concatenate(pair)[:count] for pair in pairs],
+            self.converged and other.converged,
+        )
+
 
 def run_search(
     trainer: Trainer, folds: Sequence[Fold], grid: Grid, schedule: Schedule | None
@@ -58,21 +70,17 @@ def run_search(
         return Search(values, scores, weights, all(path.converged.all() for path in paths))
 
     search = tried(grid.values)
-    count = len(grid.values)
-    if len(grid.extension) and choose(search.scores, "min") == count - 1:
-        # A learning rate that was safe on the user's grid need not be safe beyond it.
+    count, best = len(grid.values), choose(search.scores, "min")
+    if len(grid.weaker) and best == 0:
+        first, second = search.scores[:, :2].sum(axis=0)
+        if second - first > _STILL_FALLING * first:
+            return tried(grid.weaker).followed_by(search, len(grid.weaker) + count)
+    if len(grid.stronger) and best == count - 1:
+        # A learning rate that was safe on the usual grid need not be safe beyond it.
         with contextlib.suppress(DivergenceError):
-            more = tried(grid.extension)
+            more = tried(grid.stronger)
             scores = np.concatenate([search.scores, more.scores], axis=1)
             while count < scores.shape[1] and choose(scores[:, :count], "min") == count - 1:
                 count += 1
-            search = Search(
-                np.append(search.values, more.values)[:count],
-                scores[:, :count],
-                [
-                    np.concatenate(pair)[:count]
-                    for pair in zip(search.weights, more.weights, strict=True)
-                ],
-                search.converged and more.converged,
-            )
+            return search.followed_by(more, count)
     return search

@@ -16,7 +16,7 @@ from leastwise.progress import report_progress
 from leastwise.scan import Threads
 from leastwise.selection.folds import WIDEST_MOMENTS, Fold, Summaries
 from leastwise.solvers import logistic
-from leastwise.solvers.curvature import Hessian
+from leastwise.solvers.curvature import EXPLICIT_SPARSE_TERMS, Hessian
 from leastwise.solvers.descent import Schedule, descend
 from leastwise.solvers.descent_rows import descend_rows
 from leastwise.solvers.lasso import lasso_path
@@ -33,6 +33,8 @@ T = TypeVar("T")
 # Smaller problems spend their time in the interpreter, where threads only get in each other's way.
 _THREADED_TERMS = 80
 _THREADED_CELLS = 200_000
+# As many cells as may be held by choice, where streaming would also serve.
+_HELD_CELLS = 10_000_000
 
 
 def holds_rows(loss: Loss, wide: bool, descends: bool) -> bool:
@@ -78,7 +80,13 @@ class Trainer:
         large = terms >= _THREADED_TERMS or (
             self.loss.name != "mse" and terms * encoding.marginals.rows >= _THREADED_CELLS
         )
-        for result in (self.threads if large else Threads(1)).stream(lambda at, _: work(at), folds):
+
+        def on_fold(fold: Fold, _: int) -> T:
+            result = work(fold)
+            fold.shed()
+            return result
+
+        for result in (self.threads if large else Threads(1)).stream(on_fold, folds):
             results.append(result)
             report_progress("Fitting", len(results), len(folds), "models")
         return results
@@ -103,11 +111,24 @@ class Trainer:
                 f"fit takes fewer terms than rows, and at most {WIDEST_MOMENTS:,}. "
                 "Use --penalty l2 or l1, with λ above 0."
             )
-        if holds_rows(self.loss, self.summaries.wide, descends=False):
+        if holds_rows(self.loss, self.summaries.wide, descends=False) or (
+            values[0] and self._has_many_levels()
+        ):
             return self.each(folds, lambda fold: self._on_rows(fold, values))
         if self.loss.name == "logistic":
             return self._logistic(folds, values)
         return self.each(folds, lambda fold: self._on_moments(fold, values))
+
+    def _has_many_levels(self) -> bool:
+        """Whether a logistic fit is better off with sparse rows than with a huge Hessian."""
+        layout, dataset = self.summaries.layout, self.summaries.dataset
+        is_sparse = (
+            stays_sparse(layout, dataset.main.table.sparse) and layout.width > EXPLICIT_SPARSE_TERMS
+        )
+        cells = dataset.rows * (
+            len(layout.slot_counts) + layout.dense * (not dataset.main.table.sparse)
+        )
+        return self.loss.name == "logistic" and is_sparse and cells < _HELD_CELLS
 
     def _on_moments(self, fold: Fold, values: Floats) -> Path:
         if not values[0]:
@@ -134,6 +155,7 @@ class Trainer:
             hessian = Hessian(share * (1 - share) * gram)
             runs.append(logistic.newton_path(start, self.strengths(fold, values), hessian))
             training.append((fold.split, encoding))
+            fold.shed()
         answer = functools.partial(answer_by_scan, self.summaries.dataset, training)
         return logistic.run_together(runs, answer)
 

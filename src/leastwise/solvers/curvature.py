@@ -12,7 +12,7 @@ from leastwise.solvers.krylov import shifted_solve
 from leastwise.solvers.matrix import Matrix
 from leastwise.solvers.penalty import Strengths
 
-_EXPLICIT_SPARSE_TERMS = 1000
+EXPLICIT_SPARSE_TERMS = 1000
 _MOST_STEPS = 10_000
 _SWEEPS_PER_CALL = 50
 
@@ -99,7 +99,7 @@ Curvature = Hessian | SparseHessian
 
 
 def is_implicit(matrix: Matrix) -> bool:
-    return is_sparse(matrix.data) and matrix.terms > _EXPLICIT_SPARSE_TERMS
+    return is_sparse(matrix.data) and matrix.terms > EXPLICIT_SPARSE_TERMS
 
 
 def curvature(matrix: Matrix, weights: Floats) -> Curvature:

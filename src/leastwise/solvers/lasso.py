@@ -49,7 +49,7 @@ def _follow(
         l1, l2 = np.append(approach, l1), np.append(np.full(len(approach), l2[0]), l2)
     path, status = np.empty((len(l1), terms)), np.empty(len(l1), dtype=np.intp)
     upper, members = np.empty((terms, terms)), np.empty(terms, dtype=np.intp)
-    work, size = np.empty((5, terms)), 0
+    work, size = np.empty((lasso_kernel.WORK_ROWS, terms)), 0
     solve = lasso_kernel.solve_path.for_work(len(l1) * (6 * terms**2 + 40 * terms))
     at_once = max(1, int(_OPERATIONS_PER_CALL / (20 * terms**2 + 1)))
     for first in range(0, len(l1), at_once):

@@ -13,6 +13,8 @@ from leastwise.arrays import Floats, Ints
 from leastwise.solvers.compiled import Kernel
 
 SOLVED, TIED, UNFINISHED = 0, 1, 2
+# Five vectors of scratch space, and the columns that are added to the factor together.
+WORK_ROWS = 5 + 8
 _LEAST_PIVOT = 1e-13
 _MOST_ROUNDS = 5000
 
@@ -36,10 +38,12 @@ def _dot(left: Floats, right: Floats) -> float:
     return (a + b) + (c + d)
 
 
-def _forward(upper: Floats, size: int, values: Floats) -> None:
+def _forward(upper: Floats, size: int, rights: Floats) -> None:
+    """Solve for several right-hand sides at once, so that the factor is read only once."""
     for row in range(size):
-        values[row] /= upper[row, row]
-        _subtract(values[row + 1 : size], values[row], upper[row, row + 1 : size])
+        for side in range(len(rights)):
+            rights[side, row] /= upper[row, row]
+            _subtract(rights[side, row + 1 : size], rights[side, row], upper[row, row + 1 : size])
 
 
 def _backward(upper: Floats, size: int, values: Floats) -> None:
@@ -49,17 +53,22 @@ def _backward(upper: Floats, size: int, values: Floats) -> None:
 
 
 def _append(
-    gram: Floats, ridge: float, upper: Floats, members: Ints, size: int, scratch: Floats
+    gram: Floats, ridge: float, upper: Floats, members: Ints, size: int, columns: Floats
 ) -> None:
-    term = members[size]
-    for at in range(size):
-        scratch[at] = gram[term, members[at]]
-    _forward(upper, size, scratch)
-    for at in range(size):
-        upper[at, size] = scratch[at]
-    pivot = gram[term, term] + ridge - _dot(scratch[:size], scratch[:size])
-    # A dependent term gets a tiny pivot: the step then slides until some weight reaches zero.
-    upper[size, size] = math.sqrt(max(pivot, _LEAST_PIVOT * gram[term, term]))
+    """Extend the factor by the next members, one for each row of scratch space in `columns`."""
+    for new in range(len(columns)):
+        for at in range(size + new):
+            columns[new, at] = gram[members[size + new], members[at]]
+    _forward(upper, size, columns)
+    for new in range(len(columns)):
+        column, end, term = columns[new], size + new, members[size + new]
+        for at in range(size, end):
+            column[at] = (column[at] - _dot(column[:at], columns[at - size, :at])) / upper[at, at]
+        for at in range(end):
+            upper[at, end] = column[at]
+        pivot = gram[term, term] + ridge - _dot(column[:end], column[:end])
+        # A dependent term gets a tiny pivot: the step then slides until some weight reaches zero.
+        upper[end, end] = math.sqrt(max(pivot, _LEAST_PIVOT * gram[term, term]))
 
 
 def _remove(upper: Floats, members: Ints, size: int, gone: int) -> None:
@@ -110,17 +119,21 @@ def _newton(
         if weights[members[at]] == 0:
             _remove(upper, members, size, at)
             size -= 1
+    wanted_size = size
     for term in range(len(weights)):
         if step[term] != 0:
-            members[size] = term
-            _append(gram, l2, upper, members, size, wanted)
-            size += 1
+            members[wanted_size] = term
+            wanted_size += 1
+    while size < wanted_size:
+        count = min(wanted_size - size, WORK_ROWS - 5)
+        _append(gram, l2, upper, members, size, work[5 : 5 + count])
+        size += count
     for term in range(len(weights)):
         wanted[term] = pull[term] - l2 * weights[term] - math.copysign(l1, weights[term])
     while size:
         for at in range(size):
             step[at] = wanted[members[at]]
-        _forward(upper, size, step)
+        _forward(upper, size, work[2:3])
         _backward(upper, size, step)
         share, blocking = 1.0, -1
         for at in range(size):
