@@ -45,7 +45,6 @@ def nist_digits(path):
 @pytest.mark.parametrize("name", SETS)
 def test_nist(name, data_dir):
     weights, errors = nist_digits(data_dir / "nist" / f"{name}.dat")
-    print(name, round(weights, 1), round(errors, 1))
     assert weights >= (7 if name == "Filip" else 12)
     assert errors >= (7 if name == "Filip" else 10)
 

@@ -12,8 +12,8 @@ from leastwise.design.predictor import Predictor
 from leastwise.design.rows import Rows, is_column_major, runs
 from leastwise.moments.extremes import extremes
 
-# Fewer rows than this in one product leave BLAS idle.
-_LEAST_ROWS = 1024
+# With fewer rows than this, or than a few times its columns, a product is mostly overhead.
+_LEAST_ROWS = 512
 
 
 @dataclass(eq=False)
@@ -137,7 +137,7 @@ def measure_blocks(
     totals: list[Moments | None] = [None] * count
     width = rows.layout.dense
     # Visiting the blocks window by window reads main memory once, not once a block.
-    windows = runs(len(rows), width // count, _LEAST_ROWS * count)
+    windows = runs(len(rows), width // count, max(_LEAST_ROWS, 3 * width) * count)
     for window in [slice(None)] if is_sparse(rows.numbers) else windows:
         nearby, their_blocks = rows[window], blocks[window]
         if not is_sparse(nearby.numbers) and is_column_major(nearby.numbers):

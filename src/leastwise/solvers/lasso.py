@@ -13,7 +13,7 @@ _TOLERANCE = 1e-13
 # Of the many optima that tied terms allow, so small a ridge picks the one with the least norm.
 _TIE_BREAK = 1e-8
 # Compiled code cannot be interrupted, so it is called for about this much work at a time.
-_OPERATIONS_PER_CALL = 2e9
+_OPERATIONS_PER_CALL = 4e9
 
 
 def lasso_path(quadratic: Quadratic, strengths: Strengths, start: Floats | None = None) -> Path:
