@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
-from timing import Row, process, timed
+from timing import Row, peak_megabytes, process, timed
 
 import leastwise as lw
 from leastwise.scan.cluster import Cluster
@@ -47,7 +47,9 @@ def commands(work, suffix):
             write_table(table, rows)
             title = f"{rows:,} × 25, {work}, {table.stat().st_size / 1e6:,.0f} MB"
             spent, memory = timed(
-                partial(process, *COMMAND, "fit", table, "--target", "y", "--save", model), 6, 2
+                partial(peak_megabytes, *COMMAND, "fit", table, "--target", "y", "--save", model),
+                6,
+                2,
             )
             note = f"peak {memory:,.0f} MB" + (
                 f"; {spent / first:.1f}× the first tenth" if first else ""
@@ -56,7 +58,7 @@ def commands(work, suffix):
             scan = duck(f"SELECT sum(COLUMNS(* EXCLUDE kind)), sum(len(kind)) FROM {reader}", table)
             yield Row(f"`fit`, {title}", spent, {"DuckDB only scanning it": scan}, 1 / 3, note)
             spent, memory = timed(
-                partial(process, *COMMAND, "predict", model, table, "--out", out), 6, 2
+                partial(peak_megabytes, *COMMAND, "predict", model, table, "--out", out), 6, 2
             )
             copy = duck(f"COPY (FROM {reader}) TO $2 (FORMAT {suffix})", table, out)
             yield Row(

@@ -68,7 +68,9 @@ def lasso(work, target, make, others=()):
     def objective(strength, weights):
         return np.mean(residuals(Z, y, weights) ** 2) / 2 + strength * np.abs(weights[1:]).sum()
 
-    spent, model = timed(lambda: peer.LassoCV(alphas=grid, cv=PredefinedSplit(folds)).fit(Z, y))
+    spent, model = timed(
+        lambda: peer.LassoCV(alphas=grid, cv=PredefinedSplit(folds)).fit(Z, y), least=2
+    )
     times["one-hot + LassoCV" if encoding else "LassoCV"] = spent + encoding
     at_ours = peer.Lasso(chosen, precompute=len(y) > Z.shape[1]).fit(Z, y)
     no_worse(partial(objective, chosen), values(result), weights_of(at_ours))

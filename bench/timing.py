@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 import tracemalloc
 from typing import NamedTuple
@@ -37,15 +38,17 @@ def added_megabytes(work):
 
 
 def process(*command, **environment):
-    """Run a command to its end, and return its peak memory in MB."""
-    child = subprocess.Popen(
-        [str(part) for part in command], stdout=subprocess.DEVNULL, env=os.environ | environment
+    parts = [str(part) for part in command]
+    return subprocess.run(parts, env=os.environ | environment, stdout=subprocess.PIPE, check=True)
+
+
+def peak_megabytes(*command):
+    """Run a command from a small parent, since a child's peak starts at its parent's."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return usage.ru_maxrss / 1e3
+    return int(process(sys.executable, "-S", "-c", script, *command).stdout.split()[-1]) / 1e3
 
 
 def seconds(value):
@@ -61,7 +64,10 @@ def line(row):
     peer = ratio = target = ""
     if ranked:
         times = ranked[0][1] / row.ours
-        peer, ratio = f"{ranked[0][0]} {seconds(ranked[0][1])}", f"{times:.3g}×"
+        peer, ratio = (
+            f"{ranked[0][0]} {seconds(ranked[0][1])}",
+            f"{times:,.0f}×" if times >= 100 else f"{times:.3g}×",
+        )
         if row.target:
             target = f"{row.target:.3g}×" + (" **missed**" if times < row.target else "")
     return (
