@@ -39,3 +39,8 @@ def dense(numbers: Numbers) -> Floats:
 def totals(codes: Ints, values: Floats | None, count: int = 0) -> Floats:
     """The sum of the values, or the number of rows, with each code."""
     return np.bincount(codes, values, count).astype(np.float64, copy=False)
+
+
+def largest(sizes: Floats, most: int) -> Ints:
+    """The positions of the `most` largest, in their own order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])

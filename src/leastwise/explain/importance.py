@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, Ints, largest, totals
 from leastwise.explain.fitted import Fitted
 from leastwise.selection.held_out import held_out_scores
 from leastwise.selection.search import standard_errors
@@ -36,12 +36,10 @@ def importance(
         leader[group] = group[0]
     term_leaders = leader[basis.sources[final.encoding.terms]]
     spread = np.sqrt(final.encoding.marginals.variance[final.encoding.terms])
-    sizes = np.bincount(
-        term_leaders, (final.weights[1:] * final.encoding.inverse_scale * spread) ** 2
-    )
+    sizes = totals(term_leaders, (final.weights[1:] * final.encoding.inverse_scale * spread) ** 2)
     leaders = np.flatnonzero(np.bincount(term_leaders))
     if len(leaders) > _MOST_GROUPS:
-        leaders = np.sort(leaders[np.argsort(-sizes[leaders], kind="stable")[:_MOST_GROUPS]])
+        leaders = leaders[largest(sizes[leaders], _MOST_GROUPS)]
     if not len(leaders):
         return []
     group_of = np.full(len(leader), -1)

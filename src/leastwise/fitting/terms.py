@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, largest
 from leastwise.design.encoding import Encoding
 from leastwise.explain.groups import correlations
 from leastwise.explain.inference import Inference
@@ -58,10 +58,6 @@ def term_values(
     return {name: column[not final.encoding.intercept :] for name, column in values.items()}
 
 
-def _weightiest(sizes: Floats) -> Ints:
-    return np.sort(np.argsort(-sizes, kind="stable")[:_SHOWN_TERMS])
-
-
 def weights_along_path(training: Training) -> Labelled | None:
     search, final = training.search, training.final.encoding
     if search is None or len(search.values) < 2:
@@ -69,7 +65,7 @@ def weights_along_path(training: Training) -> Labelled | None:
     total = np.zeros((len(search.values), len(final.terms)))
     for weights, fold in zip(search.weights, training.folds, strict=True):
         total += aligned(weights, fold.encoding, final)[:, 1:]
-    shown = _weightiest(np.abs(total).mean(axis=0))
+    shown = largest(np.abs(total).mean(axis=0), _SHOWN_TERMS)
     return Labelled([final.names[at] for at in shown], total[:, shown] / len(search.weights))
 
 
@@ -78,6 +74,6 @@ def correlation_map(training: Training) -> Labelled | None:
     if final.fold.moments is None:
         return None
     quadratic = final.fold.quadratic
-    shown = _weightiest(np.abs(final.weights[1:]) * np.sqrt(quadratic.gram.diagonal()))
+    shown = largest(np.abs(final.weights[1:]) * np.sqrt(quadratic.gram.diagonal()), _SHOWN_TERMS)
     values = correlations(quadratic.gram[np.ix_(shown, shown)], quadratic.mean[shown])
     return Labelled([final.encoding.names[at] for at in shown], values)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import largest
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.present import phrases
@@ -16,11 +16,6 @@ class ScoreRow(NamedTuple):
     label: str
     cells: dict[str, str]  # by the score's name, the searched one first
     spread: str  # of the searched score
-
-
-def largest(sizes: Floats, most: int) -> Ints:
-    """The positions of the `most` largest, in their own order."""
-    return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
 
 def score_text(name: str, value: float | None) -> str:

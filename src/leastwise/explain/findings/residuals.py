@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, is_sparse
+from leastwise.arrays import Flags, Floats, Ints, is_sparse, largest
 from leastwise.errors import listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
@@ -49,9 +49,7 @@ def _numeric_terms(evidence: Evidence, rows: slice | Flags) -> tuple[Ints, Float
         (encoding.terms < len(encoding.basis.plain)) & (encoding.inverse_scale > 0)
     )
     if len(terms) > _MOST_COLUMNS:
-        terms = np.sort(
-            terms[np.argsort(-np.abs(evidence.final.weights[1 + terms]))[:_MOST_COLUMNS]]
-        )
+        terms = terms[largest(np.abs(evidence.final.weights[1 + terms]), _MOST_COLUMNS)]
     if not len(terms) or is_sparse(sample.rows.numbers):
         return terms[:0], np.empty((0, len(sample.y)))[:, rows]
     values = sample.rows.stack(encoding.centre, encoding.terms[terms]).T[:, rows]

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats
+from leastwise.arrays import Flags, Floats, largest
 from leastwise.design.factors import Factor, factor_values
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.model.parameters import Parameters
-from leastwise.present.cells import largest
 from leastwise.present.charts.chart import (
     BLUE,
     GREY,

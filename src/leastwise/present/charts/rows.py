@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints
+from leastwise.arrays import Flags, Floats, Ints, largest
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
-from leastwise.present.cells import largest
 from leastwise.present.charts.chart import (
     BLUE,
     GREY,

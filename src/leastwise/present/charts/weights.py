@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, largest
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
-from leastwise.present.cells import largest
 from leastwise.present.charts.chart import (
     BLUE,
     GREY,
