@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+Hashes: TypeAlias = NDArray[np.uint64]
 # A NumPy matrix of any real dtype and order, or a SciPy CSR array.
 Numbers: TypeAlias = Any
 
 EPS = float(np.finfo(np.float64).eps)
+# A few roundings, or in double precision the fifteen digits that a spreadsheet saves.
+_SINGLE_ROUND_OFF = 3 * float(np.finfo(np.float32).eps)
+_DOUBLE_ROUND_OFF = 1e-14
 
 
 def is_sparse(numbers: Numbers) -> bool:
@@ -36,9 +40,42 @@ def dense(numbers: Numbers) -> Floats:
     return array
 
 
+def gather(numbers: Numbers, picked: Ints) -> Numbers:
+    """Copy the picked rows, keeping the memory order."""
+    if is_sparse(numbers):
+        return numbers[picked]
+    # `take` is the fastest gather, but it copies the whole of an array that is not contiguous.
+    if numbers.flags.c_contiguous:
+        return numbers.take(picked, axis=0)
+    if numbers.flags.f_contiguous:
+        return numbers.T.take(picked, axis=1).T
+    return numbers[picked]
+
+
 def totals(codes: Ints, values: Floats | None, count: int = 0) -> Floats:
     """The sum of the values, or the number of rows, with each code."""
     return np.bincount(codes, values, count).astype(np.float64, copy=False)
+
+
+def hashes(values: NDArray[Any]) -> Hashes:
+    """Of 64-bit values. Each step is reversible, so distinct bits keep distinct hashes."""
+    bits = values.view(np.uint64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(multiplier)
+    return bits
+
+
+def differ(low: Floats, high: Floats) -> Flags:
+    """Whether `high` is above `low` by more than round-off, as in 0.2 and price * 0.2 / price."""
+    width, size = high - low, np.maximum(high, -low)
+    apart = width > _SINGLE_ROUND_OFF * size
+    if np.count_nonzero(apart) == apart.size:
+        return apart
+    with np.errstate(over="ignore"):
+        is_single = (low.astype(np.float32) == low) & (high.astype(np.float32) == high)
+    is_whole = (np.floor(low) == low) & (np.floor(high) == high) & (size < 2**53)
+    round_off = np.where(is_single, _SINGLE_ROUND_OFF, _DOUBLE_ROUND_OFF)
+    return width > np.where(is_whole, 0, round_off * size)
 
 
 def largest(sizes: Floats, most: int) -> Ints:

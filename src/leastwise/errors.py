@@ -10,16 +10,30 @@ class InputError(ValueError):
     """The data, options or model file cannot be used. The message names the cause and a remedy."""
 
 
+class HoldoutError(InputError):
+    """The rows cannot spare the holdout."""
+
+
 class PredictionWarning(UserWarning):
     """Some rows were predicted from filled gaps, unseen levels or far-out values."""
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
     """Quote names for a sentence: `"a", "b" and "c"`, or `"a", "b" and 7 more`."""
-    shown = [f'"{name}"' for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most:,} more")
+    return joined([f'"{name}"' for name in names], most)
+
+
+def joined(phrases: Sequence[str], most: int = 6) -> str:
+    """Write `a, b and c`, or `a, b and 7 more`."""
+    shown = list(phrases[:most])
+    if len(phrases) > most:
+        shown.append(f"{len(phrases) - most:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def row_list(rows: Sequence[int], most: int = 10) -> str:
+    """Write `row 7 and row 1,200`. Bare numbers would run together at their commas."""
+    return joined([f"row {row:,}" for row in rows], most)
 
 
 def counted(count: int, noun: str) -> str:

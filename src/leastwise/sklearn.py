@@ -36,6 +36,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     select: str | None = None
     cv: Any = None
     split: str | None = None
+    time: Any = None
     seed: int = 0
     features: Any = None
     exclude: Any = None
@@ -50,6 +51,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     learning_rate: float | None = None
     epochs: int | None = None
     cv_epochs: int | None = None
+    literal: Any = None
     threads: int | None = None
 
     def __sklearn_tags__(self) -> Any:
@@ -193,7 +195,9 @@ def _as_folds(splits: list[tuple[Ints, Ints]], rows: int) -> Ints | None:
     return folds if folds.min() >= 0 else None
 
 
-def _split(X: Any, y: Floats, weights: Any, train: Ints, test: Ints) -> tuple[Any, dict[str, Any]]:
+def _split(
+    X: Any, y: Floats, weights: Any, train: Ints, test: Ints
+) -> tuple[Any, dict[str, Any], Ints]:
     held = _safe_indexing(X, test), y[test], *([] if weights is None else [weights[test]])
     own = {"target": y[train], "weights": None if weights is None else weights[train], "test": held}
-    return _safe_indexing(X, train), own
+    return _safe_indexing(X, train), own, test

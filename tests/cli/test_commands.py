@@ -59,7 +59,7 @@ def run(capsys):
         ("t.csv --target y --l1-ratio 0.5", "without --penalty elastic"),
         ("t.csv --target y --quantile 0.5", "without --loss quantile"),
         ("t.csv --target y --strength 1 --errors robust", "--penalty none"),
-        ("t.csv --target y --loss mae --select 1se", "with no penalty"),
+        ("t.csv --target y --penalty none --select 1se", "with no penalty"),
         ("t.csv --target y --loss logistic", "two values"),
         ("t.csv --target y --reference kind=suoth", 'Did you mean "south"?'),
         ("t.csv --target y --holdout 20", "such as 0.2"),

@@ -75,7 +75,7 @@ def test_any_damage_is_refused_or_harmless(document, tmp_path):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "a,b\n1,2\n", "not a leastwise model"),
         (lambda text: "[" * 100_000, "not a leastwise model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade leastwise"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade leastwise"),
         (lambda text: text.replace('"spline"', '"__import__"'), "bad function"),
     ],
 )

@@ -19,7 +19,20 @@ _EXAMPLES = {
 }
 
 
+class _StoreOnce(argparse.Action):
+    """argparse would keep the last of two values, and drop the first without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, spelled: Any = None) -> None:
+        if getattr(namespace, self.dest, None) is not None:
+            parser.error(f"{spelled} is given twice, but takes one value. Keep one")
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _StoreOnce)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[:1].upper()}{message[1:]}. See {self.prog} --help.")
 
@@ -108,6 +121,6 @@ def make_parser() -> argparse.ArgumentParser:
 
     serve = command("serve", "open the workbench in a browser", "[DATA]")
     serve.add_argument("data", metavar="DATA", nargs="?", help=_DATA)
-    serve.add_argument("--port", metavar="N", type=int, default=0, help="(default: any free port)")
+    serve.add_argument("--port", metavar="N", type=int, help="(default: any free port)")
     serve.add_argument("--no-browser", action="store_true", help="only print the address")
     return parser

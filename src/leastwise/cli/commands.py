@@ -19,7 +19,7 @@ _OUTPUTS = ("save", "report", "history", "diagnostics")
 
 def fit(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in OPTIONS}
-    options["reference"] = options["reference"] and dict(options["reference"])
+    options["reference"] = _references(arguments.reference or [])
     outputs = {name: path for name in _OUTPUTS if (path := getattr(arguments, name)) is not None}
     if "history" in outputs and arguments.solver != "gd":
         raise InputError("--history would have no effect without --solver gd. Add it.")
@@ -53,6 +53,14 @@ def fit(arguments: Namespace) -> None:
     print_summary(result, Console(highlight=False, width=width))
 
 
+def _references(pairs: list[tuple[str, str]]) -> dict[str, str] | None:
+    references: dict[str, str] = {}
+    for column, level in pairs:
+        if references.setdefault(column, level) != level:
+            raise InputError(f'--reference gives "{column}" two levels. Keep one.')
+    return references or None
+
+
 def _reading(arguments: Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in READING}
 
@@ -78,7 +86,7 @@ def inspect(arguments: Namespace) -> None:
 def serve(arguments: Namespace) -> None:
     from leastwise.present.workbench import serve
 
-    serve(arguments.data, arguments.port, open_browser=not arguments.no_browser)
+    serve(arguments.data, arguments.port or 0, open_browser=not arguments.no_browser)
 
 
 COMMANDS = {"fit": fit, "predict": predict, "inspect": inspect, "serve": serve}

@@ -48,10 +48,14 @@ class Plan:
         return [Split(runs[:held] + runs[held + 1 :], held) for held in runs if self.runs > 1]
 
 
+def run_ends(training: int, runs: int) -> Ints:
+    """Of consecutive runs, the first ones a row longer if they cannot be equal."""
+    return (training // runs + (np.arange(runs) < training % runs)).cumsum()
+
+
 def ordered_blocks(index: Ints, training: int, runs: int) -> Ints:
-    """Consecutive runs, the first ones a row longer if they cannot be equal, then the holdout."""
-    sizes = training // runs + (np.arange(runs) < training % runs)
-    return np.searchsorted(sizes.cumsum(), index, side="right")
+    """Consecutive runs, and then the holdout."""
+    return np.searchsorted(run_ends(training, runs), index, side="right")
 
 
 @dataclass(frozen=True)
@@ -125,8 +129,12 @@ def balanced_runs(sizes: Floats, runs: int) -> Ints:
 
 def consecutive_runs(sizes: Floats, runs: int) -> Ints:
     """Cut the groups, in order, into runs of about equal rows and at least one group."""
-    middles = sizes.cumsum() - sizes / 2
-    cuts = np.searchsorted(middles, np.arange(1, runs) * sizes.sum() / runs)
-    steps = np.arange(1, runs)
-    cuts = np.maximum.accumulate(np.clip(cuts - steps, 0, len(sizes) - runs)) + steps
+    cuts = nearest_cuts(sizes, np.arange(1, runs) * sizes.sum() / runs)
     return np.searchsorted(cuts, np.arange(len(sizes)), side="right")
+
+
+def nearest_cuts(sizes: Floats, wanted: Floats) -> Ints:
+    """The groups that start nearest to the `wanted` rows, with at least one between any two."""
+    middles, steps = sizes.cumsum() - sizes / 2, np.arange(1, len(wanted) + 1)
+    spare = np.clip(np.searchsorted(middles, wanted) - steps, 0, len(sizes) - len(wanted) - 1)
+    return np.maximum.accumulate(spare) + steps

@@ -8,11 +8,13 @@ import numpy as np
 
 from leastwise.design.basis import Basis
 from leastwise.design.blocks import Plan, Split
-from leastwise.design.census import Census, Sieve
+from leastwise.design.census import Census
+from leastwise.design.copies import Copies
 from leastwise.design.dealing import Deal
 from leastwise.design.piece import Piece
 from leastwise.design.rows import Rows
 from leastwise.design.schema import Schema
+from leastwise.design.sieve import Sieve
 from leastwise.errors import InputError
 from leastwise.tables import Batch, Table
 
@@ -51,6 +53,8 @@ class Dataset:
     plan: Plan
     main: Source
     test: Source | None = None
+    copies: Copies | None = None
+    is_shuffled: bool = True  # row by row, and not by order, time, group or named fold
 
     @property
     def rows(self) -> int:

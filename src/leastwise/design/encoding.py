@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints
+from leastwise.arrays import Flags, Floats, Ints, differ
 from leastwise.design.basis import Basis
 from leastwise.design.layout import FIRST_LEVEL
 from leastwise.design.predictor import Predictor
@@ -141,7 +141,7 @@ def learn_encoding(
 ) -> Encoding:
     layout, mean = basis.layout, marginals.mean
     varies = np.ones(layout.width, dtype=bool)
-    varies[: layout.numbers] = marginals.high > marginals.low
+    varies[: layout.numbers] = differ(marginals.low, marginals.high)
     terms = basis.order
     if layout.width > layout.one + 1:
         used = mean > 0

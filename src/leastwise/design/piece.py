@@ -8,7 +8,7 @@ import numpy as np
 from leastwise.arrays import Flags, Floats, Ints, Numbers, dense
 from leastwise.design.basis import Basis
 from leastwise.design.blocks import Split
-from leastwise.design.rows import Rows, gather
+from leastwise.design.rows import Rows
 from leastwise.tables import Batch
 
 
@@ -29,8 +29,7 @@ class BatchCells:
     def numbers(self, columns: Ints) -> Numbers:
         if not len(columns):
             return np.empty((len(self.row_numbers), 0))
-        numbers = self.batch.numbers(self.positions[columns])
-        return numbers if self.kept is None else gather(numbers, self.kept)
+        return self.batch.numbers(self.positions[columns], self.kept)
 
     def codes(self, column: int) -> Ints:
         codes = self.batch.codes(int(self.positions[column]))

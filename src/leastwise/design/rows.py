@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, dense, is_sparse, product
+from leastwise.arrays import Floats, Ints, Numbers, dense, gather, is_sparse, product
 from leastwise.design.layout import Layout
 
 # Working through this many cells at a time keeps temporary arrays in a core's own cache.
@@ -23,18 +23,6 @@ def runs(rows: int, width: int, least: int = 256) -> Iterator[slice]:
 
 def is_column_major(numbers: Numbers) -> bool:
     return bool(abs(numbers.strides[0]) < abs(numbers.strides[1]))
-
-
-def gather(numbers: Numbers, picked: Ints) -> Numbers:
-    """Copy the picked rows, keeping the memory order."""
-    if is_sparse(numbers):
-        return numbers[picked]
-    # `take` is the fastest gather, but it copies the whole of an array that is not contiguous.
-    if numbers.flags.c_contiguous:
-        return numbers.take(picked, axis=0)
-    if numbers.flags.f_contiguous:
-        return numbers.T.take(picked, axis=1).T
-    return numbers[picked]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, differ, hashes
 
 # Harrell's placement for five knots: the outer ones stay clear of outliers.
 _KNOT_QUANTILES = np.array([0.05, 0.275, 0.5, 0.725, 0.95])
 _LEAST_DISTINCT = 10
 _SKETCH_SIZE = 4096
+# Of the outer knots' distance. Between closer knots a cubic would be all cancellation.
+_LEAST_SPACING = 1e-6
 
 
 class Sketch(NamedTuple):
@@ -26,9 +28,9 @@ class Sketch(NamedTuple):
     @staticmethod
     def of(values: Floats, weights: Floats) -> "Sketch":
         values = values + 0.0  # -0.0 would hash differently from 0.0
-        hashes = _hashes(values)
-        order = hashes.argsort()
-        in_order = hashes[order]
+        keys = hashes(values)
+        order = keys.argsort()
+        in_order = keys[order]
         firsts = np.flatnonzero(np.append(True, in_order[1:] != in_order[:-1])[: len(values)])
         totals = np.add.reduceat(weights[order], firsts)
         return Sketch(values[order[firsts[:_SKETCH_SIZE]]], totals[:_SKETCH_SIZE])
@@ -38,24 +40,27 @@ class Sketch(NamedTuple):
 
     def knots(self) -> tuple[float, ...]:
         """Knots at quantiles, or none for a column with too few values to bend."""
-        if len(self.values) < _LEAST_DISTINCT:
-            return ()
         order = self.values.argsort()
-        ranks = np.arange(1.0, len(order) + 1)
+        values, weights = self.values[order], self.weights[order]
+        # Values that only round-off tells apart are one value.
+        firsts = np.flatnonzero(np.append(True, differ(values[:-1], values[1:])))
+        if len(firsts) < _LEAST_DISTINCT:
+            return ()
+        values, ranks = values[firsts], np.arange(1.0, len(firsts) + 1)
         # Weights mislead in a sampled sketch, and pile the knots up where one value dominates.
-        for mass in [self.weights[order].cumsum(), ranks][len(order) == _SKETCH_SIZE :]:
-            picked = np.unique(np.searchsorted(mass, _KNOT_QUANTILES * mass[-1] * (1 - 1e-12)))
-            if len(picked) >= 4:
-                break
-        return tuple(self.values[order[picked]].tolist())
+        if len(order) < _SKETCH_SIZE:
+            knots = _knots_at(values, np.add.reduceat(weights, firsts).cumsum())
+            if len(knots) >= 4:
+                return knots
+        knots = _knots_at(values, ranks)
+        return knots if len(knots) > 2 else ()
 
 
-def _hashes(values: Floats) -> np.typing.NDArray[np.uint64]:
-    # Each step is reversible, so distinct values keep distinct hashes.
-    bits = values.view(np.uint64)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(multiplier)
-    return bits
+def _knots_at(values: Floats, mass: Floats) -> tuple[float, ...]:
+    """The rising `values` at quantiles of their cumulative `mass`, less any that crowd the last."""
+    knots = values[np.searchsorted(mass, _KNOT_QUANTILES * mass[-1] * (1 - 1e-12))]
+    is_clear = np.diff(knots) > _LEAST_SPACING * (knots[-1] - knots[0])
+    return tuple(knots[np.append(True, is_clear)].tolist())
 
 
 def spline_values(values: Floats, knots: tuple[float, ...]) -> Floats:

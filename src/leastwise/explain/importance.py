@@ -12,8 +12,8 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, largest, totals
 from leastwise.explain.fitted import Fitted
+from leastwise.selection.choice import standard_errors
 from leastwise.selection.held_out import held_out_scores
-from leastwise.selection.search import standard_errors
 from leastwise.selection.trainer import Trainer
 
 _MOST_GROUPS = 50
@@ -26,8 +26,12 @@ def importance(
     folds: Sequence[Fitted],
     scores: Floats,
     correlated: list[list[int]],
+    ignored: Sequence[int],
 ) -> list[dict[str, Any]]:
-    """One entry for each column, or set of correlated columns, the most important first."""
+    """One entry for each column, or set of correlated columns, the most important first.
+
+    `scores` are the folds' own, without the `ignored` rows.
+    """
     if not folds or (trainer.summaries.wide and len(final.free) > _MOST_WIDE_TERMS):
         return []
     basis = final.encoding.basis
@@ -50,7 +54,7 @@ def importance(
     weights = trainer.each(
         sets, lambda fold: _without(trainer, by_fold[id(fold)], group_of, len(leaders))
     )
-    rises = held_out_scores(sets, weights, trainer.loss) - scores[:, None]
+    rises = held_out_scores(sets, weights, trainer.loss, ignored) - scores[:, None]
     means, errors = (rises.sum(axis=0) / len(folds)).tolist(), standard_errors(rises).tolist()
     members: list[list[str]] = [[] for _ in leaders]
     for column in np.flatnonzero(group_of >= 0).tolist():

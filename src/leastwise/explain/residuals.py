@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints
+from leastwise.design.merging import merge_either
 from leastwise.design.piece import Piece
 from leastwise.design.predictor import Panel
 from leastwise.design.rows import Rows
 from leastwise.explain.fitted import Fitted
 from leastwise.explain.scores import Scorer, Tally
+from leastwise.explain.smearing import Smear
 from leastwise.solvers.logistic import log_odds
 from leastwise.solvers.losses import Loss, probability
 
@@ -49,14 +51,13 @@ class Sequel(NamedTuple):
     squares: float
     neighbours: float  # of each residual times the next
     weighted_squares: float
-    weighted_exp: float
     first: float
     last: float
 
     def merged(self, other: "Sequel") -> "Sequel":
         if not self.rows or not other.rows:
             return self if self.rows else other
-        sums = [left + right for left, right in zip(self[1:6], other[1:6], strict=True)]
+        sums = [left + right for left, right in zip(self[1:5], other[1:5], strict=True)]
         sums[2] += self.last * other.first
         return Sequel._make([self.rows + other.rows, *sums, self.first, other.last])
 
@@ -70,6 +71,7 @@ class Residuals(NamedTuple):
     tally: Tally
     sequel: Sequel
     sample: Sample
+    smear: Smear | None  # for a transformed target
 
 
 def scan_residuals(
@@ -99,9 +101,9 @@ def scan_residuals(
     panel, model_count = Panel(predictors), len(models)
     scorer = Scorer(loss, plan, trained.encoding.target_mean, dataset.rows)
     extremes = 1 + _EXTREME_ROWS // len(dataset.main.table.sizes)
-    smears = dataset.schema.transform in ("log", "log1p")
+    smears = dataset.schema.transform is not None
 
-    def on_piece(piece: Piece) -> tuple[Tally, Sequel, list[Sample]]:
+    def on_piece(piece: Piece) -> _Sums:
         values, count = panel(piece, held_by), len(piece)
         three = np.empty((3, count))
         three[0] = values[0]
@@ -111,7 +113,8 @@ def scan_residuals(
         fitted, weights = values[final_at], piece.weights_or_ones()
         residuals = piece.y - (probability(fitted) if loss.name == "logistic" else fitted)
         own = slice(None) if split.held is None else piece.in_blocks(split.train)
-        sequel = _sequel(residuals[own], weights[own], smears)
+        sequel = _sequel(residuals[own], weights[own])
+        smear = Smear.of(residuals[own], weights[own]) if smears else None
         picked: Ints | slice = slice(None)
         is_drawn = np.ones(count, dtype=bool)
         if drawn is not None:
@@ -124,12 +127,25 @@ def scan_residuals(
             is_drawn = chosen[picked] == 2
         columns = piece.cells.row_numbers, piece.y, weights, piece.blocks, fitted, three[1]
         sample = Sample(piece.rows(basis)[picked], *(each[picked] for each in columns), is_drawn)  # type: ignore[call-arg,arg-type]
-        return tally, sequel, [sample]
+        return _Sums(tally, sequel, [sample], smear)
 
-    tally, sequel, samples = dataset.scan(
-        "Scoring", on_piece, lambda a, b: (a[0].merged(b[0]), a[1].merged(b[1]), a[2] + b[2])
-    )
-    return Residuals(tally, sequel, Sample.joined(samples))
+    tally, sequel, samples, smear = dataset.scan("Scoring", on_piece, _Sums.merged)
+    return Residuals(tally, sequel, Sample.joined(samples), smear)
+
+
+class _Sums(NamedTuple):
+    tally: Tally
+    sequel: Sequel
+    samples: list[Sample]
+    smear: Smear | None
+
+    def merged(self, other: "_Sums") -> "_Sums":
+        return _Sums(
+            self.tally.merged(other.tally),
+            self.sequel.merged(other.sequel),
+            self.samples + other.samples,
+            merge_either(self.smear, other.smear),
+        )
 
 
 def _largest(sizes: Floats, count: int) -> Ints:
@@ -140,15 +156,14 @@ def _largest(sizes: Floats, count: int) -> Ints:
     return np.append(found, np.arange(length * count, len(sizes)))
 
 
-def _sequel(residuals: Floats, weights: Floats, smears: bool) -> Sequel:
+def _sequel(residuals: Floats, weights: Floats) -> Sequel:
     if not len(residuals):
-        return Sequel(0, 0, 0, 0, 0, 0, 0, 0)
+        return Sequel(0, 0, 0, 0, 0, 0, 0)
     sums = (
         residuals.sum(),
         residuals @ residuals,
         residuals[1:] @ residuals[:-1],
         (weights * residuals) @ residuals,
-        weights @ np.exp(np.minimum(residuals, 600)) if smears else 0,
         residuals[0],
         residuals[-1],
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastwise import limits
-from leastwise.arrays import Floats, Numbers, is_sparse
+from leastwise.arrays import Flags, Floats, Numbers, is_sparse
 from leastwise.design.dataset import HeldRows
 from leastwise.design.encoding import Encoding
 from leastwise.errors import InputError
@@ -16,9 +16,11 @@ from leastwise.fitting.fit import row_counts
 from leastwise.fitting.session import Session
 from leastwise.options import Options, flag
 from leastwise.progress import report_progress
+from leastwise.selection.choice import Guards, choose_guarded, standard_errors
+from leastwise.selection.far_out import rows_of
 from leastwise.selection.folds import Fold, Summaries
+from leastwise.selection.guards import deciding_cells, latest_margin
 from leastwise.selection.held_out import as_score, score_name, scored_loss
-from leastwise.selection.search import choose, standard_errors
 from leastwise.solvers.losses import Loss
 from leastwise.solvers.matrix import Matrix
 
@@ -65,6 +67,7 @@ def validate(
     y, weights, blocks = everything.y, everything.weights, everything.blocks
     weighted = options.weights is not None
     by_fold, scores = [], np.empty((len(folds), len(values)))
+    calm_scores, calm_weights = scores.copy(), weights * _is_calm(training, len(values))
     for at, fold in enumerate(folds):
         report_progress("Fitting", at, len(folds), "folds")
         held = blocks == fold.split.held
@@ -74,8 +77,10 @@ def validate(
             )
         )
         losses = scored_loss(loss).values(y[held], by_fold[-1])
-        scores[at] = as_score(loss, losses @ weights[held] / weights[held].sum())
-    chosen = choose(scores, options.select)
+        for by_value, counted in ((scores, weights[held]), (calm_scores, calm_weights[held])):
+            by_value[at] = as_score(loss, losses @ counted / (counted.sum() or np.inf))
+    guards = Guards(calm_scores, latest_margin=latest_margin(training))
+    chosen = choose_guarded(scores, options.select, guards).position
     fitted = np.empty((3, len(y)))
     fitted[:2] = _predictions(
         make_model, [values[chosen]], summaries, training, plan.everything.train, loss, weighted
@@ -98,6 +103,17 @@ def validate(
         values[chosen],
         [{"value": value, "score": score, "se": error} for value, score, error in search],
     )
+
+
+def _is_calm(training: Fold, candidates: int) -> Flags | bool:
+    """Which rows have a say in a choice among the candidates."""
+    far_rows = rows_of(deciding_cells(training)) if candidates > 1 else []
+    if not far_rows:
+        return True
+    parts = training.dataset.scan(
+        "Checking rows", lambda piece: [~np.isin(piece.cells.row_numbers, far_rows)], list.__add__
+    )
+    return np.concatenate(parts)
 
 
 def _encoded(held: HeldRows, encoding: Encoding) -> Numbers:

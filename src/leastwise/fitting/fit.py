@@ -4,9 +4,8 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from leastwise.design.dataset import Dataset
+from leastwise.errors import row_list
 from leastwise.explain.findings import Evidence, Shortfall, find_all
 from leastwise.explain.groups import correlated_columns
 from leastwise.explain.importance import importance
@@ -17,15 +16,16 @@ from leastwise.explain.residuals import scan_residuals
 from leastwise.explain.scores import score_card
 from leastwise.fitting import terms
 from leastwise.fitting.history import epoch_scores, history
-from leastwise.fitting.optimum import shortfall
+from leastwise.fitting.optimum import exact_weights, shortfall
 from leastwise.fitting.outcome import DescentRun, Later, Outcome
 from leastwise.fitting.session import Prepared, Session
 from leastwise.fitting.training import Training, train
 from leastwise.model import Model, building
 from leastwise.options import Options
 from leastwise.scan import blas_threads
+from leastwise.selection.choice import search_table
+from leastwise.selection.far_out import rows_of
 from leastwise.selection.held_out import score_name
-from leastwise.selection.search import search_table
 from leastwise.selection.trainer import holds_rows
 from leastwise.solvers.losses import Loss
 
@@ -63,7 +63,7 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
     descent, short = _descent(training)
     converged = not short and all(path.converged.all() for path in training.paths)
     inference = None
-    if final.reported and not short:
+    if final.reported and final.factor is not None and not short:
         kind = "cluster" if options.cluster is not None else options.errors or "classical"
         inference = infer(final, training.own_units, loss, kind, squared_error)
     influence = Influence.of(final, loss, squared_error)
@@ -85,8 +85,10 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
         correlated,
         converged and (search is None or search.converged),
         short,
+        training.sidelined,
     )
-    target = building.describe_target(final, loss.name, residuals.sequel)
+    alarms, findings = find_all(evidence)
+    target = building.describe_target(final, loss.name, residuals.smear)
     paths = dataset.main.table.paths + (dataset.test.table.paths if dataset.test else ())
 
     def model() -> Model:
@@ -96,11 +98,10 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
 
     search_values, rises = {}, []
     if search:
-        scores = search.scores
-        search_values = search_table(search.values, scores)
-        rises = importance(
-            training.trainer, final, training.folds, scores[:, training.chosen], correlated
-        )
+        search_values = search_table(search.values, search.scores)
+        ignored = rows_of(training.sidelined)
+        at_choice = search.deciding_scores(training.choice)[:, training.choice.position]
+        rises = importance(training.trainer, final, training.folds, at_choice, correlated, ignored)
     ranks = [each for each in residuals.tally.ranks if len(each.values)]
     return Outcome(
         given=_without_data(given, dataset),
@@ -112,8 +113,9 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
         classes=target.classes,
         rows=row_counts(dataset, training.trained.encoding.marginals.rows),
         columns=_column_roles(dataset),
-        notes=prepared.notes,
+        notes=prepared.notes + _search_notes(training),
         strength=training.strength,
+        overruled=training.choice.position != training.choice.plain,
         solver=training.paths[-1].solver,
         converged=converged,
         refitted=final is not training.trained,
@@ -127,7 +129,8 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
         fold_scores=card.folds,
         search_values=search_values,
         importance=rises,
-        findings=find_all(evidence),
+        findings=alarms + findings,
+        alarm_count=len(alarms),
         points=points,
         ranks=ranks[min(1, len(ranks) - 1)] if ranks else None,
         path=Later(lambda: terms.weights_along_path(training)),
@@ -138,18 +141,28 @@ def _explained(given: Options, prepared: Prepared, training: Training) -> Outcom
     )
 
 
+def _search_notes(training: Training) -> list[str]:
+    search, choice, notes = training.search, training.choice, []
+    if search is None or choice.position == choice.plain:
+        return []
+    if rows := sorted(rows_of(training.sidelined)):
+        named = row_list([row + 1 for row in rows])
+        notes.append(f"λ and what matters most were judged without {named}, being far out.")
+    if "latest fold" in choice.overruled_by:
+        notes.append("λ had to do about as well as any in the latest fold.")
+    return [*notes, f"The mean score alone would give λ = {search.values[choice.plain]:.3g}."]
+
+
 def _descent(training: Training) -> tuple[DescentRun | None, Shortfall | None]:
     run, last_run = training.paths[0].descent, training.paths[-1].descent
     if run is None or last_run is None:
         return None, None
-    trainer, fold, scores, short = training.trainer, training.trained.fold, {}, None
-    # A wide table with no penalty has many optima, and no one of them to compare with.
-    if training.strength or not trainer.summaries.wide:
-        folds = list(dict.fromkeys([fold, training.final.fold]))
-        optima = [path.weights for path in trainer.paths(folds, np.array([training.strength]))]
-        at_optimum = epoch_scores(fold, trainer.loss, optima[0])
-        scores = {name: float(values[0]) for name, values in at_optimum.items()}
-        short = shortfall(trainer, training.final, optima[-1][0], last_run.epochs)
+    trainer, fold = training.trainer, training.trained.fold
+    folds = list(dict.fromkeys([fold, training.final.fold]))
+    optima = exact_weights(trainer, folds, training.strength)
+    at_optimum = epoch_scores(fold, trainer.loss, optima[0])
+    scores = {name: float(values[0]) for name, values in at_optimum.items()}
+    short = shortfall(trainer, training.final, optima[-1][0], last_run.epochs)
     return DescentRun(
         run.rate,
         run.epochs,

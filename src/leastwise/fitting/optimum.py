@@ -1,13 +1,28 @@
 """How far gradient descent stopped from the optimum."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.explain.findings import Shortfall
 from leastwise.explain.fitted import Fitted
+from leastwise.selection.folds import Fold
 from leastwise.selection.trainer import Trainer
 from leastwise.solvers.losses import HUBER_SCALES, huber_values, robust_scale
-from leastwise.solvers.penalty import penalty_value
+from leastwise.solvers.penalty import Penalty, penalty_value
+
+_VANISHING_RIDGE = 1e-9
+
+
+def exact_weights(trainer: Trainer, folds: Sequence[Fold], strength: float) -> list[Floats]:
+    """Each fold's optimum. A wide table with no penalty has many: then the one of least norm,
+    which is the limit of a ridge, and where descent from zero ends."""
+    if not strength and trainer.summaries.wide:
+        unit = 1 / folds[0].encoding.target_scale if trainer.loss.has_kink else 1.0
+        trainer, strength = replace(trainer, penalty=Penalty("l2")), _VANISHING_RIDGE * unit
+    return [path.weights for path in trainer.paths(folds, np.array([strength]))]
 
 
 def shortfall(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) -> Shortfall | None:

@@ -64,6 +64,7 @@ class Outcome:
     columns: list[dict[str, Any]]
     notes: list[str]  # one for each default that depended on the data
     strength: float
+    overruled: bool  # whether λ is another than the mean scores alone would choose
     solver: str
     converged: bool
     refitted: bool  # whether the final model also saw the holdout
@@ -78,6 +79,7 @@ class Outcome:
     search_values: Mapping[str, Floats]  # strength, score and se; empty with no folds
     importance: list[dict[str, Any]]
     findings: list[Finding]
+    alarm_count: int  # how many of the first findings must be read before the scores
     points: Points
     ranks: Ranks | None  # of unseen rows if there are any, for a logistic model's ROC curve
     path: Later[Labelled | None]  # searched strengths × terms: std_weight, averaged over folds

@@ -6,15 +6,20 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from leastwise.design.census import Census, Sieve, take_census
+from leastwise.design.census import Census, take_census
+from leastwise.design.copies import find_copies
 from leastwise.design.dataset import Dataset, Source
-from leastwise.design.dealing import make_deal
+from leastwise.design.dealing import make_deal, shuffles_rows
+from leastwise.design.encoding import Encoding
 from leastwise.design.schema import DUTIES, Schema, make_schema, wanted_columns
-from leastwise.errors import InputError, listed
+from leastwise.design.sieve import Sieve
+from leastwise.errors import HoldoutError, InputError
 from leastwise.fitting import defaults
+from leastwise.fitting.defaults import Defaults
+from leastwise.fitting.target import check_target
 from leastwise.options import READING, Options
 from leastwise.selection.folds import Summaries
-from leastwise.tables import Table, read_like, read_table
+from leastwise.tables import Table, TrainedCodes, read_like, read_table
 
 T = TypeVar("T")
 
@@ -49,42 +54,102 @@ class Session:
         return made
 
     def prepare(self, given: Options, marginals_only: bool = False) -> Prepared:
-        def key(options: Options, names: tuple[str, ...]) -> list[Any]:
-            return [getattr(options, name) for name in names]
-
         table = self._cached(
             "table",
-            key(given, _TABLE),
+            [given.split == "time", *_key(given, _TABLE)],
             lambda: read_table(self.data, given.read_settings, wanted_columns(given)),
         )
         schema = make_schema(table, given)
-        sieve = Sieve(table, schema, complete_only=False)
-        census = self._cached("census", [table], lambda: take_census(table, sieve))
-        defaults.check_target(schema, census)
-        options, notes = defaults.fill_model(given, schema, census)
-        gappy = [column.name for column in schema.recipe.inputs if column.missing]
-        drops = options.missing == "drop" and bool(gappy or options.test is not None)
-        if drops and gappy:
-            sieve, every = Sieve(table, schema, complete_only=True), census
-            census = self._cached("complete", [table], lambda: take_census(table, sieve))
-            if 2 * census.rows < every.rows and not given.missing:
-                gappy.sort(key=lambda name: -table.columns[table.positions[name]].missing)
-                raise InputError(
-                    f"An unpenalised fit drops rows with gaps, which leaves only {census.rows:,} "
-                    f"of {every.rows:,}. Use --missing impute, or --exclude the columns with most "
-                    f"gaps: {listed(gappy)}."
+        census = self._census(table, schema, complete_only=False)[1]
+        check_target(schema, census)
+        chosen = defaults.fill_model(given, schema, census)
+        if given.missing is None and _drops_rows(chosen.options, schema):
+            complete = self._census(table, schema, complete_only=True)[1]
+            if 2 * complete.rows < census.rows or not _is_fit_to_use(schema, complete):
+                chosen = defaults.without_dropping(
+                    chosen, given, schema, complete.rows, census.rows
                 )
-            defaults.check_target(schema, census)
-        options, more_notes = defaults.fill_holdout(options, census)
+        prepared = self._with_holdout(table, schema, chosen, marginals_only)
+        terms, summaries = len(_training_encoding(prepared).terms), prepared.summaries
+        rows = summaries.dataset.main.census.rows
+        penalised = defaults.penalised_if_needed(chosen, given, terms, rows, summaries.wide)
+        if penalised is chosen:
+            return prepared
+        return self._with_holdout(table, schema, penalised, marginals_only)
+
+    def _census(self, table: Table, schema: Schema, complete_only: bool) -> tuple[Sieve, Census]:
+        def count() -> tuple[Sieve, Census]:
+            sieve = Sieve(table, schema, complete_only)
+            return sieve, take_census(table, sieve)
+
+        return self._cached("complete rows" if complete_only else "rows", [table], count)
+
+    def _with_holdout(
+        self, table: Table, schema: Schema, chosen: Defaults, marginals_only: bool
+    ) -> Prepared:
+        """Fill in the holdout, or do without it if the rows cannot spare one."""
+        drops_rows = _drops_rows(chosen.options, schema)
+        sieve, census = self._census(table, schema, drops_rows)
+        if drops_rows:
+            check_target(schema, census)
+        rows = _Rows(table, schema, sieve, census)
+        usual = defaults.fill_holdout(chosen, census)
+        try:
+            return self._summarised(rows, usual, marginals_only)
+        except HoldoutError:
+            if chosen.options.holdout is not None or not usual.options.holdout:
+                raise
+        without = usual.filled("holdout", 0.0, "The rows cannot spare a holdout.")
+        return self._summarised(rows, without, marginals_only)
+
+    def _summarised(self, rows: "_Rows", chosen: Defaults, marginals_only: bool) -> Prepared:
+        options, notes = chosen.options, list(chosen.notes.values())
+        drops_from_test = options.missing == "drop" and options.test is not None
         summaries = self._cached(
             "summaries",
-            [table, drops, options.loss == "logistic", *key(options, _DEALING)],
-            lambda: Summaries(_dataset(table, schema, sieve, census, options), marginals_only),
+            [rows.census, drops_from_test, options.loss == "logistic", *_key(options, _DEALING)],
+            lambda: Summaries(_dataset(*rows, options), marginals_only),
         )
         folds = len(summaries.dataset.plan.folds)
         if options.folds is None and options.fold_column is None and folds < 5:
-            more_notes.append(f"There is only enough data for {folds} folds.")
-        return Prepared(options, notes + more_notes, summaries)
+            notes.append(f"There is only enough data for {folds} folds.")
+        prepared = Prepared(options, notes, summaries)
+        if not _training_encoding(prepared).target_scale:
+            raise HoldoutError(
+                f'The target "{rows.schema.target.name}" is constant in the training rows. '
+                "Use --holdout 0, or another --split."
+            )
+        return prepared
+
+
+class _Rows(NamedTuple):
+    table: Table
+    schema: Schema
+    sieve: Sieve
+    census: Census
+
+
+def _key(options: Options, names: tuple[str, ...]) -> list[Any]:
+    return [getattr(options, name) for name in names]
+
+
+def _drops_rows(options: Options, schema: Schema) -> bool:
+    return options.missing == "drop" and any(column.missing for column in schema.recipe.inputs)
+
+
+def _is_fit_to_use(schema: Schema, census: Census) -> bool:
+    try:
+        check_target(schema, census)
+    except InputError:
+        return False
+    return True
+
+
+def _training_encoding(prepared: Prepared) -> Encoding:
+    options, _, summaries = prepared
+    dataset = summaries.dataset
+    centred = dataset.schema.recipe.intercept
+    return summaries.fold(dataset.plan.training, options.standardize, centred).encoding
 
 
 def _same(left: Any, right: Any) -> bool:
@@ -95,12 +160,13 @@ def _same(left: Any, right: Any) -> bool:
 def _dataset(
     table: Table, schema: Schema, sieve: Sieve, census: Census, options: Options
 ) -> Dataset:
-    plan, deal = make_deal(census, sieve, options)
+    copies = find_copies(table, sieve, census.rows) if options.group is None else None
+    plan, deal = make_deal(table, census, sieve, options, copies)
     classes = census.target_values if options.loss == "logistic" else None
     main, test = Source(table, sieve, census, deal, classes), None
     drops = options.missing == "drop"
     if options.test is not None:
-        held = _read_test(schema, options)
+        held = _read_test(table, schema, options)
         held_sieve = Sieve(held, schema, drops)
         held_census = take_census(held, held_sieve)
         if not held_census.rows:
@@ -122,10 +188,10 @@ def _dataset(
         schema = schema.with_gaps({own.name: own.missing + other.missing for own, other in pairs})
     if drops and any(column.missing for column in schema.recipe.inputs):
         schema = schema.with_gaps({})
-    return Dataset(schema, plan, main, test)
+    return Dataset(schema, plan, main, test, copies, shuffles_rows(options))
 
 
-def _read_test(schema: Schema, options: Options) -> Table:
+def _read_test(table: Table, schema: Schema, options: Options) -> Table:
     """A test table is like the data; with arrays it is (X, y) or (X, y, weights)."""
     duties = [schema.duties[duty] for duty in ("target", "weights") if duty in schema.duties]
     data, attached = options.test, {}
@@ -139,4 +205,8 @@ def _read_test(schema: Schema, options: Options) -> Table:
     settings = (
         replace(options.read_settings, sheet=None) if options.sheet else options.read_settings
     )
-    return read_like(data, [*schema.recipe.inputs, *duties], settings, attached=attached)
+    columns = [*schema.recipe.inputs, *duties]
+    ranges = table.ranges[:, [table.positions[column.name] for column in columns]]
+    ranges[:, len(schema.recipe.inputs) + 1 :] = np.nan  # a row weight has no codes
+    test = read_like(data, columns, settings, attached=attached)
+    return TrainedCodes(table.code_texts, settings.literal, ranges).apply(test, ())

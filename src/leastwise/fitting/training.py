@@ -1,15 +1,17 @@
 """From summaries to fitted weights: the search, the training rows' model and the final one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from leastwise.arrays import Floats
-from leastwise.errors import InputError
 from leastwise.explain.fitted import Fitted
 from leastwise.options import Options
 from leastwise.scan import Threads
+from leastwise.selection.choice import Choice
+from leastwise.selection.far_out import FarCell
 from leastwise.selection.folds import Fold, Summaries
 from leastwise.selection.grids import make_grid
-from leastwise.selection.search import Search, choose, run_search
+from leastwise.selection.search import Search, run_search
 from leastwise.selection.trainer import Trainer, holds_rows, require_room_for_rows
 from leastwise.solvers.descent import Schedule
 from leastwise.solvers.losses import Loss
@@ -21,7 +23,7 @@ from leastwise.solvers.refinement import refine
 class Training(NamedTuple):
     trainer: Trainer
     search: Search | None
-    chosen: int
+    choice: Choice
     strength: float
     folds: list[Fitted]
     trained: Fitted
@@ -29,6 +31,12 @@ class Training(NamedTuple):
     paths: list[Path]  # of `trained` and then, if it is another model, of `final`
     own_units: Floats
     squared_error: float | None  # known here only if it needed doubled precision
+
+    @property
+    def sidelined(self) -> Sequence[FarCell]:
+        """The far-out cells whose rows were denied a say in λ."""
+        is_denied = "far-out rows" in self.choice.overruled_by
+        return self.search.far_cells if self.search and is_denied else ()
 
 
 def make_trainer(summaries: Summaries, options: Options) -> Trainer:
@@ -51,17 +59,14 @@ def train(summaries: Summaries, options: Options) -> Training:
     refits = options.refit and summaries.has_holdout and not dataset.test
     splits = [plan.training, *([plan.everything] if refits else [])]
     mains, folds = list(map(trainer.fold, splits)), list(map(trainer.fold, plan.folds))
-    if not mains[0].encoding.target_scale:
-        raise InputError(
-            f'The target "{dataset.schema.target.name}" is constant in the training rows. '
-            "Use --holdout 0, or another --split."
-        )
     grid = make_grid(options, trainer, mains[0])
-    search, chosen = None, 0
+    search, choice = None, Choice(0, 0)
     if folds:
-        search = run_search(trainer, folds, grid, schedule_of(options, in_folds=True))
-        chosen = choose(search.scores, options.select)
-    strength = (search.values if search else grid.values)[chosen, None]
+        search = run_search(
+            trainer, folds, grid, schedule_of(options, in_folds=True), options.select
+        )
+        choice = search.choice(options.select)
+    strength = (search.values if search else grid.values)[choice.position, None]
 
     def fitted(fold: Fold, weights: Floats, reported: bool = False) -> Fitted:
         [(l1, l2)] = trainer.strengths(fold, strength).pairs()
@@ -82,10 +87,10 @@ def train(summaries: Summaries, options: Options) -> Training:
     return Training(
         trainer,
         search,
-        chosen,
+        choice,
         float(strength[0]),
         [
-            fitted(fold, each[chosen])
+            fitted(fold, each[choice.position])
             for fold, each in zip(folds, search.weights if search else (), strict=True)
         ],
         fitted(mains[0], paths[0].weights[0]) if refits else final,

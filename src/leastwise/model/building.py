@@ -7,8 +7,14 @@ from leastwise.design.factors import Factor, Lesson, Term
 from leastwise.design.layout import FIRST_LEVEL
 from leastwise.explain.fitted import Fitted
 from leastwise.explain.points import Points
-from leastwise.explain.residuals import Sequel
-from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals, Target
+from leastwise.explain.smearing import Smear
+from leastwise.model.parameters import (
+    ExactIntervals,
+    MissingCodes,
+    Parameters,
+    ResidualIntervals,
+    Target,
+)
 from leastwise.options import Options
 from leastwise.tables import Column
 
@@ -18,19 +24,17 @@ _MOST_QUANTILES = 1001
 _LEAST_RESIDUALS = 5
 
 
-def describe_target(final: Fitted, loss: str, sequel: Sequel) -> Target:
-    dataset, total = final.fold.dataset, final.encoding.marginals.weight
+def describe_target(final: Fitted, loss: str, smear: Smear | None) -> Target:
+    dataset = final.fold.dataset
     column, transform, values = (
         dataset.schema.target,
         dataset.schema.transform,
         dataset.main.classes,
     )
     correction = None
-    if transform and loss in ("mse", "huber"):
-        # Duan's smearing estimate. A quantile passes through a transform unchanged.
-        correction = (
-            sequel.weighted_squares if transform == "sqrt" else sequel.weighted_exp
-        ) / total
+    # A quantile passes through a transform unchanged.
+    if transform and smear and loss in ("mse", "huber"):
+        correction = smear.correction(transform)
     if values and column.levels:
         classes = tuple(column.levels[int(value)] for value in values)
         if [label.casefold() for label in classes] == ["false", "true"]:
@@ -136,4 +140,5 @@ def build_parameters(
         weights=slopes,
         baseline=float(_about_means(final, final.weights[None])[0, 0]),
         intervals=intervals,
+        missing_codes=MissingCodes(final.fold.dataset.main.table.code_texts, options.literal or ()),
     )

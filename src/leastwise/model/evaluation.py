@@ -13,9 +13,9 @@ from leastwise.design.piece import BatchCells
 from leastwise.design.predictor import Predictor
 from leastwise.design.rows import Rows, runs
 from leastwise.model.parameters import ExactIntervals, Parameters
-from leastwise.moments.extremes import extremes
 from leastwise.solvers.losses import probability
 from leastwise.tables import MISSING, Column
+from leastwise.tables.extremes import extremes
 
 Answers = dict[str, np.typing.NDArray[np.generic]]
 

@@ -18,7 +18,7 @@ from leastwise.model import storage
 from leastwise.model.evaluation import Answers, Evaluator
 from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals
 from leastwise.options import make_read_settings
-from leastwise.tables import Batch, Column, Table, read_like, write_rows
+from leastwise.tables import Batch, Column, Table, TrainedCodes, read_like, write_rows
 
 _MOST_NAMED = 50
 
@@ -27,7 +27,7 @@ class Model:
     """A fitted linear model with its whole encoding.
 
     `data` is anything that `fit` reads; columns are matched by name. The `reading` keywords are
-    names, sheet, separator, encoding, na, threads and scheduler.
+    names, sheet, separator, encoding, na, literal, threads and scheduler.
     """
 
     def __init__(self, parameters: Parameters, protected: Sequence[Path] = ()) -> None:
@@ -106,6 +106,11 @@ class Model:
             for at, column in enumerate(known.columns)
         ]
 
+    @cached_property
+    def _trained_codes(self) -> TrainedCodes | None:
+        known, codes = self.parameters, self.parameters.missing_codes
+        return codes and TrainedCodes(*codes, np.array([known.low, known.high]))
+
     def _prepare(
         self, data: Any, level: float | None, keep: Sequence[str], reading: dict[str, Any]
     ) -> tuple[Table, Callable[[Batch, int], tuple[Answers, Ints]]]:
@@ -113,9 +118,10 @@ class Model:
             self._check_interval(level)
         # An array has every column anyway, and skipping some would mean copying the rest.
         wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
-        table = read_like(
-            data, wanted, make_read_settings(**reading), [keep] if isinstance(keep, str) else keep
-        )
+        settings = make_read_settings(**reading)
+        table = read_like(data, wanted, settings, [keep] if isinstance(keep, str) else keep)
+        if self._trained_codes:
+            table = self._trained_codes.apply(table, settings.literal)
         last = self._last
         if last is None or last[0] != table.columns:
             last = self._last = table.columns, Evaluator(self.parameters, table.columns)

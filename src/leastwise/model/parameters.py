@@ -32,6 +32,11 @@ class ResidualIntervals(NamedTuple):
     quantiles: Floats
 
 
+class MissingCodes(NamedTuple):
+    found: tuple[str, ...]  # in training
+    literal: tuple[str, ...]  # never codes
+
+
 @dataclass(frozen=True, eq=False)
 class Parameters:
     """The prediction is baseline + Σ weight · (term - mean)."""
@@ -50,3 +55,4 @@ class Parameters:
     weights: Floats
     baseline: float
     intervals: ExactIntervals | ResidualIntervals | None
+    missing_codes: MissingCodes | None  # None reads every number as a number

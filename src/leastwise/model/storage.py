@@ -13,15 +13,22 @@ from leastwise.design.factors import NUMBER_FUNCTIONS, TRANSFORMS, Factor, Lesso
 from leastwise.design.layout import FIRST_LEVEL
 from leastwise.errors import InputError
 from leastwise.files import PathLike
-from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals, Target
+from leastwise.model.parameters import (
+    ExactIntervals,
+    MissingCodes,
+    Parameters,
+    ResidualIntervals,
+    Target,
+)
 from leastwise.options import OPTIONS
 from leastwise.tables import MISSING, Column
+from leastwise.tables.missing_codes import code_of
 from leastwise.version import __version__
 
 T = TypeVar("T")
 
 FORMAT = "leastwise-model"
-VERSION = 1
+VERSION = 2
 
 
 def dumps(model: Parameters) -> str:
@@ -36,6 +43,7 @@ def dumps(model: Parameters) -> str:
         "penalty": model.penalty,
         "strength": model.strength,
         "baseline": model.baseline,
+        "missing_codes": model.missing_codes and model.missing_codes._asdict(),
         "columns": [_column_entry(model, at) for at in range(len(model.columns))],
         "terms": [
             {
@@ -134,6 +142,8 @@ def _float(value: Any, what: str) -> float:
 
 
 def _parameters(document: dict[str, Any]) -> Parameters:
+    if document["version"] == 1:
+        document = document | {"version": 2, "missing_codes": None}
     _require(document["version"] == VERSION, "version")
     for name in ("loss", "penalty"):
         _require(document[name] in OPTIONS[name].choices, name)
@@ -162,7 +172,19 @@ def _parameters(document: dict[str, Any]) -> Parameters:
         weights=np.array([_float(term["weight"], "weight") for term in terms]),
         baseline=_float(document["baseline"], "baseline"),
         intervals=_intervals(document["intervals"], len(terms)),
+        missing_codes=_missing_codes(document["missing_codes"]),
     )
+
+
+def _missing_codes(entry: dict[str, Any] | None) -> MissingCodes | None:
+    if entry is None:
+        return None
+    found, literal = (
+        tuple(_typed(text, str, "code") for text in _typed(entry[key], list, "codes"))
+        for key in MissingCodes._fields
+    )
+    _require(all(math.isfinite(code_of(text).low) for text in found), "code")
+    return MissingCodes(found, literal)
 
 
 def _target(entry: dict[str, Any], loss: str) -> Target:

@@ -10,7 +10,7 @@ from leastwise.design.encoding import Marginals
 from leastwise.design.layout import Layout
 from leastwise.design.predictor import Predictor
 from leastwise.design.rows import Rows, is_column_major, runs
-from leastwise.moments.extremes import extremes
+from leastwise.tables.extremes import extremes
 
 # With fewer rows than this, or than a few times its columns, a product is mostly overhead.
 _LEAST_ROWS = 512

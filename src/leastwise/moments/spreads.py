@@ -8,7 +8,7 @@ from leastwise.arrays import Floats, Ints, is_sparse
 from leastwise.design.encoding import Marginals
 from leastwise.design.layout import Layout
 from leastwise.design.rows import Rows
-from leastwise.moments.extremes import extremes
+from leastwise.tables.extremes import extremes
 
 
 @dataclass(eq=False)

@@ -99,6 +99,9 @@ class Options:
         "how rows are dealt to the holdout and folds (default: shuffled)",
         choices=("shuffled", "ordered", "time"),
     )
+    time: Any = _option(
+        "validation", "column", "orders the rows for --split time (default: the date)", "COLUMN"
+    )
     group: Any = _option("validation", "column", "keep each group's rows together", "COLUMN")
     fold_column: Any = _option("validation", "column", "names each row's fold", "COLUMN")
     seed: int = _option("validation", "count", "for the shuffle (default: 0)", "N", default=0)
@@ -121,7 +124,12 @@ class Options:
     sheet: str | None = _option("reading", "text", "the sheet of a workbook", "NAME")
     separator: str | None = _option("reading", "text", "what stands between cells", "TEXT")
     encoding: str | None = _option("reading", "text", "the file's text encoding", "NAME")
-    na: tuple[str, ...] | None = _option("reading", "texts", "more spellings of missing", "TEXT")
+    na: tuple[str, ...] | None = _option(
+        "reading", "texts", "more spellings of missing; COLUMN=TEXT for one column", "TEXT"
+    )
+    literal: tuple[str, ...] | None = _option(
+        "reading", "texts", "spellings that are values and not gaps, such as NA or -999", "TEXT"
+    )
     threads: int | None = _option("reading", "count", "(default: every core)", "N")
     scheduler: str | None = _option("reading", "text", "a Dask scheduler to work on", "ADDRESS")
 
@@ -133,6 +141,7 @@ class Options:
             separator=self.separator,
             encoding=self.encoding,
             na=self.na or (),
+            literal=self.literal or (),
             threads=self.threads,
             scheduler=self.scheduler,
         )

@@ -101,6 +101,8 @@ def _converted(kind: str, value: Any) -> Any:
             return float(value)
         case "text" if isinstance(value, str | Integral):
             return str(value)
+        case "texts" if isinstance(value, Mapping):
+            return tuple(f"{name}={each}" for name in value for each in _several(value[name]))
         case "texts":
             return tuple(str(each) for each in _several(value))
         case "numbers" if isinstance(value, np.ndarray) and value.dtype.kind == "f":

@@ -39,6 +39,7 @@ def check_combination(options: Options) -> None:
         "with a penalty, which leaves no valid standard errors. Use --penalty none",
     )
     refuse(options.solver != "gd", "learning_rate epochs cv_epochs", "without --solver gd. Add it")
+    refuse(options.split != "time", "time", "without --split time. Add it")
     refuse(options.folds == 0, "cv_epochs", "with --folds 0. Leave one of them out")
     refuse(
         options.folds == 0 and (options.holdout == 0 or options.test is not None),
@@ -56,6 +57,8 @@ def check_combination(options: Options) -> None:
         raise InputError("Give --split time or --fold-column, not both: each decides the folds.")
     if options.splines and options.formula is not None:
         raise InputError("Give --splines or --formula, not both: write spline(x) in the formula.")
+    if both := set(options.na or ()) & set(options.literal or ()):
+        raise InputError(f'"{min(both)}" is in both --na and --literal. Keep it in one.')
     both = set(options.features or ()) & set(options.exclude or ())
     if both:
         raise InputError(f'"{min(both)}" is in both --features and --exclude. Keep it in one.')

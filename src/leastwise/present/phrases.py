@@ -22,6 +22,7 @@ _DUTY_LABELS = {
     "group": "Groups",
     "fold_column": "Folds",
     "cluster": "Clusters",
+    "time": "Time",
 }
 _LOSSES = {
     "mse": "Least squares",
@@ -94,11 +95,11 @@ def model_sentence(outcome: Outcome) -> str:
         text += ", no penalty."
     else:
         text += f", {_PENALTIES[options.penalty or 'l2']} penalty, λ = {outcome.strength:.3g}"
-        rule = (
-            "the strongest within one standard error of the best"
-            if options.select == "1se"
-            else "the best"
-        )
+        rule = "the best"
+        if outcome.overruled:
+            rule = "one"
+        elif options.select == "1se":
+            rule = "the strongest within one standard error of the best"
         folds = len(outcome.fold_scores)
         text += (
             f" ({rule} of {searched} values in {folds}-fold cross-validation)."

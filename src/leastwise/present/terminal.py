@@ -41,17 +41,17 @@ def summary_text(outcome: Outcome) -> str:
 
 
 def _sections(outcome: Outcome) -> Iterator[RenderableType]:
-    leaks = [finding for finding in outcome.findings if finding.code == "leak"]
-    notes = [finding for finding in outcome.findings if finding.code in _NOTES]
-    others = [finding for finding in outcome.findings if finding not in leaks + notes]
+    alarms, later = outcome.findings[: outcome.alarm_count], outcome.findings[outcome.alarm_count :]
+    notes = [finding for finding in later if finding.code in _NOTES]
+    others = [finding for finding in later if finding.code not in _NOTES]
     yield plain(f"Predicting {outcome.scale} from {outcome.source}", "bold")
     about = [("Data", phrases.data_sentence(outcome)), ("Model", phrases.model_sentence(outcome))]
     yield _labelled(
         [*about, *([("Defaults", " ".join(outcome.notes))] if outcome.notes else [])], "dim"
     )
-    if leaks:
+    if alarms:
         yield ""
-        yield _findings(leaks, "bold red")
+        yield _findings(alarms, "bold red")
     yield from _heading(
         "Scores", "" if outcome.scale == outcome.target else f"on the scale of {outcome.scale}"
     )

@@ -15,7 +15,7 @@ from leastwise.design.encoding import Encoding, Marginals, learn_encoding
 from leastwise.design.lessons import acts_alike, learn_bases
 from leastwise.design.merging import merge_blocks, training_sets
 from leastwise.design.piece import Piece
-from leastwise.errors import InputError
+from leastwise.errors import HoldoutError
 from leastwise.moments import Moments, measure_blocks, spread_blocks
 from leastwise.solvers.factor import Factor
 from leastwise.solvers.quadratic import Quadratic
@@ -53,6 +53,9 @@ class Fold:
                 self.dataset, self.split, self.encoding, self.quadratic, precise
             )
         return self._factors[precise]
+
+    def with_encoding(self, encoding: Encoding) -> "Fold":
+        return Fold(self.dataset, self.split, encoding, self.own_basis, self.moments, self.held)
 
     def shed(self) -> None:
         """Let go of large matrices that cross-validation can make again."""
@@ -92,7 +95,7 @@ class Summaries:
             sharing.items(), self._scan(list(sharing)), strict=True
         ):
             if any(block is None for block in blocks[: plan.runs]):
-                raise InputError("A fold has no rows outside the holdout. Use --holdout 0.")
+                raise HoldoutError("A fold has no rows outside the holdout. Use --holdout 0.")
             self.has_holdout = blocks[plan.holdout] is not None
             for split, merged in zip(its_splits, training_sets(blocks, its_splits), strict=True):
                 self._sets[split] = (

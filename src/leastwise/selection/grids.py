@@ -1,5 +1,6 @@
 """The values of λ to try. Defaults follow the training rows, so y's units do not matter."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from leastwise.selection.trainer import Trainer
 from leastwise.solvers.losses import weighted_quantile
 
 _RIDGE = np.logspace(-6, 1, 30)
-# The same spacing, on to 1e4.
-_RIDGE_EXTENSION = 10 * (_RIDGE[1] / _RIDGE[0]) ** np.arange(1, 13)
+# The same spacing, on to 1e4 and, two decades at a time, down to 1e-12.
+_STEP = _RIDGE[1] / _RIDGE[0]
+_STRONGER_RIDGE = _RIDGE[-1] * _STEP ** np.arange(1, 13)
+_WEAKER_RIDGE = [_RIDGE[0] * _STEP ** np.arange(first, first + 8.0) for first in (-8, -16, -24)]
 
 
 class Grid(NamedTuple):
@@ -20,11 +23,11 @@ class Grid(NamedTuple):
 
     values: Floats
     stronger: Floats = np.empty(0)
-    weaker: Floats = np.empty(0)
+    weaker: Sequence[Floats] = ()  # in the stages in which they are tried
 
     @property
     def widest(self) -> Floats:
-        return np.concatenate([self.weaker, self.values, self.stronger])
+        return np.sort(np.concatenate([*self.weaker, self.values, self.stronger]))
 
 
 def make_grid(options: Options, trainer: Trainer, training: Fold) -> Grid:
@@ -41,14 +44,14 @@ def make_grid(options: Options, trainer: Trainer, training: Fold) -> Grid:
     if options.penalty == "l2":
         unit = 1 / encoding.target_scale if loss.has_kink else 1.0
         values = np.append([] if loss.name == "logistic" else zero, _RIDGE * unit)
-        return Grid(values, _RIDGE_EXTENSION * unit)
+        return Grid(values, _STRONGER_RIDGE * unit, [stage * unit for stage in _WEAKER_RIDGE])
     entry = _largest_pull(trainer, training) or 1.0
     high, steps = entry / max(trainer.penalty.l1_share, 1e-3), 100 if loss.name == "mse" else 30
     if len(encoding.terms) >= encoding.marginals.rows:
         return Grid(np.geomspace(entry * 1e-2, high, steps))
     # Rare levels are not scaled, so they may enter only far below where the first term does.
     weaker = np.geomspace(entry * 1e-8, entry * 1e-4, steps // 5, endpoint=False)
-    return Grid(np.geomspace(entry * 1e-4, high, steps), weaker=weaker)
+    return Grid(np.geomspace(entry * 1e-4, high, steps), weaker=[weaker])
 
 
 def _largest_pull(trainer: Trainer, training: Fold) -> float:

@@ -1,44 +1,23 @@
-"""Choosing among candidates by their scores in each fold, for any kind of model."""
+"""The search for λ: scoring a grid in every fold, and extending it where the best is at an end."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Ints
+from leastwise.selection import guards
+from leastwise.selection.choice import Choice, Guards, choose_guarded
+from leastwise.selection.far_out import FarCell, rows_of
 from leastwise.selection.folds import Fold
 from leastwise.selection.grids import Grid
-from leastwise.selection.held_out import held_out_scores
+from leastwise.selection.held_out import held_out_scores, training_scores
 from leastwise.selection.trainer import Trainer
 from leastwise.solvers.descent import DivergenceError, Schedule
 
 _STILL_FALLING = 1e-4
-
-
-def standard_errors(scores: Floats) -> Floats:
-    """Of the mean over folds (the first axis)."""
-    count = len(scores)
-    deviations = scores - scores.sum(axis=0) / count
-    errors: Floats = np.sqrt(
-        (deviations * deviations).sum(axis=0) / (count * (count - 1) or np.inf)
-    )
-    return errors
-
-
-def choose(scores: Floats, rule: str | None) -> int:
-    """The position of the best candidate, or of the last one within a standard error of it."""
-    means = scores.sum(axis=0)
-    # Round-off must not decide between candidates that are equal.
-    best = int((means <= means.min() * (1 + 1e-12)).argmax())
-    if rule != "1se":
-        return best
-    margin = len(scores) * standard_errors(scores[:, best])
-    return int(np.flatnonzero(means <= means[best] + margin)[-1])
-
-
-def search_table(values: Floats, scores: Floats) -> dict[str, Floats]:
-    return {"strength": values, "score": scores.mean(axis=0), "se": standard_errors(scores)}
+_UNGUARDED = Guards()
 
 
 class Search(NamedTuple):
@@ -48,39 +27,104 @@ class Search(NamedTuple):
     scores: Floats  # folds × values
     weights: list[Floats]  # for each fold, values × (1 + terms)
     converged: bool
+    guards: Guards = _UNGUARDED
+    far_cells: Sequence[FarCell] = ()  # whose rows the calm scores leave out
 
-    def followed_by(self, other: "Search", count: int) -> "Search":
-        """The first `count` values of the two together."""
-        pairs = zip(self.weights, other.weights, strict=True)
-        return Search(
-            np.append(self.values, other.values)[:count],
-            np.concatenate([self.scores, other.scores], axis=1)[:, :count],
-            [np.concatenate(pair)[:count] for pair in pairs],
-            self.converged and other.converged,
-        )
+    def choice(self, rule: str | None) -> Choice:
+        return choose_guarded(self.scores, rule, self.guards)
+
+    def deciding_scores(self, choice: Choice) -> Floats:
+        calm = self.guards.calm_scores
+        return calm if calm is not None and "far-out rows" in choice.overruled_by else self.scores
+
+    def including(self, other: "Search") -> "Search":
+        return _gathered([self, other], np.append(self.values, other.values).argsort())
+
+    def first(self, count: int) -> "Search":
+        return _gathered([self], np.arange(count))
+
+
+def _gathered(searches: Sequence[Search], picked: Ints) -> Search:
+    """The `picked` values of the searches laid end to end."""
+
+    def gather(arrays: Sequence[Floats | None]) -> Floats:
+        return np.concatenate(arrays, axis=-1)[..., picked]  # type: ignore[arg-type]
+
+    first = searches[0]
+    calm = {
+        name: gather([getattr(each.guards, name) for each in searches])
+        for name in ("calm_scores", "calm_training_scores")
+        if getattr(first.guards, name) is not None
+    }
+    by_fold = zip(*(each.weights for each in searches), strict=True)
+    return first._replace(
+        values=gather([each.values for each in searches]),
+        scores=gather([each.scores for each in searches]),
+        weights=[np.concatenate(parts)[picked] for parts in by_fold],
+        converged=all(each.converged for each in searches),
+        guards=first.guards._replace(**calm),  # type: ignore[arg-type]
+    )
+
+
+def score_grid(
+    trainer: Trainer, folds: Sequence[Fold], values: Floats, schedule: Schedule | None
+) -> Search:
+    paths = trainer.paths(folds, values[::-1].copy(), schedule)
+    weights = [path.weights[::-1] for path in paths]
+    scores = held_out_scores(folds, weights, trainer.loss)
+    return Search(values, scores, weights, all(path.converged.all() for path in paths))
 
 
 def run_search(
-    trainer: Trainer, folds: Sequence[Fold], grid: Grid, schedule: Schedule | None
+    trainer: Trainer, folds: Sequence[Fold], grid: Grid, schedule: Schedule | None, rule: str | None
 ) -> Search:
-    def tried(values: Floats) -> Search:
-        paths = trainer.paths(folds, values[::-1].copy(), schedule)
-        weights = [path.weights[::-1] for path in paths]
-        scores = held_out_scores(folds, weights, trainer.loss)
-        return Search(values, scores, weights, all(path.converged.all() for path in paths))
+    training, loss = trainer.fold(trainer.summaries.dataset.plan.training), trainer.loss
+    search = score_grid(trainer, folds, grid.values, schedule)
+    cells = guards.cells_to_guard_against(training, search.scores, loss, rule)
 
-    search = tried(grid.values)
-    count, best = len(grid.values), choose(search.scores, "min")
-    if len(grid.weaker) and best == 0:
-        first, second = search.scores[:, :2].sum(axis=0)
-        if second - first > _STILL_FALLING * first:
-            return tried(grid.weaker).followed_by(search, len(grid.weaker) + count)
-    if len(grid.stronger) and best == count - 1:
+    def guarded(search: Search) -> Search:
+        found, ignored = Guards(latest_margin=guards.latest_margin(training)), rows_of(cells)
+        if cells:
+            found = found._replace(
+                calm_scores=held_out_scores(folds, search.weights, loss, ignored)
+            )
+        if cells and (margin := guards.training_margin(training)):
+            [path] = trainer.paths([training], search.values[::-1].copy(), schedule)
+            own = training_scores(training, path.weights[::-1], loss, ignored)
+            found = found._replace(calm_training_scores=own, training_margin=margin)
+        return search._replace(guards=found, far_cells=cells)
+
+    def tried(values: Floats) -> Search:
+        return guarded(score_grid(trainer, folds, values, schedule))
+
+    return _extended(guarded(search), grid, tried)
+
+
+def _extended(usual: Search, grid: Grid, tried: Callable[[Floats], Search]) -> Search:
+    search = usual
+    if len(grid.stronger) and usual.choice("min").position == len(usual.values) - 1:
         # A learning rate that was safe on the usual grid need not be safe beyond it.
         with contextlib.suppress(DivergenceError):
-            more = tried(grid.stronger)
-            scores = np.concatenate([search.scores, more.scores], axis=1)
-            while count < scores.shape[1] and choose(scores[:, :count], "min") == count - 1:
-                count += 1
-            return search.followed_by(more, count)
+            whole = usual.including(tried(grid.stronger))
+            for count in range(len(usual.values) + 1, len(whole.values) + 1):
+                search = whole.first(count)
+                if search.choice("min").position < count - 1:
+                    break
+        return search
+    for stage in grid.weaker:
+        if not _may_gain_below(search):
+            break
+        search = search.including(tried(stage))
+    if search is not usual and not search.values[search.choice("min").position]:
+        return usual  # nothing between 0 and the grid did better than 0
     return search
+
+
+def _may_gain_below(search: Search) -> bool:
+    """Whether the score is best, and still changing, at the weakest penalty or at none."""
+    choice, weakest = search.choice("min"), int(search.values[0] == 0)
+    if choice.position > weakest:
+        return False
+    scores = search.deciding_scores(choice)
+    best, following = scores[:, choice.position : choice.position + 2].sum(axis=0)
+    return bool(following - best > _STILL_FALLING * best)

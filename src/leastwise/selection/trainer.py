@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from leastwise.errors import InputError
 from leastwise.progress import report_progress
 from leastwise.scan import Threads
 from leastwise.selection.folds import WIDEST_MOMENTS, Fold, Summaries
+from leastwise.selection.guards import without_inflated_scales
 from leastwise.solvers import logistic
 from leastwise.solvers.curvature import EXPLICIT_SPARSE_TERMS, Hessian
 from leastwise.solvers.descent import Schedule, descend
@@ -49,11 +50,17 @@ class Trainer:
     penalty: Penalty
     threads: Threads
     standardize: bool
+    _folds: dict[Split, Fold] = field(default_factory=dict)
 
     def fold(self, split: Split) -> Fold:
         """Centred even if not standardised, since that cannot change the optimum."""
         intercept = self.summaries.dataset.schema.recipe.intercept
-        return self.summaries.fold(split, self.standardize, intercept)
+        if split not in self._folds:
+            fold = self.summaries.fold(split, self.standardize, intercept)
+            is_logistic_ridge = self.loss.name == "logistic" and self.penalty.kind == "l2"
+            rescales = is_logistic_ridge and self.standardize and intercept
+            self._folds[split] = without_inflated_scales(fold) if rescales else fold
+        return self._folds[split]
 
     def descended(self, fold: Fold) -> Fold:
         """The fold as gradient descent sees it, since centring does change its route."""

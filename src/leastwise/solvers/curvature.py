@@ -14,6 +14,7 @@ from leastwise.solvers.penalty import Strengths
 
 EXPLICIT_SPARSE_TERMS = 1000
 _MOST_STEPS = 10_000
+_DAMPING = 1e-12
 _SWEEPS_PER_CALL = 50
 
 
@@ -31,7 +32,9 @@ class Hessian:
         # The intercept follows from the other weights, so it is eliminated.
         follows = self.values[0] / (self.values[0, 0] or np.inf)
         gram = self.values[1:, 1:] - np.outer(follows[1:], self.values[0, 1:])
-        np.fill_diagonal(gram, np.maximum(gram.diagonal(), 0))
+        # That difference is only good to round-off, which must not leave it indefinite.
+        floor = _DAMPING * np.abs(self.values.diagonal()[1:])
+        np.fill_diagonal(gram, np.maximum(gram.diagonal(), 0) + floor)
         cross = gram @ at[1:] - gradient[1:] + follows[1:] * gradient[0]
         strengths = Strengths(np.array([l1]), np.array([l2]))
         start = at[1:] if at[1:].any() else None

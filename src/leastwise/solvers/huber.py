@@ -12,6 +12,7 @@ from leastwise.solvers.penalty import Strengths, penalty_value
 
 _TOLERANCE = 1e-9
 _MOST_STEPS = 1000
+_STEPS_AFTER_FAILURE = 50
 
 
 class HuberSteps:
@@ -72,7 +73,8 @@ def huber_path(matrix: Matrix, strengths: Strengths, start: Floats | None) -> Pa
         report_progress("Solving", position, len(strengths), "values of λ")
         last_change, last_miss, trust = np.inf, 0.0, 1.0
         scale = max(robust_scale(steps.residuals, matrix.weights), floor)
-        for _ in range(_MOST_STEPS):
+        # After one failure the next λ is unlikely to do better, and the search must go on.
+        for _ in range(_MOST_STEPS if converged[:position].all() else _STEPS_AFTER_FAILURE):
             change = steps.step(HUBER_SCALES * scale, l1, l2)
             miss = max(robust_scale(steps.residuals, matrix.weights), floor) - scale
             if max(change, abs(miss)) <= _TOLERANCE * scale + floor:
@@ -80,9 +82,20 @@ def huber_path(matrix: Matrix, strengths: Strengths, start: Floats | None) -> Pa
                 break
             if change > last_change / 10:
                 steps.hessian, change = None, np.inf
-            # A small scale lets the penalty win, which enlarges the scale: it may swing for ever.
-            swings = miss * last_miss < 0 and abs(miss) > abs(last_miss) / 2
-            trust = trust / 2 if swings else min(1.0, trust * 1.1)
-            last_change, last_miss, scale = change, miss, scale + trust * miss
+            trust = _trust(trust, miss, last_miss)
+            last_change, last_miss = change, miss
+            scale = max(scale + trust * miss, min(scale / 4, scale + miss))
         weights[position] = steps.weights
     return Path(weights, converged, "Newton's method")
+
+
+def _trust(trust: float, miss: float, last_miss: float) -> float:
+    """How much of its miss the scale moves by."""
+    ratio = miss / last_miss if last_miss else 0.0
+    if ratio < -0.5:
+        # A small scale lets the penalty win, which enlarges the scale: it may swing for ever.
+        return min(trust, 1.0) / 2
+    if miss < 0 and ratio > 0.9 and trust >= 1:
+        # With half the targets tied, the scale creeps toward 0 by a tiny share a step.
+        return 2 * trust
+    return trust if miss < 0 < ratio and trust > 1 else min(1.0, trust * 1.1)

@@ -181,9 +181,12 @@ def _solve_path(
             gross = 0.0
             for term in range(len(weights)):
                 gross += abs(weights[term]) * spread[term]
+            if not gross < math.inf:
+                break
             active, settled, waiting, tied = 0, True, False, False
             for term in range(len(weights)):
                 slack[term] = (tolerance + 1e-14 * gross) * spread[term]
+                slack[term] += 1e-15 * (l1 + l2 * abs(weights[term]))
                 if weights[term] != 0:
                     active += 1
                     left = pull[term] - l2 * weights[term] - math.copysign(l1, weights[term])

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, is_sparse, product
+from leastwise.arrays import Floats, Ints, Numbers, gather, is_sparse, product
 from leastwise.design.dataset import HeldRows
 from leastwise.design.encoding import Encoding
 from leastwise.design.layout import Layout
-from leastwise.design.rows import gather, runs
+from leastwise.design.rows import runs
 
 _DENSE_SLOTS = 100
 

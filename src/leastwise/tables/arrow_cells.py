@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from leastwise.tables import arrow
 from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values, from_array
-from leastwise.tables.gaps import value_gaps
+from leastwise.tables.gaps import Gaps
 
 _PROBE_ROWS = 24
 
@@ -93,10 +93,10 @@ def _cast(array: arrow.Array) -> arrow.Array | None:
 
 def _without_gaps(array: arrow.Array, form: Form) -> arrow.Array:
     trimmed = pc.ascii_trim_whitespace(array)
-    return arrow.without(trimmed, spelled_gaps(trimmed, form.na))
+    return arrow.without(trimmed, spelled_gaps(trimmed, form.gaps))
 
 
-def spelled_gaps(trimmed: arrow.Array, na: tuple[str, ...]) -> arrow.Array:
+def spelled_gaps(trimmed: arrow.Array, gaps: Gaps) -> arrow.Array:
     """Which cells say that a number or date is missing."""
-    lowered = pc.utf8_lower(trimmed) if na else pc.ascii_lower(trimmed)
-    return pc.is_in(lowered, value_set=arrow.text_array(value_gaps(na)).cast(trimmed.type))
+    lowered = pc.utf8_lower(trimmed) if gaps.na else pc.ascii_lower(trimmed)
+    return pc.is_in(lowered, value_set=arrow.text_array(gaps.among_values).cast(trimmed.type))

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from leastwise.arrays import is_sparse
+from leastwise.arrays import Floats, Ints, is_sparse
 from leastwise.errors import InputError, counted
 from leastwise.finding import Finding
 from leastwise.scan import Threads
 from leastwise.tables.cells import RawColumn, raw_column
 from leastwise.tables.conventions import Conventions
 from leastwise.tables.loading import load
-from leastwise.tables.matrix import column_of, find_flaws, row_block
+from leastwise.tables.matrix import column_of, profile_matrix, row_block
 from leastwise.tables.parts import Rows, part_bounds, span_of
 from leastwise.tables.profile import Profile
 from leastwise.tables.request import ReadSettings
@@ -30,7 +30,7 @@ class Reading:
     """A source that has been read once, and whose columns now need their roles.
 
     The columns in `plan` are profiled. Those of a matrix that are not in it are plain numbers,
-    and only their `flaws` are found. Attached arrays follow the source's own columns.
+    which `matrix_profile` describes. Attached arrays follow the source's own columns.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Reading:
             self.rows = matrix.shape[0]
             self._bounds = part_bounds(self.rows, width)
             self._blocks = [row_block(matrix, rows) for rows in self._bounds]
-            self.flaws = find_flaws(self._blocks, self._executor)
+            self.matrix_profile = profile_matrix(self._blocks, self._executor)
             apart = {at: column_of(matrix, at) for at in plan.needed if at < width}
         for position, (name, values) in enumerate(attached.items(), width):
             apart[position] = self._attach(name, values)
@@ -113,6 +113,7 @@ class Reading:
             parts,
             sizes,
             self._executor,
+            self._ranges(places, decisions),
             source.label,
             source.paths,
             (*self._findings, *findings),
@@ -120,6 +121,15 @@ class Reading:
             kept=tuple(source.names[position] for position in self._plan.keep),
             details=source.details,
         )
+
+    def _ranges(self, origins: Ints, decisions: Mapping[int, Decision]) -> Floats:
+        # The last place stands for the origin -1, of a column that the source does not have.
+        ranges = np.full((2, len(self._source.names) + len(decisions) + 1), np.nan)
+        if self._source.matrix is not None:
+            ranges[:, : len(self._source.names)] = self.matrix_profile.ranges
+        for position, decision in decisions.items():
+            ranges[:, position] = self.profiles[position].range_under(decision.spelling)
+        return ranges.take(origins, axis=1)
 
 
 def _executor_for(source: Source, settings: ReadSettings) -> "Threads | Cluster":

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.errors import InputError
-from leastwise.tables.gaps import gap_numbers
+from leastwise.tables.gaps import USUAL_GAPS, Gaps
 from leastwise.tables.store import Stored
 from leastwise.tables.strings import Strings
 
@@ -24,7 +24,7 @@ class Form:
     # levels are never parsed.
     into: Literal["any", "numbers", "text", "levels"] = "any"
     keep_spelling: bool = False  # "1.234" may not be the plain number that it seems
-    na: tuple[str, ...] = ()
+    gaps: Gaps = USUAL_GAPS
     any_level_count: bool = False
     named_like_id: bool = False
 
@@ -147,9 +147,11 @@ def from_array(array: NDArray[Any], form: Form) -> Cells:
         return _distinct_as_text(array)
     if kind == "M":
         return Values((array - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "date")
-    return Values(
-        np.where(np.isin(array, gap_numbers(form.na)), np.nan, array) if form.na else array
-    )
+    if numbers := form.gaps.numbers:
+        # In the array's own precision, since -99.9 is another number in single precision.
+        spelled = np.array(numbers, dtype=array.dtype if kind == "f" else None)
+        array = np.where(np.isin(array, spelled), np.nan, array)
+    return Values(array)
 
 
 def _distinct_as_text(array: NDArray[Any]) -> Text:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from leastwise.tables.gaps import CATEGORY_GAPS, as_number
+from leastwise.tables.gaps import Gaps, as_number
 from leastwise.tables.table import MISSING, UNSEEN
 
 _BOOLEANS = {"false": "False", "true": "True"}
@@ -31,11 +31,11 @@ def excerpt(text: str) -> str:
     return f'"{shown}"' if len(text) <= 60 else f'"{shown[:57]}..."'
 
 
-def level_of(text: str, na: tuple[str, ...]) -> str | None:
+def level_of(text: str, gaps: Gaps) -> str | None:
     """The level that a cell stands for, or None for a gap."""
     text = tidy(text)
     level = text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
-    if text in CATEGORY_GAPS or text in na or level in na:
+    if gaps.is_missing_level(text) or level in gaps.na:
         return None
     return _BOOLEANS.get(level.lower(), level)
 
@@ -61,9 +61,9 @@ def near_twins(levels: Sequence[str]) -> list[str]:
 class LevelIndex:
     """Finds a cell among known levels: exactly, or else by value or case if only one fits."""
 
-    def __init__(self, levels: Sequence[str], na: tuple[str, ...]) -> None:
+    def __init__(self, levels: Sequence[str], gaps: Gaps) -> None:
         self._exact = dict(zip(levels, range(len(levels)), strict=True))
-        self._na = na
+        self._gaps = gaps
 
     @cached_property
     def _loose(self) -> dict[object, int]:
@@ -74,7 +74,7 @@ class LevelIndex:
         return codes
 
     def code(self, text: str) -> int:
-        level = level_of(text, self._na)
+        level = level_of(text, self._gaps)
         if level is None:
             return MISSING
         if level in self._exact:

@@ -9,6 +9,7 @@ from leastwise.errors import InputError, counted, listed
 from leastwise.tables.assembly import Reading
 from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions
+from leastwise.tables.gaps import gaps_by_column
 from leastwise.tables.names import find_column, has_column
 from leastwise.tables.profile import Profile
 from leastwise.tables.replay import form_like, replay
@@ -45,12 +46,17 @@ def read_like(
     used = {places[column.name]: column for column in columns if column.role != "unused"}
     extra = {places[name]: name for name in attached if places[name] not in used}
     plain = source.matrix is not None and not settings.na
+    # By the model's names where it has any, since a bare array has none of its own.
+    names = [*source.names, *apart]
+    for name, position in places.items() if settings.na else ():
+        names[position] = name
+    spelled = gaps_by_column(settings, names)
     forms = {
-        position: form_like(column, settings.na)
+        position: form_like(column, spelled[position])
         for position, column in used.items()
         if not plain or position >= width or column.role == "category" or column.spelling
     }
-    forms.update(dict.fromkeys(extra, Form(na=settings.na)))
+    forms |= {position: Form(gaps=spelled[position]) for position in extra}
     kept = []
     if keep:
         positions = {name: position for position, name in enumerate(source.names[:width])}
@@ -65,8 +71,8 @@ def read_like(
     decisions = reading.decide(rule) if forms else {}
     gaps: Mapping[int, int] = {}
     if source.matrix is not None:
-        gaps = reading.flaws.gaps
-        for position, row in reading.flaws.first_infinite.items():
+        gaps = reading.matrix_profile.gaps
+        for position, row in reading.matrix_profile.first_infinite.items():
             if position in used:
                 raise infinity_error(used[position].name, row)
     origins = [places.get(column.name, -1) for column in columns]

@@ -1,71 +1,67 @@
-"""Finding the gaps in a matrix of numbers without copying it or visiting each column."""
+"""Finding the gaps and ranges of a matrix without copying it or visiting each column."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Ints, Numbers, is_sparse, product
+from leastwise.arrays import Floats, Numbers, is_sparse
 from leastwise.scan import Threads
+from leastwise.tables.extremes import extremes
 
 
-class Flaws(NamedTuple):
-    """By column, and only for the columns that have any."""
-
+class MatrixProfile(NamedTuple):
+    ranges: Floats  # (low, high) × columns; NaN for a sparse matrix
+    # By column, and only for the columns that have any.
     gaps: dict[int, int]
     first_infinite: dict[int, int]
 
 
-def find_flaws(blocks: Sequence[Numbers], threads: Threads) -> Flaws:
-    """The gaps and infinities of a matrix, given as consecutive blocks of rows."""
-    flaws, start = Flaws({}, {}), 0
-    if blocks[0].dtype.kind != "f":
-        return flaws
+def profile_matrix(blocks: Sequence[Numbers], threads: Threads) -> MatrixProfile:
+    """The matrix is given as consecutive blocks of rows."""
     if len(blocks) == 1:
-        results = [_flaws_in(blocks[0])]
-    else:
-        results = list(threads.stream(lambda block, _: _flaws_in(block), blocks))
-    for block, found in zip(blocks, results, strict=True):
+        return _profile_block(blocks[0])
+    total = MatrixProfile(np.full((2, blocks[0].shape[1]), np.nan), {}, {})
+    (low, high), start = total.ranges, 0
+    profiles = threads.stream(lambda block, _: _profile_block(block), blocks)
+    for found, block in zip(profiles, blocks, strict=True):
+        np.fmin(low, found.ranges[0], out=low)
+        np.fmax(high, found.ranges[1], out=high)
         for column, count in found.gaps.items():
-            flaws.gaps[column] = flaws.gaps.get(column, 0) + count
+            total.gaps[column] = total.gaps.get(column, 0) + count
         for column, row in found.first_infinite.items():
-            flaws.first_infinite.setdefault(column, start + row)
+            total.first_infinite.setdefault(column, start + row)
         start += block.shape[0]
-    return flaws
+    return total
 
 
-def _flaws_in(block: Numbers) -> Flaws:
+def _profile_block(block: Numbers) -> MatrixProfile:
     if is_sparse(block):
-        places = np.flatnonzero(~np.isfinite(block.data))
-        rows = np.searchsorted(block.indptr, places, side="right") - 1
-        return _collect(rows, block.indices[places], np.isnan(block.data[places]))
-    if block.size < 10_000:
-        finite = np.isfinite(block)
-        if np.count_nonzero(finite) == block.size:
-            return Flaws({}, {})
-        suspects = np.flatnonzero(~finite.all(axis=0))
-    else:
-        # A sum is finite only if all its terms are, and BLAS sums at the speed of memory.
-        with np.errstate(all="ignore"):
-            sums = product(np.ones(len(block), block.dtype), block)
-        suspects = np.flatnonzero(~np.isfinite(sums))
-    flaws = Flaws({}, {})
-    if len(suspects):
-        cells = block if len(suspects) == block.shape[1] else block[:, suspects]
-        counts = np.count_nonzero(np.isnan(cells), axis=0)
-        flaws.gaps.update(
-            zip(suspects[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
-        )
-        if (infinite := np.isinf(cells)).any():
-            for at in np.flatnonzero(infinite.any(axis=0)):
-                flaws.first_infinite[int(suspects[at])] = int(infinite[:, at].argmax())
-    return flaws
+        return _profile_sparse(block)
+    if not len(block):
+        return MatrixProfile(np.full((2, block.shape[1]), np.nan), {}, {})
+    ranges = np.array(extremes(block, skips_gaps=False), dtype=np.float64)
+    profile, finite = MatrixProfile(ranges, {}, {}), np.isfinite(ranges)
+    if np.count_nonzero(finite) == finite.size:
+        return profile
+    flawed = np.flatnonzero(~finite.all(axis=0))
+    cells = block if len(flawed) == block.shape[1] else block[:, flawed]
+    ranges[:, flawed] = extremes(cells)
+    counts = np.count_nonzero(np.isnan(cells), axis=0)
+    profile.gaps.update(zip(flawed[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True))
+    for column in np.flatnonzero(np.isinf(ranges).any(axis=0)).tolist():
+        profile.first_infinite[column] = int(np.isinf(block[:, column]).argmax())
+    return profile
 
 
-def _collect(rows: Ints, columns: Ints, is_gap: np.ndarray) -> Flaws:
+def _profile_sparse(block: Numbers) -> MatrixProfile:
+    places = np.flatnonzero(~np.isfinite(block.data))
+    rows = np.searchsorted(block.indptr, places, side="right") - 1
+    columns, is_gap = block.indices[places], np.isnan(block.data[places])
     gapped, counts = np.unique(columns[is_gap], return_counts=True)
     infinite, firsts = np.unique(columns[~is_gap], return_index=True)
-    return Flaws(
+    return MatrixProfile(
+        np.full((2, block.shape[1]), np.nan),
         dict(zip(gapped.tolist(), counts.tolist(), strict=True)),
         dict(zip(infinite.tolist(), rows[~is_gap][firsts].tolist(), strict=True)),
     )

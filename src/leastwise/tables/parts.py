@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Ints, Numbers, is_sparse
+from leastwise.arrays import Ints, Numbers, gather, is_sparse
 from leastwise.tables.runs import Run
 
 PART_CELLS = 4_000_000
@@ -79,26 +79,27 @@ class Rows:
     def load(self) -> "Rows":
         return self
 
-    def numbers(self, positions: Ints) -> Numbers:
+    def numbers(self, positions: Ints, rows: Ints | None = None) -> Numbers:
         origins = self.origins[positions]
         if self.matrix is None:
-            return self._gather(origins)
+            return self._gather(origins, rows)
         if self.beside is None:
-            return self._from_matrix(origins)
+            return self._from_matrix(origins, rows)
         apart = np.zeros(len(origins), dtype=bool)
         for origin in self.beside.run.columns:
             apart |= origins == origin
         if not apart.any():
-            return self._from_matrix(origins)
+            return self._from_matrix(origins, rows)
         if apart.all():
-            return self._gather(origins)
-        inside, outside = self._from_matrix(origins[~apart]), self._gather(origins[apart])
+            return self._gather(origins, rows)
+        inside = self._from_matrix(origins[~apart], rows)
+        outside = self._gather(origins[apart], rows)
         if is_sparse(inside):
             from scipy import sparse
 
             order = np.argsort(np.argsort(apart, kind="stable"))
             return sparse.hstack([inside, sparse.csr_array(outside)], format="csr")[:, order]
-        both = np.empty((self.size, len(origins)))
+        both = np.empty((len(outside), len(origins)))
         both[:, ~apart], both[:, apart] = inside, outside
         return both
 
@@ -123,20 +124,23 @@ class Rows:
     def _spans_of(self, origin: int) -> Sequence[Span]:
         return [self.beside] if self.beside and origin in self.beside.run.columns else self.spans
 
-    def _gather(self, origins: Ints) -> Numbers:
-        out = np.empty((self.size, len(origins)), order="F")
-        for column, origin in enumerate(origins.tolist()):
-            start = 0
+    def _gather(self, origins: Ints, picked: Ints | None) -> Numbers:
+        out = np.empty((self.size if picked is None else len(picked), len(origins)), order="F")
+        for column, origin in zip(out.T, origins.tolist(), strict=True):
+            start = filled = 0
             for run, rows in self._spans_of(origin):
                 values = run.columns[origin].read(rows)
-                out[start : start + len(values), column] = values
-                start += len(values)
+                stop = start + len(values)
+                if picked is not None:
+                    values = values[picked[filled : picked.searchsorted(stop)] - start]
+                column[filled : filled + len(values)] = values
+                start, filled = stop, filled + len(values)
         return out
 
-    def _from_matrix(self, origins: Ints) -> Numbers:
-        count = len(origins)
+    def _from_matrix(self, origins: Ints, picked: Ints | None) -> Numbers:
+        count, matrix = len(origins), self.matrix
         if count == 0 or (count > 1 and (origins[1:] - origins[:-1] != 1).any()):
-            return self.matrix[:, origins]
-        if count == self.matrix.shape[1]:
-            return self.matrix
-        return self.matrix[:, origins[0] : origins[0] + count]
+            return matrix[:, origins] if picked is None else matrix[np.ix_(picked, origins)]
+        if count < matrix.shape[1]:
+            matrix = matrix[:, origins[0] : origins[0] + count]
+        return matrix if picked is None else gather(matrix, picked)

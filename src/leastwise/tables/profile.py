@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from leastwise import limits
 from leastwise.arrays import Flags
 from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values
-from leastwise.tables.gaps import value_gaps
 from leastwise.tables.levels import excerpt, level_of
 from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START
 
@@ -19,6 +18,7 @@ SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS)
 
 # The groups of a tally that are not a unit.
 GAP, STRAY = "<gap>", "<stray>"
+TYPED = "<typed>"
 
 
 class Seen(NamedTuple):
@@ -46,6 +46,8 @@ class Profile:
     dates: int = 0
     first_infinite: int | None = None
     shows_decimal_point: bool = False
+    # The lowest and highest value: of those cells under TYPED, and of text under each spelling.
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     # The range of whole numbers that did not repeat within a run, if that is what they are.
     serial_range: tuple[float, float] | None = (math.inf, -math.inf)
     # Cells that came as text.
@@ -71,6 +73,9 @@ class Profile:
             self.levels.update(later.levels)
         if later.levels is None or _too_many(len(self.levels or ()) - 1, form):
             self.levels = None
+        for spelling, (low, high) in later.ranges.items():
+            known_low, known_high = self.ranges.get(spelling, (low, high))
+            self.ranges[spelling] = min(low, known_low), max(high, known_high)
         for spelling, tally in later.tallies.items():
             _extend_tally(self.tallies.setdefault(spelling, {}), tally, self.rows)
         _extend_tally(self.ambiguous, later.ambiguous, self.rows)
@@ -87,6 +92,10 @@ class Profile:
     def count(self, spelling: str, group: str) -> int:
         seen = self.tallies.get(spelling, {}).get(group)
         return seen.cells if seen else 0
+
+    def range_under(self, spelling: str) -> tuple[float, float]:
+        """NaN if there are no values."""
+        return self.ranges.get(TYPED) or self.ranges.get(spelling, (math.nan, math.nan))
 
     @property
     def is_mixed(self) -> bool:
@@ -115,10 +124,16 @@ def profile_of(cells: Cells, rows: int, form: Form) -> Profile:
 def _profile_values(cells: Values, form: Form) -> Profile:
     values = cells.data[:]
     profile = Profile(len(values))
-    if values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) < len(values):
+    if not len(values):
+        return profile
+    low, high = float(values.min()), float(values.max())
+    if math.isnan(low):
         profile.nulls = int(np.count_nonzero(np.isnan(values)))
-        infinite = np.isinf(values)
-        profile.first_infinite = int(infinite.argmax()) if infinite.any() else None
+        low, high = _range_of(values)
+    if math.isinf(low) or math.isinf(high):
+        profile.first_infinite = int(np.isinf(values).argmax())
+    if low <= high:
+        profile.ranges[TYPED] = low, high
     if cells.kind == "date":
         profile.dates = len(values) - profile.nulls
         return profile
@@ -128,6 +143,10 @@ def _profile_values(cells: Values, form: Form) -> Profile:
     if form.named_like_id:
         profile.serial_range = _serial_range(values)
     return profile
+
+
+def _range_of(values: NDArray[Any]) -> tuple[float, float]:
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
 
 def _serial_range(values: NDArray[Any]) -> tuple[float, float] | None:
@@ -153,7 +172,7 @@ def _profile_text(cells: Text, form: Form) -> Profile:
         texts, levels = labels.to_list(), Counter[str | None]()
         for text, count in zip(texts, counts.tolist(), strict=True):
             if count:
-                levels[level_of(text, form.na)] += count
+                levels[level_of(text, form.gaps)] += count
         profile.levels = levels
     if form.into == "levels" or (cells.declared_category and form.into == "any"):
         return profile
@@ -170,7 +189,7 @@ def _profile_text(cells: Text, form: Form) -> Profile:
         return seen
 
     if texts is not None and not any(map(VALUE_START.match, texts)):
-        spelled = value_gaps(form.na)
+        spelled = form.gaps.among_values
         gaps = np.array([text.strip().lower() in spelled for text in texts], dtype=bool)
         words = tally({GAP: gaps, STRAY: ~gaps})
         profile.tallies = {spelling: dict(words) for spelling in SPELLINGS}
@@ -178,10 +197,12 @@ def _profile_text(cells: Text, form: Form) -> Profile:
 
     from leastwise.tables.parsing import parse_labels
 
-    readings = parse_labels(labels, SPELLINGS, form.na)
+    readings = parse_labels(labels, SPELLINGS, form.gaps)
     for spelling, (parsed, gaps) in readings.items():
         strays = ~np.logical_or.reduce([gaps, *parsed.units.values()])
         profile.tallies[spelling] = tally({**parsed.units, GAP: gaps, STRAY: strays})
+        if (readable := used & ~gaps & ~strays).any():
+            profile.ranges[spelling] = _range_of(parsed.values[readable])
     for one, other in (DECIMAL_MARKS, DATE_ORDERS):
         differ = np.abs(readings[one][0].values - readings[other][0].values) > 0
         profile.ambiguous |= tally({one: differ})

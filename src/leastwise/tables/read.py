@@ -8,6 +8,8 @@ from leastwise.finding import Finding
 from leastwise.tables.assembly import Reading
 from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions
+from leastwise.tables.gaps import Gaps, gaps_by_column
+from leastwise.tables.missing_codes import find_missing_codes
 from leastwise.tables.names import find_column
 from leastwise.tables.profile import Profile
 from leastwise.tables.replay import remember_gaps
@@ -36,8 +38,9 @@ def read_deciding(
 ) -> Table:
     source, attached = open_source(data, settings, wanted.attached)
     names = [*source.names, *attached]
-    duties = _duties(names, wanted)
-    plan = Plan(_forms(source, names, duties, settings.na))
+    duties = _duties(names, wanted, source.matrix is not None)
+    gaps = gaps_by_column(settings, names)
+    plan = Plan(_forms(source, names, duties, gaps))
     reading = Reading(source, attached, plan, settings)
     if reading.rows == 0:
         raise InputError(
@@ -67,12 +70,19 @@ def read_deciding(
         ):
             origins.remove(position)  # the trace of a trailing separator, or a spacer
             continue
-        columns[position] = remember_gaps(column, settings.na) if settings.na else column
+        columns[position] = remember_gaps(column, gaps[position])
         findings += notes
-    return reading.table([columns[position] for position in origins], origins, decisions, findings)
+    table = reading.table([columns[at] for at in origins], origins, decisions, findings)
+    # A row weight is never a gap, so it has no codes.
+    examined = [
+        at
+        for at, origin in enumerate(origins)
+        if columns[origin].role in ("number", "date") and duties[origin] != "number"
+    ]
+    return find_missing_codes(table, examined, settings.literal)
 
 
-def _duties(names: Sequence[str], wanted: Wanted) -> list[Duty | None]:
+def _duties(names: Sequence[str], wanted: Wanted, is_matrix: bool) -> list[Duty | None]:
     """What is needed of each column, or None if nothing is."""
     positions = dict(zip(names, range(len(names)), strict=True))
     if len(positions) < len(names):
@@ -96,29 +106,36 @@ def _duties(names: Sequence[str], wanted: Wanted) -> list[Duty | None]:
         duties[position] = duties[position] and "category"
     for position in found(wanted.labels):
         duties[position] = "label"
+    if wanted.seeks_dates and not is_matrix:
+        duties = [duty or "date" for duty in duties]
+    for position in found([] if wanted.time is None else [wanted.time]):
+        if duties[position] in (None, "optional"):
+            duties[position] = "time"
     for position in found(wanted.numeric):
         duties[position] = "number"
     return duties
 
 
 def _forms(
-    source: Source, names: Sequence[str], duties: Sequence[Duty | None], na: tuple[str, ...]
+    source: Source, names: Sequence[str], duties: Sequence[Duty | None], gaps: Sequence[Gaps]
 ) -> dict[int, Form]:
     """How to take each column that needs more than a matrix's check for gaps."""
-    in_matrix = 0 if source.matrix is None or na else len(source.names)
+    in_matrix = 0 if source.matrix is None else len(source.names)
     forms = {}
     for position, duty in enumerate(duties):
         if duty in ("category", "label"):
-            forms[position] = Form("levels", na=na, any_level_count=duty == "label")
+            forms[position] = Form("levels", gaps=gaps[position], any_level_count=duty == "label")
         elif duty is not None:
             like_id = (
                 duty == "optional"
                 and not source.bare
                 and (position in source.unnamed or is_named_like_id(names[position]))
             )
-            if like_id or position >= in_matrix:
+            if like_id or position >= in_matrix or gaps[position].na:
                 forms[position] = Form(
-                    "numbers" if duty == "number" else "any", na=na, named_like_id=like_id
+                    "numbers" if duty == "number" else "any",
+                    gaps=gaps[position],
+                    named_like_id=like_id,
                 )
     return forms
 
@@ -126,13 +143,13 @@ def _forms(
 def _flawed_columns(
     reading: Reading, names: Sequence[str], duties: Sequence[Duty | None]
 ) -> dict[int, Decision]:
-    for position, row in reading.flaws.first_infinite.items():
+    for position, row in reading.matrix_profile.first_infinite.items():
         if duties[position]:
             raise infinity_error(names[position], row)
     return {
         position: empty_column(names[position], gaps)
         if gaps == reading.rows and duties[position] == "optional"
         else Decision(Column(names[position], "number", gaps))
-        for position, gaps in reading.flaws.gaps.items()
+        for position, gaps in reading.matrix_profile.gaps.items()
         if duties[position]
     }

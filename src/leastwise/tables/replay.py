@@ -3,24 +3,28 @@
 from leastwise.errors import InputError
 from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
+from leastwise.tables.gaps import Gaps
 from leastwise.tables.profile import Profile
 from leastwise.tables.roles import Decision, check_usable
 from leastwise.tables.spellings import COMMA, CURRENCIES, DATE_ORDERS, DECIMAL_MARKS, POINT
 from leastwise.tables.table import Column
 
 
-def remember_gaps(column: Column, na: tuple[str, ...]) -> Column:
+def remember_gaps(column: Column, gaps: Gaps) -> Column:
     """Keep the user's spellings of missing with the column, so that new files share them."""
-    return column._replace(spelling={**(column.spelling or {}), "na": "\n".join(na)})
+    texts = {kind: "\n".join(own) for kind, own in gaps._asdict().items() if own}
+    return column._replace(spelling={**(column.spelling or {}), **texts}) if texts else column
 
 
-def form_like(column: Column, na: tuple[str, ...]) -> Form:
+def form_like(column: Column, given: Gaps) -> Form:
     spelling = column.spelling or {}
-    if "na" in spelling:
-        na = (*na, *spelling["na"].split("\n"))
+    na, literal = (
+        tuple(spelling[kind].split("\n")) if kind in spelling else () for kind in Gaps._fields
+    )
+    gaps = Gaps(given.na + na, given.literal + literal)
     if column.role == "category":
-        return Form("levels", na=na, any_level_count=True)
-    return Form("numbers", spelling.get("decimal") == COMMA, na)
+        return Form("levels", gaps=gaps, any_level_count=True)
+    return Form("numbers", spelling.get("decimal") == COMMA, gaps)
 
 
 def replay(column: Column, profile: Profile, conventions: Conventions, bare: bool) -> Decision:

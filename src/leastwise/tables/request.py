@@ -14,6 +14,7 @@ class ReadSettings:
     separator: str | None = None
     encoding: str | None = None
     na: tuple[str, ...] = ()
+    literal: tuple[str, ...] = ()
     threads: int | None = None
     scheduler: str | None = None
 
@@ -31,5 +32,9 @@ class Wanted:
     numeric: tuple[str, ...] = ()
     # Groups, folds and clusters: categories, whatever they hold and however many levels they have.
     labels: tuple[str, ...] = ()
+    # Orders the rows, so it must be numbers or dates, and is read even if it is no feature.
+    time: str | None = None
+    # Whether to read the columns that are no features too, keeping any that hold dates.
+    seeks_dates: bool = False
     # Arrays with one value a row, added as columns after the table's own.
     attached: Mapping[str, Any] = field(default_factory=dict)

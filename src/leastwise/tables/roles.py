@@ -1,5 +1,6 @@
 """Deciding what a column is, from the profile of all its cells."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -13,8 +14,9 @@ from leastwise.tables.profile import GAP, Profile
 from leastwise.tables.spellings import COMMA, DATE_ORDERS, DECIMAL_MARKS, POINT
 from leastwise.tables.table import Column
 
-# What the caller needs of a column. Only an "optional" one may be left out.
-Duty = Literal["optional", "feature", "target", "number", "category", "label"]
+# What the caller needs of a column. An "optional" one may be left out, and a "date" is wanted only
+# if it holds dates.
+Duty = Literal["optional", "date", "feature", "target", "time", "number", "category", "label"]
 
 HANDFUL = 10
 
@@ -77,6 +79,14 @@ class Candidate:
     conventions: Conventions
 
     def decide(self) -> Decision:
+        if self.duty != "date":
+            return self._decide()
+        with contextlib.suppress(InputError):
+            if (decision := self._decide()).column.role == "date":
+                return decision
+        return Decision(Column(self.name, "unused"))
+
+    def _decide(self) -> Decision:
         name, profile, duty = self.name, self.profile, self.duty
         if profile.unreadable and duty == "optional":
             return left_out(name, 0, "reading", f"it holds {profile.unreadable} values.")

@@ -136,12 +136,12 @@ class Typing:
 
     def __init__(self, decisions: Mapping[int, Decision], plan: Plan) -> None:
         self._used = {
-            position: (decision.spelling, plan.forms[position].na)
+            position: (decision.spelling, plan.forms[position].gaps)
             for position, decision in decisions.items()
             if decision.column.role != "unused"
         }
         self._indices = {
-            position: LevelIndex(decision.column.levels, plan.forms[position].na)
+            position: LevelIndex(decision.column.levels, plan.forms[position].gaps)
             for position, decision in decisions.items()
             if decision.column.role == "category"
         }
@@ -166,6 +166,6 @@ class Typing:
             return np.array([*map(index.code, labels.to_list()), MISSING], dtype=np.int32)
         from leastwise.tables.parsing import parse_labels
 
-        spelling, na = self._used[position]
-        parsed, _ = parse_labels(labels, [spelling], na)[spelling]
+        spelling, gaps = self._used[position]
+        parsed, _ = parse_labels(labels, [spelling], gaps)[spelling]
         return np.append(parsed.values, np.nan)

@@ -1,15 +1,17 @@
 """The typed table that every reader produces and every later layer scans."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from leastwise.arrays import Ints, Numbers
+import numpy as np
+
+from leastwise.arrays import Flags, Floats, Ints, Numbers
 from leastwise.finding import Finding
 from leastwise.progress import report_progress
-from leastwise.scan import Executor
+from leastwise.scan import Executor, Threads
 
 T = TypeVar("T")
 
@@ -32,14 +34,27 @@ class Column(NamedTuple):
     spelling: Mapping[str, str] | None = None
 
 
+class MissingCode(NamedTuple):
+    """A value that stands for missing, such as -999. It is a range, to allow for round-off."""
+
+    text: str
+    low: float
+    high: float
+
+    def holds(self, values: Floats) -> Flags:
+        return (values >= self.low) & (values <= self.high)
+
+
 class Batch(Protocol):
     """Consecutive rows. Columns are asked for by their position in `Table.columns`."""
 
     @property
     def size(self) -> int: ...
 
-    def numbers(self, positions: Ints) -> Numbers:
+    def numbers(self, positions: Ints, rows: Ints | None = None) -> Numbers:
         """Number and date columns as rows × positions: finite, with NaN in the gaps.
+
+        `rows`, which must rise, picks some rows.
 
         This is a view of the user's data where that is possible, so it is never written to.
         A date is days since 1970. Sparse input stays sparse, as CSR.
@@ -66,12 +81,15 @@ class Table:
     parts: Sequence[Any]  # each is a Part, or the executor's handle on one
     sizes: Sequence[int]
     executor: Executor
+    ranges: Floats  # (low, high) × columns of numbers or dates; NaN if empty or sparse
     source: str  # what to call the table in a summary
     paths: tuple[Path, ...] = ()  # the files read, which no output may replace
     findings: tuple[Finding, ...] = ()
     sparse: bool = False
     kept: tuple[str, ...] = ()  # columns whose cells are carried, unread, for the output
     details: Mapping[str, object] = field(default_factory=dict)  # format, separator, encoding
+    # By position, the values that batches give as gaps.
+    missing_codes: Mapping[int, Sequence[MissingCode]] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -80,6 +98,11 @@ class Table:
     @cached_property
     def positions(self) -> dict[str, int]:
         return {column.name: position for position, column in enumerate(self.columns)}
+
+    @property
+    def code_texts(self) -> tuple[str, ...]:
+        found = (code.text for codes in self.missing_codes.values() for code in codes)
+        return tuple(dict.fromkeys(found))
 
     def scan(self, task: str, function: Callable[[Batch, int], T], merge: Callable[[T, T], T]) -> T:
         """Run `function(batch, part_index)` over every part and merge the results in order."""
@@ -90,12 +113,62 @@ class Table:
             done += self.sizes[index]
             report_progress(task, done, total)
 
-        return self.executor.reduce(_loading(function), self.parts, merge, on_done)
+        return self.executor.reduce(
+            _loading(function, self.missing_codes), self.parts, merge, on_done
+        )
 
     def stream(self, function: Callable[[Batch, int], T]) -> Iterator[T]:
         """Yield `function(batch, part_index)` for every part, in order."""
-        return self.executor.stream(_loading(function), self.parts)
+        return self.executor.stream(_loading(function, self.missing_codes), self.parts)
+
+    def serial(self) -> "Table":
+        """The same table, scanned without starting threads."""
+        if len(self.parts) == 1 or not isinstance(self.executor, Threads):
+            return self
+        return replace(self, executor=Threads(1))
+
+    def head(self, positions: Ints, count: int) -> Floats:
+        """The numbers in the first few rows."""
+
+        def read(batch: Batch, _: int) -> Floats:
+            first_rows = np.arange(min(count, batch.size))
+            return np.asarray(batch.numbers(positions, first_rows), dtype=np.float64)
+
+        [head] = self.executor.stream(_loading(read, self.missing_codes), self.parts[:1])
+        return head
 
 
-def _loading(function: Callable[[Batch, int], T]) -> Callable[[Part, int], T]:
-    return lambda part, index: function(part.load(), index)
+@dataclass(frozen=True)
+class _WithCodesAsGaps:
+    batch: Batch
+    missing_codes: Mapping[int, Sequence[MissingCode]]
+
+    @property
+    def size(self) -> int:
+        return self.batch.size
+
+    def numbers(self, positions: Ints, rows: Ints | None = None) -> Numbers:
+        numbers = self.batch.numbers(positions, rows)
+        if self.missing_codes.keys().isdisjoint(positions.tolist()):
+            return numbers
+        numbers = np.array(numbers, dtype=np.float64)
+        for position, values in zip(positions.tolist(), numbers.T, strict=True):
+            for code in self.missing_codes.get(position, ()):
+                values[code.holds(values)] = np.nan
+        return numbers
+
+    def codes(self, position: int) -> Ints:
+        return self.batch.codes(position)
+
+    def kept(self) -> list[Any]:
+        return self.batch.kept()
+
+
+def _loading(
+    function: Callable[[Batch, int], T], missing_codes: Mapping[int, Sequence[MissingCode]]
+) -> Callable[[Part, int], T]:
+    def on_part(part: Part, index: int) -> T:
+        batch = part.load()
+        return function(_WithCodesAsGaps(batch, missing_codes) if missing_codes else batch, index)
+
+    return on_part

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.design.census import DROP_REASONS
+from leastwise.design.sieve import DROP_REASONS
 from leastwise.errors import counted, listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
@@ -83,4 +83,28 @@ def constant(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-CHECKS = (dropped_rows, missing, few_rows, constant)
+def duplicates(evidence: Evidence) -> Iterator[Finding]:
+    dataset = evidence.final.fold.dataset
+    if dataset.copies is None:
+        return
+    share, rows, options = dataset.copies.share, dataset.main.census.rows, evidence.options
+    amount = f"{round(share * rows):,} of {rows:,} rows ({share:.0%})"
+    if dataset.copies.originals is None:
+        amount = f"About {share:.0%} of the rows"
+    time = dataset.schema.duties.get("time")
+    if not (options.holdout or dataset.plan.folds):
+        split = ""
+    elif dataset.is_shuffled or time in dataset.schema.recipe.inputs:
+        split = " Copies stay on one side of every split, so that they do not flatter the scores."
+    else:
+        split = " This split can put copies on both sides, which flatters the scores."
+    errors = ", which shrinks the standard errors" if evidence.inference else ""
+    yield Finding(
+        "duplicates",
+        (),
+        f"{amount} are duplicates of an earlier row in every column used, more than chance "
+        f"explains.{split} Each still counts as a row{errors}; remove them if they are mistakes.",
+    )
+
+
+CHECKS = (duplicates, dropped_rows, missing, few_rows, constant)

@@ -1,6 +1,6 @@
 """Everything that the checks look at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from leastwise.explain.points import Points
 from leastwise.explain.residuals import Residuals
 from leastwise.explain.scores import ScoreCard
 from leastwise.options import Options
+from leastwise.selection.far_out import FarCell
 from leastwise.solvers.losses import Loss
 
 
@@ -38,6 +39,7 @@ class Evidence:
     correlated: list[list[int]]
     converged: bool
     shortfall: Shortfall | None
+    sidelined: Sequence[FarCell]  # the cells whose rows were denied a say in λ
 
     @property
     def target(self) -> str:
@@ -46,6 +48,12 @@ class Evidence:
     @property
     def rows(self) -> int:
         return self.final.encoding.marginals.rows
+
+    @property
+    def distinct_share(self) -> float:
+        """Copies of a row are no further evidence, so chance is judged by this share of rows."""
+        copies = self.final.fold.dataset.copies
+        return 1 - copies.share if copies else 1.0
 
     @property
     def sources(self) -> Ints:

@@ -59,7 +59,7 @@ def _numeric_terms(evidence: Evidence, rows: slice | Flags) -> tuple[Ints, Float
 def _codes(
     evidence: Evidence, terms: Ints, values: Floats, residuals: Floats
 ) -> Generator[Finding, None, list[int]]:
-    encoding, count = evidence.final.encoding, len(residuals)
+    encoding, count = evidence.final.encoding, len(residuals) * evidence.distinct_share
     stack, marginals = encoding.terms[terms], encoding.marginals
     low, high = marginals.low[stack], marginals.high[stack]
     found = {}
@@ -123,9 +123,9 @@ def _nonlinear(
     centred = fitted - fitted.sum() / count
     standard[-1] = centred / ((centred @ centred / count) ** 0.5 + 1e-300)
     shares = _bends(standard, residuals)
-    shares[coded] = 0
+    shares[coded], distinct = 0, count * evidence.distinct_share
     # Chance gives a chi-squared on two degrees of freedom, and there are this many tries at it.
-    matters = shares > max(_BEND, 2 * math.log(500 * len(shares)) / count)
+    matters = shares > max(_BEND, 2 * math.log(500 * len(shares)) / distinct)
     if not matters.any():
         return
     ranked = [at for at in np.argsort(-shares[:-1]).tolist() if matters[at]]
@@ -156,7 +156,7 @@ def _heteroscedastic(
         scaled = sides @ (sizes * np.sqrt(weights)) / sides.sum(axis=1) + 1e-300
         ratios.append(scaled[1] / scaled[0])
     ratio = min(ratios, key=lambda each: abs(math.log(each)))
-    if abs(math.log(ratio)) > max(math.log(_UNEVEN), 4 / third**0.5):
+    if abs(math.log(ratio)) > max(math.log(_UNEVEN), 4 / (third * evidence.distinct_share) ** 0.5):
         larger, smaller = ("high", "low") if ratio > 1 else ("low", "high")
         remedy = "Use --errors robust for standard errors"
         if ratio > 1 and evidence.points.actual.min() > 0:

@@ -32,17 +32,7 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
         if not len(rows):
             return
         proof = f"a fit without it misses it by {misses[rows[0]]:.3g}"
-    names: tuple[str, ...] = (evidence.target,)
-    cause = f'its "{evidence.target}" is far from the prediction'
-    encoding = evidence.final.encoding
-    [values], [distances] = _far_out(evidence, rows[:1])
-    if distances.max(initial=0) > 3:
-        # Of several far-out values, the one that moves the prediction most.
-        slopes = encoding.predictor(evidence.final.weights[None]).coefficients[0, : len(values)]
-        moves = np.abs(slopes * (values - encoding.centre[: len(values)]))
-        at = np.lexsort((distances, moves, distances > 3))[-1]
-        names = evidence.column_names([encoding.basis.plain[at]])
-        cause = f'its "{names[0]}" of {values[at]:.6g} is far out'
+    name, cause = blamed_cell(evidence, int(rows[0]))
     others = ""
     if len(rows) > 1:
         listed = ", ".join(str(row) for row in points.row[rows[1:4]])
@@ -50,10 +40,24 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
         others = f" So {verb} {counted(len(rows) - 1, 'other row')} ({listed})."
     yield Finding(
         "influential",
-        names,
+        (name,),
         f"Row {points.row[rows[0]]:,} moves the model on its own ({proof}): {cause}.{others} "
         "Check it for a typing error; if it is real, fit again without it and compare.",
     )
+
+
+def blamed_cell(evidence: Evidence, sampled: int) -> tuple[str, str]:
+    """The column that best explains why a sampled row stands out, and a clause that says how."""
+    encoding = evidence.final.encoding
+    [values], [distances] = _far_out(evidence, np.array([sampled]))
+    if distances.max(initial=0) <= 3:
+        return evidence.target, f'its "{evidence.target}" is far from the prediction'
+    # Of several far-out values, the one that moves the prediction most.
+    slopes = encoding.predictor(evidence.final.weights[None]).coefficients[0, : len(values)]
+    moves = np.abs(slopes * (values - encoding.centre[: len(values)]))
+    at = np.lexsort((distances, moves, distances > 3))[-1]
+    [name] = evidence.column_names([encoding.basis.plain[at]])
+    return name, f'its "{name}" of {values[at]:.6g} is far out'
 
 
 def _far_out(evidence: Evidence, rows: Ints) -> tuple[Floats, Floats]:

@@ -53,7 +53,7 @@ def no_signal(evidence: Evidence) -> Iterator[Finding]:
     if gain is None and evidence.loss.name == "mse" and rows > len(evidence.names) + 1:
         gain = 1 - evidence.unexplained * (rows - 1) / (rows - len(evidence.names) - 1)
     # The best of many tries beats the baseline a little by luck alone.
-    if gain is not None and gain < min(max(8 / rows, 0.002), 0.15):
+    if gain is not None and gain < min(max(8 / (rows * evidence.distinct_share), 0.002), 0.15):
         how = f"only {gain:.1%} below" if gain >= 0.0005 else "no lower than"
         yield Finding(
             "no_signal",
@@ -84,13 +84,9 @@ def overfit(evidence: Evidence) -> Iterator[Finding]:
 
 
 def time_order(evidence: Evidence) -> Iterator[Finding]:
-    options, sequel = evidence.options, evidence.residuals.sequel
-    if (
-        options.split not in (None, "shuffled")
-        or options.group is not None
-        or options.fold_column is not None
-    ):
+    if not evidence.final.fold.dataset.is_shuffled:
         return
+    sequel = evidence.residuals.sequel
     scored = evidence.card.scores["cv"] or evidence.card.scores["holdout"]
     link = sequel.autocorrelation
     if scored and link > max(0.3, 4 / sequel.rows**0.5) and evidence.unexplained > 1e-20:
