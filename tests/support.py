@@ -42,6 +42,13 @@ def linear(rows, columns, seed=0, noise=1.0):
     return X, 2 + X @ slopes + noise * rng.normal(size=rows)
 
 
+def sums(rows, columns=4, seed=0):
+    """A frame in which y is the sum of the other columns, and noise."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    return frame.assign(y=frame.sum(axis=1) + rng.normal(size=rows))
+
+
 def two_classes(y, seed=0):
     noise = np.random.default_rng(seed).logistic(size=len(y))
     return (2 * (y - np.median(y)) / y.std() + noise > 0).astype(float)

@@ -1,10 +1,12 @@
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.interpolate import CubicSpline
-from support import ALONE, PLAIN, by_term, column, linear, messy, quietly
+from support import ALONE, PLAIN, by_term, column, linear, messy, quietly, sums
 
 import leastwise as lw
 
@@ -24,6 +26,14 @@ def same_fit(frame, ours, theirs=None):
         ("y ~ kind * C(w)", None),
         ("y ~ kind + a - 1", None),
         ("y ~ a * b - a", None),
+        ("y ~ . - C", "y ~ a + b + kind + w"),
+        ("y ~ . - c - b + log(B)", "y ~ a + np.log(b) + kind + w"),
+        ("y ~ (. - c - kind)^2", "y ~ (a + b + w)**2"),
+        ("y ~ a %in% kind", "y ~ a:kind"),
+        ("y ~ kind / a", None),
+        ("y ~ a + (0 + b)", "y ~ a + b - 1"),
+        ("y ~ -1 + a + b + w - (w - 1)", "y ~ a + b"),
+        ("y ~ (a + b) * (a + w) + b:a", "y ~ a + b + w + a:w + a:b + b:w"),
         ("y ~ . - c", "y ~ a + b + kind + w"),
         ("y ~ poly(b, 3) + a", "y ~ b + I(b**2) + I(b**3) + a"),
         ("y ~ log(a) + sqrt(b):kind + log1p(w)", "y ~ np.log(a) + np.sqrt(b):kind + np.log1p(w)"),
@@ -79,6 +89,55 @@ def test_what_is_not_a_formula_is_refused_and_never_run(formula, tmp_path):
     with pytest.raises(lw.InputError):
         lw.fit(messy(), formula=formula.format(tmp_path / "ran"))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("y - a ~ kind", "add it to the table as a column"),
+        ("y ~ . - kidn", 'no column "kidn". Did you mean "kind"'),
+        ("y ~ a - b", 'minus removes a term, but "b" is not among'),
+        ("y ~ a + a^2", r"write poly\(a, 2\)"),
+        ("y ~ a + a**3", r"write poly\(a, 3\)"),
+        ("y ~ a * a", r"write poly\(a, 2\)"),
+        ("y ~ a / b", "would not divide"),
+        ("y ~ C(w) + a:w", r"Write C\(w\) in every term"),
+        ("y ~ log(a + 1)", r'cannot hold "log\(a \+ 1\)"'),
+        ("y ~ a + log(b", r'"\(" at character 12 .* never closed'),
+        ("y ~ a + b)", r'"\)" at character 10 .* closes nothing'),
+        ("y ~ `a + b", "quote ` at character 5 .* never closed"),
+        ("y ~ floor area", 'no column "floor"|at "area", character 11'),
+        ("y ~ a +", "ends where a column should follow"),
+        ("y ~ " + "(" * 500 + "a" + ")" * 500, "nest more than"),
+    ],
+)
+def test_what_would_fit_another_model_is_refused_with_the_way_to_write_it(formula, words):
+    with pytest.raises(lw.InputError, match=words):
+        lw.fit(messy(), formula=formula)
+
+
+def test_names_may_hold_dots_and_be_keywords():
+    names = {"y": "price.usd", "a": "yield", "w": "class", "b": "1stFlr"}
+    frame = messy(outlier=False).dropna().drop(columns=["c", "kind"]).rename(columns=names)
+    result = lw.fit(frame, formula="log(price.usd) ~ .")
+    assert result.model.features == ["yield", "1stFlr", "class"]
+    result = lw.fit(frame, formula="price.usd ~ log(yield) + C(class) + 1stFlr")
+    assert result.term_names[1:] == ["log(yield)", "class=2", "class=3", "1stFlr"]
+
+
+def test_a_column_taken_out_of_the_dot_is_not_examined():
+    frame = sums(50).assign(dirty=[*map(str, range(49)), "oops"])
+    assert len(lw.fit(frame, formula="y ~ . - Dirty").model.features) == 4
+
+
+def test_any_run_of_tokens_is_fitted_or_refused():
+    pieces = [*"ab.01+-*:/^()~`, ", "kind", "2", "log(", "poly(", "C(", "%in%", "a", "+", "b"]
+    rng, frame, fitted = np.random.default_rng(0), messy(60, outlier=False), 0
+    for _ in range(1500):
+        with contextlib.suppress(lw.InputError):
+            lw.fit(frame, formula="y ~ " + " ".join(rng.choice(pieces, rng.integers(1, 6))))
+            fitted += 1
+    assert fitted > 50
 
 
 @pytest.mark.parametrize("formula", ["y ~ log(b)", "log(b) ~ a"])

@@ -1,11 +1,12 @@
 """Rows that are present several times, beyond chance. On both sides of a split, they leak."""
 
 import math
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Hashes, Ints, Numbers, dense, hashes, is_sparse
+from leastwise.arrays import Floats, Hashes, Ints, Numbers, dense, hashes, is_sparse
 from leastwise.design.piece import BatchCells
 from leastwise.design.rows import runs
 from leastwise.design.sieve import Sieve
@@ -18,7 +19,7 @@ _LEAST_COPIES = 3
 _LEAST_DISTINCT = 20
 # A sample of 32 √rows holds ten pairs of copies if a hundredth of the rows are copies.
 _SAMPLE_FACTOR = 32
-_FIRST_COLUMNS = 3
+_FIRST_COLUMNS = (1, 7, 24)
 _COMPARED_COLUMNS = 200
 # Up to this many rows, every one's hash is held; past it, an even share of the hashes.
 _LISTED_ROWS = 1_000_000
@@ -76,10 +77,10 @@ def find_copies(table: Table, sieve: Sieve, rows: int) -> Copies | None:
     """`rows` is the number that the sieve keeps."""
     if rows < _LEAST_DISTINCT + _LEAST_COPIES:
         return None
-    sample = _sampled_rows(table)
+    sample = _sampled_rows(tuple(table.sizes))
     # Half the pairs that the least share would leave in the sample, to allow for luck.
     least_pairs = _LEAST_SHARE * rows * (sum(map(len, sample)) / table.rows) ** 2 / 2
-    if _pairs_in_a_few_columns(table, sieve, sample) < least_pairs:
+    if _is_cleared_cheaply(table, sieve, sample, least_pairs):
         return None
     hasher = RowHasher(table, sieve)
 
@@ -94,49 +95,55 @@ def find_copies(table: Table, sieve: Sieve, rows: int) -> Copies | None:
     return _count_copies(table, sieve, hasher, rows)
 
 
-def _sampled_rows(table: Table) -> list[Ints]:
+@lru_cache(maxsize=4)
+def _sampled_rows(sizes: tuple[int, ...]) -> list[Ints]:
     """For each part, its rows in a sample that does not depend on how the table is cut."""
-    rows, size = table.rows, int(_SAMPLE_FACTOR * math.sqrt(table.rows))
+    rows = sum(sizes)
+    size = int(_SAMPLE_FACTOR * math.sqrt(rows))
     if size >= rows:
-        return [np.arange(length) for length in table.sizes]
+        return [np.arange(length) for length in sizes]
     drawn = np.sort(hashes(np.arange(1, size + 1)) % np.uint64(rows)).astype(np.intp)
     drawn = drawn[np.append(True, drawn[1:] != drawn[:-1])]
-    starts = np.cumsum([0, *table.sizes])
+    starts = np.cumsum([0, *sizes])
     cuts = drawn.searchsorted(starts).tolist()
-    return [drawn[cuts[at] : cuts[at + 1]] - starts[at] for at in range(len(table.sizes))]
+    return [drawn[cuts[at] : cuts[at + 1]] - starts[at] for at in range(len(sizes))]
 
 
-def _pairs_in_a_few_columns(table: Table, sieve: Sieve, sample: list[Ints]) -> int:
-    """No fewer than the pairs of copies, and for most tables none: a cheap way to clear them."""
-    target, features = sieve.duties["target"], sieve.positions[: 8 * _FIRST_COLUMNS].tolist()
-
-    def pairs(positions: list[int]) -> int:
-        def keys(batch: Batch, part: int) -> list[Floats]:
-            cells = dense(batch.numbers(np.array(positions), sample[part])).T
-            # Equal rows get equal sums, and unequal ones seldom do. A gap is just another value.
-            key = np.fmax(cells[0], -1e300, dtype=np.float64)
-            for values in cells[1:]:
-                key = key * math.pi + np.fmax(values, -math.e)
-            return [key]
-
-        # A scan this light gains nothing from threads.
-        return _equal_pairs(np.concatenate(table.serial().scan("Comparing", keys, list.__add__)))
-
+def _is_cleared_cheaply(table: Table, sieve: Sieve, sample: list[Ints], least_pairs: float) -> bool:
+    """Whether the target and the first few numbers already tell the sampled rows apart."""
+    target = sieve.duties["target"]
+    features = [] if table.sparse else sieve.positions[: _FIRST_COLUMNS[-1]].tolist()
     numbers = [at for at in (target, *features) if not table.columns[at].levels]
-    if table.sparse:
-        numbers = [at for at in numbers if at == target]
-    if not numbers:
-        return table.rows
-    return pairs(numbers[:1]) and pairs(numbers[: 1 + _FIRST_COLUMNS])
+    # Scans this light gain nothing from threads.
+    table, keys, done = table.serial(), np.zeros(1), 0
+    for count in _FIRST_COLUMNS:
+        if done >= len(numbers):
+            break
+        summed = partial(_mixed_sums, np.array(numbers[done:count]), sample)
+        keys = math.e * keys + np.concatenate(table.scan("Comparing rows", summed, list.__add__))
+        if _equal_pairs(keys) < least_pairs:
+            return True
+        done = count
+    return False
+
+
+def _mixed_sums(positions: Ints, sample: list[Ints], batch: Batch, part: int) -> list[Floats]:
+    """Sums in which equal rows agree, and unequal ones seldom do."""
+    rows = sample[part] if len(sample[part]) < batch.size else None
+    cells = np.array(dense(batch.numbers(positions, rows)).T, dtype=np.float64, order="C")
+    cells[np.isnan(cells)] = math.tau
+    # Not by BLAS, whose round-off may differ from row to row.
+    cells *= np.sqrt(positions + math.pi)[:, None]
+    return [cells.sum(axis=0)]
 
 
 def _equal_pairs(keys: Floats | Hashes) -> int:
     ordered = np.sort(keys)
-    repeats: Flags = ordered[1:] == ordered[:-1]
-    if not repeats.any():
+    repeats = (ordered[1:] == ordered[:-1]).nonzero()[0] + 1
+    if not len(repeats):
         return 0
-    sizes = np.diff(np.flatnonzero(np.concatenate([[True], ~repeats, [True]])))
-    return int(sizes @ (sizes - 1)) // 2
+    # Each repeat pairs with the equal keys before it.
+    return int((repeats - ordered.searchsorted(ordered[repeats])).sum())
 
 
 def _are_beyond_chance(terms: Hashes, y: Floats, least_pairs: float) -> bool:

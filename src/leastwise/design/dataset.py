@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from leastwise.design.rows import Rows
 from leastwise.design.schema import Schema
 from leastwise.design.sieve import Sieve
 from leastwise.errors import InputError
+from leastwise.progress import report_progress
 from leastwise.tables import Batch, Table
 
 T = TypeVar("T")
@@ -33,18 +35,32 @@ class Source:
     first_index: int = 0
 
     def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        if self.table.is_small:
+            report_progress(task, 0, self.table.rows)
+            return function(self._only_piece)
+        to_piece = self._piece_maker()
+        return self.table.scan(task, lambda batch, part: function(to_piece(batch, part)), merge)
+
+    @cached_property
+    def _only_piece(self) -> Piece:
+        """Kept, since sifting and dealing a small table again would be most of a scan."""
+        [piece] = self.table.stream(self._piece_maker())
+        return piece
+
+    def _piece_maker(self) -> Callable[[Batch, int], Piece]:
+        # A function that workers are sent must not refer to the table.
         sieve, deal, classes = self.sieve, self.deal, self.classes
         starts = np.cumsum([self.first_index, *self.census.sizes]).tolist()
 
-        def on_piece(batch: Batch, part: int) -> T:
+        def to_piece(batch: Batch, part: int) -> Piece:
             cells, y, weights, _ = sieve(batch, part)
             if len(y) != starts[part + 1] - starts[part]:
                 raise InputError("The data changed while it was being read. Run again.")
             if classes:
                 y = (y == classes[1]).astype(np.float64)
-            return function(Piece(cells, y, weights, deal(cells, y, part), starts[part]))
+            return Piece(cells, y, weights, deal(cells, y, part), starts[part])
 
-        return self.table.scan(task, on_piece, merge)
+        return to_piece
 
 
 @dataclass(frozen=True, eq=False)

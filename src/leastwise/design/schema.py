@@ -110,11 +110,8 @@ def make_schema(table: Table, options: Options) -> Schema:
             spare.add(duties["time"].name)
     elif options.split == "time" and (date := _only_date(table, busy)):
         duties["time"] = date
-    usable = [
-        column
-        for column in table.columns
-        if column.role != "unused" and column.name not in busy and column.name not in spare
-    ]
+    taken = spare.union(busy)
+    usable = [each for each in table.columns if each.role != "unused" and each.name not in taken]
     if formula and options.formula:
         others = [column.name for column in usable]
         formula = parse_formula(options.formula, others, lambda name: column_named(name).name)

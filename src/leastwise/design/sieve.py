@@ -46,25 +46,24 @@ class Sieve:
         first_row = self.first_rows[part]
         y = self._target(batch, first_row)
         drop = np.isnan(y)
-        dropped = np.zeros(len(DROP_REASONS), dtype=np.int64)
-        dropped[0] = np.count_nonzero(drop)
+        dropped = [int(np.count_nonzero(drop)), 0, 0, 0]
         weights = None
         if "weights" in self.duties:
             weights = column_numbers(batch, self.duties["weights"])
             self._check_weights(weights, ~(weights >= 0) & ~drop, first_row)
             drop |= weights == 0
-            dropped[1] = np.count_nonzero(drop) - dropped.sum()
+            dropped[1] = int(np.count_nonzero(drop)) - sum(dropped)
         if len(self.gappy_numbers) or self.gappy_categories:
             if len(self.gappy_numbers):
                 drop |= np.isnan(batch.numbers(self.gappy_numbers)).any(axis=1)
             for position in self.gappy_categories:
                 drop |= batch.codes(position) == MISSING
-            dropped[2] = np.count_nonzero(drop) - dropped.sum()
+            dropped[2] = int(np.count_nonzero(drop)) - sum(dropped)
         cells = BatchCells(batch, self.positions, first_row)
         if "time" in self.duties:
             drop |= np.isnan(self.times(cells))
-            dropped[3] = np.count_nonzero(drop) - dropped.sum()
-        if drop.any():
+            dropped[3] = int(np.count_nonzero(drop)) - sum(dropped)
+        if any(dropped):
             kept = np.flatnonzero(~drop)
             cells, y, weights = (
                 cells.take(kept),
@@ -73,7 +72,7 @@ class Sieve:
             )
         if self.transform:
             y = transformed(self.transform, y, self.names["target"], cells.row_numbers)
-        return Sifted(cells, y, weights, dropped)
+        return Sifted(cells, y, weights, np.array(dropped))
 
     def times(self, cells: BatchCells) -> Floats:
         """Each row's place in time; NaN if it has none."""

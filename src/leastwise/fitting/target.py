@@ -54,6 +54,9 @@ def check_for_stray_class(schema: Schema, census: Census) -> None:
     step = abs(commoner - rarer)
     is_near = any(min(abs(each - commoner), abs(each - rarer)) <= step for each in strays)
     is_slip = count <= _MOST_NEAR_STRAYS and values[rarer].rows >= _CLASS_OVER_NEAR_STRAYS * count
+    if 2 * rarer - commoner in strays:
+        # By Poisson's law, a rare event's counts reach the third step about this often.
+        is_slip &= values[rarer].rows ** 2 / (2 * values[commoner].rows) > 20 * count
     if is_near and not is_slip and not schema.target.levels:
         return
     name, stray = schema.target.name, min(strays, key=lambda value: values[value].first_row)

@@ -64,11 +64,18 @@ class Evaluator:
             average_unseen(self.basis, coefficients, self._shares)
         return Predictor(self.basis, self._centre, coefficients, self._near_zero)
 
-    def __call__(self, cells: BatchCells, level: float | None) -> tuple[Answers, Ints]:
+    def is_within_bounds(self, ranges: Floats) -> bool:
+        """Whether a table with these ranges is known to hold no far-out value."""
+        (low, high), (least, most) = ranges.take(self._numbers, axis=1), self._bounds
+        return int(np.count_nonzero((low >= least) & (high <= most))) == len(low)
+
+    def __call__(
+        self, cells: BatchCells, level: float | None, is_within_bounds: bool
+    ) -> tuple[Answers, Ints]:
         """The columns of the output, and each input's count of unseen levels or far-out values."""
         rows, target = self.basis.rows(cells), self.parameters.target
         fitted = self._mean(rows)[0]
-        strange = self._strange(cells, rows)
+        strange = self._strange(cells, rows, is_within_bounds)
         if target.classes:
             labels = np.array(target.classes)[(fitted > 0).astype(np.intp)]
             return {"prediction": labels, "probability": probability(fitted)}, strange
@@ -106,9 +113,9 @@ class Evaluator:
         below, above = np.interp([(1 - level) / 2, (1 + level) / 2], ranks, intervals.quantiles)
         return below, above
 
-    def _strange(self, cells: BatchCells, rows: Rows) -> Ints:
+    def _strange(self, cells: BatchCells, rows: Rows, is_within_bounds: bool) -> Ints:
         counts = np.zeros(len(self.basis.inputs), dtype=np.int64)
-        if len(self._numbers) and len(rows):
+        if len(rows) and not is_within_bounds:
             as_read = not self.basis.derived and np.array_equal(self._numbers, self.basis.plain)
             numbers = rows.numbers if as_read else cells.numbers(self._numbers)
             counts[self._numbers] = _count_outside(numbers, *self._bounds)

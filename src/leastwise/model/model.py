@@ -126,8 +126,9 @@ class Model:
         if last is None or last[0] != table.columns:
             last = self._last = table.columns, Evaluator(self.parameters, table.columns)
         evaluator, positions, sizes = last[1], np.arange(len(wanted)), table.sizes
+        is_within_bounds = evaluator.is_within_bounds(table.ranges)
         return table, lambda batch, part: evaluator(
-            BatchCells(batch, positions, sum(sizes[:part])), level
+            BatchCells(batch, positions, sum(sizes[:part])), level, is_within_bounds
         )
 
     def _check_interval(self, level: float) -> None:

@@ -1,6 +1,6 @@
 """Files, frames and arrays become batches of typed columns, each column with a role."""
 
-from leastwise.tables.inspection import date_text, inspect_table
+from leastwise.tables.inspection import inspect_table
 from leastwise.tables.like import read_like
 from leastwise.tables.missing_codes import TrainedCodes, repeated_far_values
 from leastwise.tables.names import find_column
@@ -8,6 +8,7 @@ from leastwise.tables.output import csv_text, write_rows
 from leastwise.tables.read import read_table
 from leastwise.tables.request import ReadSettings, Wanted
 from leastwise.tables.roles import is_named_like_id
+from leastwise.tables.spellings import date_text, number_text
 from leastwise.tables.table import MISSING, UNSEEN, Batch, Column, Table
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "find_column",
     "inspect_table",
     "is_named_like_id",
+    "number_text",
     "read_like",
     "read_table",
     "repeated_far_values",

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from leastwise.errors import InputError
 from leastwise.finding import Finding
 from leastwise.tables.read import read_deciding
 from leastwise.tables.request import ReadSettings, Wanted
 from leastwise.tables.roles import Candidate, Decision
+from leastwise.tables.spellings import date_text
 from leastwise.tables.table import Column
 
 SHOWN_LEVELS = 100
@@ -54,7 +53,3 @@ def _describe(column: Column, extremes: list[float]) -> dict[str, Any]:
     if column.spelling:
         described["spelling"] = dict(column.spelling)
     return described
-
-
-def date_text(days: float) -> str:
-    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")

@@ -81,16 +81,18 @@ class Rows:
 
     def numbers(self, positions: Ints, rows: Ints | None = None) -> Numbers:
         origins = self.origins[positions]
-        if self.matrix is None:
+        is_one_beside = self.beside and len(origins) == 1 and origins[0] in self.beside.run.columns
+        if self.matrix is None or is_one_beside:
             return self._gather(origins, rows)
         if self.beside is None:
             return self._from_matrix(origins, rows)
         apart = np.zeros(len(origins), dtype=bool)
         for origin in self.beside.run.columns:
             apart |= origins == origin
-        if not apart.any():
+        count_apart = np.count_nonzero(apart)
+        if not count_apart:
             return self._from_matrix(origins, rows)
-        if apart.all():
+        if count_apart == len(origins):
             return self._gather(origins, rows)
         inside = self._from_matrix(origins[~apart], rows)
         outside = self._gather(origins[apart], rows)
@@ -139,7 +141,7 @@ class Rows:
 
     def _from_matrix(self, origins: Ints, picked: Ints | None) -> Numbers:
         count, matrix = len(origins), self.matrix
-        if count == 0 or (count > 1 and (origins[1:] - origins[:-1] != 1).any()):
+        if count == 0 or (count > 1 and np.count_nonzero(origins[1:] - origins[:-1] - 1)):
             return matrix[:, origins] if picked is None else matrix[np.ix_(picked, origins)]
         if count < matrix.shape[1]:
             matrix = matrix[:, origins[0] : origins[0] + count]

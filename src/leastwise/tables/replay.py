@@ -12,8 +12,10 @@ from leastwise.tables.table import Column
 
 def remember_gaps(column: Column, gaps: Gaps) -> Column:
     """Keep the user's spellings of missing with the column, so that new files share them."""
+    if not any(gaps):
+        return column
     texts = {kind: "\n".join(own) for kind, own in gaps._asdict().items() if own}
-    return column._replace(spelling={**(column.spelling or {}), **texts}) if texts else column
+    return column._replace(spelling={**(column.spelling or {}), **texts})
 
 
 def form_like(column: Column, given: Gaps) -> Form:

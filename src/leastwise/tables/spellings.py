@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from leastwise.arrays import Flags, Floats
 
 POINT, COMMA = ".", ","
@@ -24,3 +26,12 @@ class Parsed(NamedTuple):
 
     values: Floats  # NaN where a text does not fit
     units: dict[str, Flags]  # which texts carry each unit; a bare value has the unit ""
+
+
+def date_text(days: float) -> str:
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as this value."""
+    return repr(value).removesuffix(".0")

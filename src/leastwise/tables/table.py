@@ -121,9 +121,14 @@ class Table:
         """Yield `function(batch, part_index)` for every part, in order."""
         return self.executor.stream(_loading(function, self.missing_codes), self.parts)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it is one part, on this machine."""
+        return len(self.parts) == 1 and isinstance(self.executor, Threads)
+
     def serial(self) -> "Table":
         """The same table, scanned without starting threads."""
-        if len(self.parts) == 1 or not isinstance(self.executor, Threads):
+        if self.is_small or not isinstance(self.executor, Threads):
             return self
         return replace(self, executor=Threads(1))
 

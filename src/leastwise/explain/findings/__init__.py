@@ -1,6 +1,6 @@
 """What is wrong with a model, in plain words."""
 
-from leastwise.explain.findings import columns, counts, residuals, rows, validation, wild
+from leastwise.explain.findings import columns, counts, repeats, residuals, rows, validation, wild
 from leastwise.explain.findings.evidence import Evidence, Shortfall
 from leastwise.finding import Finding
 
@@ -23,7 +23,7 @@ def find_all(evidence: Evidence) -> tuple[list[Finding], list[Finding]]:
         *dataset.main.table.findings,
         *(dataset.test.table.findings if dataset.test else ()),
     ]
-    for module in (counts, columns, validation, residuals, rows, wild):
+    for module in (counts, columns, validation, residuals, rows, repeats):
         for check in module.CHECKS:
             findings += check(evidence)
     ranked = sorted(dict.fromkeys(findings), key=lambda finding: RANKING.index(finding.code))

@@ -1,0 +1,149 @@
+"""Finding the codes of a table from its own values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.tables.missing_codes.ends import Ends, Found, scan_ends, with_gaps
+from leastwise.tables.missing_codes.rules import (
+    LAST_DAY,
+    LEAST_OTHER_VALUES,
+    USUAL,
+    code_of,
+    is_far,
+    is_isolated,
+    is_usual_code,
+    is_whole_code,
+    literal_values,
+)
+from leastwise.tables.table import MissingCode, Table
+
+_PROBED_ROWS = 64
+
+
+def find_missing_codes(table: Table, examined: Sequence[int], literal: Sequence[str]) -> Table:
+    """The table, with the codes in its `examined` columns as gaps."""
+    ends = scan_ends(table, _suspects(table, examined))
+    if not ends:
+        return table
+    spared, found = literal_values(literal), Found()
+    for at, column_ends in ends.items():
+        if table.columns[at].role == "number":
+            found[at] = _own_codes(column_ends, spared)
+        elif LAST_DAY.low not in spared and min(column_ends) < LAST_DAY.low:
+            found[at] = [LAST_DAY]
+    known = {end: code for codes in found.values() for code in codes for end in code[1:]}
+    numbers = [at for at in examined if table.columns[at].role == "number"]
+    sharing = [at for at in numbers if not known.keys().isdisjoint(table.ranges[:, at].tolist())]
+    ends |= scan_ends(table, [at for at in sharing if at not in ends])
+    for at in sharing:
+        found[at] = list(dict.fromkeys([*found.get(at, ()), *_borrowed_codes(ends[at], known)]))
+    return with_gaps(table, {at: found[at] for at in sorted(found) if found[at]}, ends)
+
+
+def _suspects(table: Table, examined: Sequence[int]) -> list[int]:
+    """The columns whose lowest or highest value may be a code of their own.
+
+    The first rows clear most of the others: more rows could only bring the rest nearer.
+    """
+    lows, highs = table.ranges.tolist()
+    candidates = [
+        at
+        for at in examined
+        if highs[at] in USUAL
+        or highs[at] >= LAST_DAY.low
+        or lows[at] in USUAL
+        or (lows[at] < 0 and lows[at].is_integer() and lows[at] != -highs[at])
+    ]
+    dates = [at for at in candidates if table.columns[at].role == "date"]
+    numbers = np.array([at for at in candidates if at not in dates], dtype=np.intp)
+    suspects = [at for at in dates if highs[at] >= LAST_DAY.low]
+    if not len(numbers):
+        return suspects
+    head = table.head(numbers, _PROBED_ROWS)
+    is_rest = (head > table.ranges[0, numbers]) & ~np.isin(head, list(USUAL))
+    rest_lows = head.min(axis=0, where=is_rest, initial=np.inf).tolist()
+    rest_highs = head.max(axis=0, where=is_rest, initial=-np.inf).tolist()
+    for at, low, high in zip(numbers.tolist(), rest_lows, rest_highs, strict=True):
+        if (
+            low > high
+            or is_usual_code(lows[at], low, high)
+            or is_usual_code(highs[at], low, high)
+            or is_whole_code(lows[at], low, high)
+        ):
+            suspects.append(at)
+    return suspects
+
+
+def _own_codes(ends: Ends, literal: set[float]) -> list[MissingCode]:
+    """The codes that a column of numbers establishes without help from the others."""
+
+    def may_be_code(value: float) -> bool:
+        return value in USUAL and USUAL[value].low not in literal
+
+    rest, codes = list(ends), list[MissingCode]()
+    below = len(list(takewhile(lambda value: value < 0 and may_be_code(value), rest)))
+    above = len(list(takewhile(lambda value: value > 0 and may_be_code(value), reversed(rest))))
+    # Several codes on one end count together, if the innermost stands apart from the rest.
+    for count in range(below, 0, -1):
+        others = rest[count:]
+        if len(others) >= LEAST_OTHER_VALUES and is_usual_code(
+            rest[count - 1], others[0], others[max(len(others) - above, 1) - 1]
+        ):
+            codes, rest = [USUAL[value] for value in rest[:count]], others
+            break
+    for count in range(above, 0, -1):
+        others = rest[:-count]
+        if len(others) >= LEAST_OTHER_VALUES and is_usual_code(rest[-count], others[0], others[-1]):
+            codes, rest = codes + [USUAL[value] for value in rest[-count:]], others
+            break
+    lowest, *others = rest
+    if (
+        len(others) >= LEAST_OTHER_VALUES
+        and ends[lowest].total > 1
+        and lowest not in literal
+        and lowest != -others[-1]
+        and is_whole_code(lowest, others[0], others[-1])
+    ):
+        codes.append(code_of(f"{lowest:.0f}"))
+    return codes
+
+
+def _borrowed_codes(ends: Ends, known: Mapping[float, MissingCode]) -> list[MissingCode]:
+    """The codes, established by any column, that are isolated on the ends of this one."""
+    rest = [value for value in ends if value not in known]
+    return [
+        known[value]
+        for value in ends
+        if value in known
+        # With -1 and one other value, the column has two classes.
+        and len(rest) >= (1 if value in USUAL else 2)
+        and is_isolated(value, rest[0], rest[-1])
+    ]
+
+
+class FarValue(NamedTuple):
+    column: str
+    value: float
+    rows: int
+    rest: tuple[float, float]  # the range of the other values
+
+
+def repeated_far_values(
+    table: Table, positions: Sequence[int], literal: Sequence[str]
+) -> Iterator[FarValue]:
+    """The extremes of these columns that repeat, and lie three spans of the rest beyond it."""
+    numbers = [at for at in positions if table.columns[at].role == "number"]
+    for at, ends in scan_ends(table, numbers).items():
+        values = list(ends)
+        for value, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
+            if (
+                len(rest) >= LEAST_OTHER_VALUES
+                and ends[value].total > 1
+                and is_far(value, rest[0], rest[-1], 3)
+                and USUAL.get(value, code_of(repr(value))).low not in literal_values(literal)
+            ):
+                name = table.columns[at].name
+                yield FarValue(name, value, ends[value].total, (rest[0], rest[-1]))
