@@ -40,6 +40,10 @@ def describe_target(final: Fitted, loss: str, smear: Smear | None) -> Target:
         if [label.casefold() for label in classes] == ["false", "true"]:
             return Target(column.name, classes=(False, True))
         return Target(column.name, classes=classes)
+    if column.role == "date" and not values:
+        table = dataset.main.table
+        has_times = (table.ranges[:, table.positions[column.name]] % 1).any()
+        return Target(column.name, transform, correction, date_unit="s" if has_times else "D")
     whole = values and all(value.is_integer() for value in values)
     return Target(
         column.name, transform, correction, tuple(map(int, values or ())) if whole else values

@@ -14,7 +14,7 @@ from leastwise.design.predictor import Predictor
 from leastwise.design.rows import Rows, runs
 from leastwise.model.parameters import ExactIntervals, Parameters
 from leastwise.solvers.losses import probability
-from leastwise.tables import MISSING, Column
+from leastwise.tables import MISSING, Column, as_dates
 from leastwise.tables.extremes import extremes
 
 Answers = dict[str, np.typing.NDArray[np.generic]]
@@ -93,6 +93,8 @@ class Evaluator:
             answers["prediction"] = (
                 mean + target.correction if summed else (mean + shift) * target.correction - shift
             )
+        if target.date_unit:
+            answers = {name: as_dates(days, target.date_unit) for name, days in answers.items()}
         return dict(answers), strange
 
     def _margins(self, rows: Rows, level: float) -> tuple[Floats | float, Floats | float]:

@@ -27,7 +27,7 @@ class Model:
     """A fitted linear model with its whole encoding.
 
     `data` is anything that `fit` reads; columns are matched by name. The `reading` keywords are
-    names, sheet, separator, encoding, na, literal, threads and scheduler.
+    names, header, sheet, separator, encoding, na, literal, unreadable, threads and scheduler.
     """
 
     def __init__(self, parameters: Parameters, protected: Sequence[Path] = ()) -> None:
@@ -49,7 +49,7 @@ class Model:
         return self.parameters.target.classes
 
     def predict(self, data: Any, **reading: Any) -> NDArray[Any]:
-        """One prediction a row: a number, or a logistic model's label."""
+        """One prediction a row: a number, a date, or a logistic model's label."""
         return self.answers(data, **reading)["prediction"]
 
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
@@ -58,10 +58,10 @@ class Model:
             raise InputError("Only a logistic model gives probabilities. Use predict.")
         return np.asarray(self.answers(data, **reading)["probability"], dtype=np.float64)
 
-    def predict_interval(self, data: Any, level: float = 0.95, **reading: Any) -> Floats:
+    def predict_interval(self, data: Any, level: float = 0.95, **reading: Any) -> NDArray[Any]:
         """Rows × (low, high): where a new value falls with probability `level`."""
         answers = self.answers(data, level, **reading)
-        return np.column_stack([answers["low"], answers["high"]]).astype(np.float64)
+        return np.column_stack([answers["low"], answers["high"]])
 
     def answers(self, data: Any, interval: float | None = None, **reading: Any) -> Answers:
         """The columns that `leastwise predict` writes."""

@@ -15,6 +15,8 @@ class Target(NamedTuple):
     # Turns the back-transformed prediction into a mean: a factor for logs, a sum for sqrt.
     correction: float | None = None
     classes: tuple[str | float | int | bool, ...] | None = None
+    # For a target of dates, what predictions are rounded to: "D" for days or "s" for seconds.
+    date_unit: str | None = None
 
 
 class ExactIntervals(NamedTuple):

@@ -201,7 +201,9 @@ def _target(entry: dict[str, Any], loss: str) -> Target:
             "classes",
         )
     correction = None if correction is None else _float(correction, "correction")
-    return Target(_typed(entry["name"], str, "target"), transform, correction, classes)
+    date_unit = entry.get("date_unit")
+    _require(date_unit in (None, "D", "s"), "date_unit")
+    return Target(_typed(entry["name"], str, "target"), transform, correction, classes, date_unit)
 
 
 def _column(entry: dict[str, Any]) -> tuple[Column, Lesson]:

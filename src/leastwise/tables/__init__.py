@@ -8,7 +8,7 @@ from leastwise.tables.output import csv_text, write_rows
 from leastwise.tables.read import read_table
 from leastwise.tables.request import ReadSettings, Wanted
 from leastwise.tables.roles import is_named_like_id
-from leastwise.tables.spellings import date_text, number_text
+from leastwise.tables.spellings import as_dates, date_text, number_text
 from leastwise.tables.table import MISSING, UNSEEN, Batch, Column, Table
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Table",
     "TrainedCodes",
     "Wanted",
+    "as_dates",
     "csv_text",
     "date_text",
     "find_column",

@@ -45,7 +45,10 @@ def floats(array: Array) -> Floats:
 
 
 def from_numpy(values: NDArray[Any]) -> Array:
-    """Numbers, booleans or text, with NaN and None as null."""
+    """Numbers, booleans, dates or text, with NaN and None as null."""
+    if values.dtype.kind == "M":
+        stamps = from_numpy(values.astype("M8[s]").view(np.int64)).cast(pa.timestamp("s"))
+        return stamps.cast(pa.date32()) if values.dtype == "M8[D]" else stamps
     if values.dtype.kind == "b":
         return from_numpy(values.view(np.uint8)).cast(pa.bool_())
     if values.dtype.kind not in "iuf":

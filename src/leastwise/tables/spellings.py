@@ -1,9 +1,10 @@
 """The rival ways to read text as a number or a date."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leastwise.arrays import Flags, Floats
 
@@ -26,6 +27,12 @@ class Parsed(NamedTuple):
 
     values: Floats  # NaN where a text does not fit
     units: dict[str, Flags]  # which texts carry each unit; a bare value has the unit ""
+
+
+def as_dates(days: Floats, unit: str) -> NDArray[Any]:
+    """Days since 1970 as dates of the years 1 to 9999, to the nearest day ("D") or second ("s")."""
+    ticks = np.clip(days, -719_162, 2_932_896) * (1 if unit == "D" else 86_400)
+    return np.rint(ticks).astype(np.int64).view(f"M8[{unit}]")
 
 
 def date_text(days: float) -> str:

@@ -56,15 +56,16 @@ def predict_row(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
     notes = [str(each.message) for each in caught if each.category is PredictionWarning]
     if len(typical) > _MOST_FIELDS:
         notes.append(f"Columns after the first {_MOST_FIELDS} keep their typical values.")
+    shown = str if model.classes or model.parameters.target.date_unit else number
     value, detail = answers["prediction"][0], ""
     if model.classes:
         detail = f'{answers["probability"][0]:.1%} chance of "{model.classes[1]}"'
     elif "low" in answers:
-        low, high = number(answers["low"][0]), number(answers["high"][0])
+        low, high = shown(answers["low"][0]), shown(answers["high"][0])
         detail = f"{_INTERVAL:.0%} interval: {low} to {high}"
     return {
         "target": model.parameters.target.name,
-        "prediction": str(value) if model.classes else number(value),
+        "prediction": shown(value),
         "detail": detail,
         "notes": " ".join(notes),
     }
