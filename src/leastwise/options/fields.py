@@ -121,6 +121,7 @@ class Options:
     cv_epochs: int | None = _option("solver", "count", "in each fold (default: as --epochs)", "N")
 
     names: tuple[str, ...] | None = _option("reading", "texts", "names for the columns", "NAME")
+    header: int | None = _option("reading", "count", "the header's line; 0 for none", "N")
     sheet: str | None = _option("reading", "text", "the sheet of a workbook", "NAME")
     separator: str | None = _option("reading", "text", "what stands between cells", "TEXT")
     encoding: str | None = _option("reading", "text", "the file's text encoding", "NAME")
@@ -130,6 +131,12 @@ class Options:
     literal: tuple[str, ...] | None = _option(
         "reading", "texts", "spellings that are values and not gaps, such as NA or -999", "TEXT"
     )
+    unreadable: str | None = _option(
+        "reading",
+        "choice",
+        "what to do with stray text among numbers or dates (default: refuse)",
+        choices=("refuse", "gap"),
+    )
     threads: int | None = _option("reading", "count", "(default: every core)", "N")
     scheduler: str | None = _option("reading", "text", "a Dask scheduler to work on", "ADDRESS")
 
@@ -137,11 +144,13 @@ class Options:
     def read_settings(self) -> ReadSettings:
         return ReadSettings(
             names=self.names,
+            header=self.header,
             sheet=self.sheet,
             separator=self.separator,
             encoding=self.encoding,
             na=self.na or (),
             literal=self.literal or (),
+            unreadable=self.unreadable,
             threads=self.threads,
             scheduler=self.scheduler,
         )

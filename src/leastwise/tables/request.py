@@ -10,13 +10,17 @@ class ReadSettings:
     """The user's overrides of what is otherwise found from the file, and where to do the work."""
 
     names: tuple[str, ...] | None = None
+    header: int | None = None  # its line, from 1; 0 if there is none
     sheet: str | None = None
     separator: str | None = None
     encoding: str | None = None
     na: tuple[str, ...] = ()
     literal: tuple[str, ...] = ()
+    unreadable: str | None = None  # "refuse" or "gap"
     threads: int | None = None
     scheduler: str | None = None
+    # Columns that the table is expected to have. They pick a workbook's sheet.
+    sought: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

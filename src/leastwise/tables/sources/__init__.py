@@ -17,7 +17,7 @@ def open_source(
         from leastwise.tables.sources.paths import open_files
 
         return open_files(os.fspath(data), settings), attached
-    refuse_unused(settings, "a table in memory", "sheet", "separator", "encoding")
+    refuse_unused(settings, "a table in memory", "header", "sheet", "separator", "encoding")
     if library_of(data) == "dask":
         from leastwise.tables.sources.partitions import open_partitions
 
