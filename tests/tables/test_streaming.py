@@ -87,9 +87,10 @@ def test_later_scans_need_neither_the_file_nor_a_named_copy(saved, tmp_path, mon
 
 
 def test_a_full_disk_is_explained(saved, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(store, "write_all", full)
+    monkeypatch.setattr(store, "nameless_file", lambda _: Full())
     with pytest.raises(InputError, match=r"No space left on device.*TMPDIR"):
         read(saved(as_csv(a=range(ROWS), b=range(ROWS))))

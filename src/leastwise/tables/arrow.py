@@ -1,6 +1,7 @@
 """Moving between NumPy and Arrow by their buffers, since Arrow's own converters import pandas."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from leastwise.arrays import Flags, Floats
-from leastwise.tables.strings import Strings
 
 Array: TypeAlias = Any
 
@@ -55,9 +55,21 @@ def from_numpy(values: NDArray[Any]) -> Array:
         cells = values.tolist()
         absent = np.array([cell is None or cell != cell for cell in cells], dtype=bool)
         return without(text_array(map(str, cells)), from_numpy(absent))
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
-    array = pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    array = wrapped(values)
     return without(array, pc.is_nan(array)) if values.dtype.kind == "f" else array
+
+
+def wrapped(values: NDArray[Any] | Array) -> Array:
+    """NumPy's numbers as they are, with NaN for NaN. An Arrow array is passed through."""
+    if not isinstance(values, np.ndarray):
+        return values
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def unwrapped(array: Array) -> NDArray[Any]:
+    """The inverse of `wrapped`."""
+    return to_numpy(array, array.type.to_pandas_dtype(), 0)
 
 
 def without(array: Array, unwanted: Array) -> Array:
@@ -68,20 +80,16 @@ def without(array: Array, unwanted: Array) -> Array:
 
 
 def text_array(texts: Iterable[str]) -> Array:
-    return from_strings(Strings.of(texts)).cast(pa.string())
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.array([0, *accumulate(map(len, encoded))], dtype=np.int32)
+    return pa.StringArray.from_buffers(
+        len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
+    )
 
 
-def from_strings(strings: Strings) -> Array:
-    buffers = [None, pa.py_buffer(strings.offsets[:]), pa.py_buffer(strings.data[:])]
-    return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)
-
-
-def to_strings(array: Array) -> Strings:
-    if len(array) == 0:
-        return Strings.of([])
-    _, offsets, data = array.cast(pa.large_string()).buffers()
-    bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
-    return Strings(bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
+def has_byte(array: Array, byte: int) -> bool:
+    """Whether the buffer behind a text array holds this byte. It is far quicker than a search."""
+    return bool((np.frombuffer(array.buffers()[2] or b"", np.uint8) == byte).any())
 
 
 def matching(array: Array, pattern: str) -> Flags:

@@ -27,7 +27,7 @@ def from_arrow(column: arrow.Array, form: Form) -> Cells:
             return Values(arrow.floats(array))
         return _from_dictionary(array.dictionary_encode(), form)
     if types.is_integer(kind) and form.wants_text:
-        return _encoded(array.dictionary_encode())  # floats would merge long codes
+        return text_of(array.dictionary_encode())  # floats would merge long codes
     if kind == pa.float32():
         return from_array(arrow.to_numpy(array, np.float32, np.nan), form)
     if types.is_integer(kind) or types.is_floating(kind) or types.is_null(kind):
@@ -52,14 +52,14 @@ def _from_dictionary(array: arrow.Array, form: Form) -> Cells:
             return from_arrow(array, form)
         array = array.dictionary_encode()
     try:
-        return replace(_encoded(array), declared_category=True)
+        return replace(text_of(array), declared_category=True)
     except pa.ArrowException:
         return Unreadable(str(array.dictionary.type))
 
 
-def _encoded(array: arrow.Array) -> Text:
+def text_of(array: arrow.Array) -> Text:
     codes = arrow.to_numpy(array.indices.cast(pa.int32()), np.int32, -1)
-    return Text(codes, arrow.to_strings(array.dictionary.cast(pa.large_string())))
+    return Text(codes, array.dictionary.cast(pa.large_string()))
 
 
 def _from_text(array: arrow.Array, form: Form) -> Cells:
@@ -69,7 +69,7 @@ def _from_text(array: arrow.Array, form: Form) -> Cells:
             values = from_array(arrow.floats(numbers), form)
             assert isinstance(values, Values)
             return replace(values, from_text=True)
-    return _encoded(array.dictionary_encode())
+    return text_of(array.dictionary_encode())
 
 
 def _plain_numbers(array: arrow.Array, form: Form) -> arrow.Array | None:

@@ -59,6 +59,7 @@ class Reading:
         for position, (name, values) in enumerate(attached.items(), width):
             apart[position] = self._attach(name, values)
         self._beside: Run | None = None
+        self._apart = apart.keys() & plan.forms.keys()
         if apart:
             forms = {position: plan.forms[position] for position in apart if position in plan.forms}
             keep = () if matrix is None else plan.keep
@@ -94,14 +95,15 @@ class Reading:
     ) -> Table:
         """The table of `columns`, which lie at `origins` in the source."""
         source, places, beside = self._source, np.array(origins, dtype=np.intp), self._beside
-        apart = beside.columns if beside else {}
+        apart = self._apart
         if beside:
             chosen = {position: decisions[position] for position in apart}
-            beside = Typing(chosen, self._plan).apply(beside)
+            [beside] = Typing.of(chosen, self.profiles, self._plan).apply([beside])
         parts: Sequence[Any]
         if source.matrix is None:
             own = {at: decision for at, decision in decisions.items() if at not in apart}
-            parts, sizes = self._loaded.parts(Typing(own, self._plan), places, beside)
+            typing = Typing.of(own, self.profiles, self._plan)
+            parts, sizes = self._loaded.parts(typing, places, beside)
         else:
             sizes = [rows.stop - rows.start for rows in self._bounds]
             parts = [

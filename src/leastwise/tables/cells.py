@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from leastwise.errors import InputError
 from leastwise.tables.gaps import USUAL_GAPS, Gaps
-from leastwise.tables.store import Stored
-from leastwise.tables.strings import Strings
+from leastwise.tables.labels import Labels
 
 # A NumPy array, a list or an Arrow array.
 RawColumn: TypeAlias = Any
@@ -37,7 +36,7 @@ class Form:
 class Values:
     """Numbers, or dates as days since 1970, with NaN in the gaps."""
 
-    data: Stored
+    data: NDArray[Any]
     kind: Literal["number", "date"] = "number"
     from_text: bool = False
 
@@ -46,8 +45,8 @@ class Values:
 class Text:
     """Each row's position in `labels`, or -1 for a null."""
 
-    data: Stored
-    labels: Strings
+    data: NDArray[Any]
+    labels: Labels
     declared_category: bool = False
 
 
@@ -136,7 +135,7 @@ def cells_of(raw: RawColumn, form: Form) -> Cells:
 def from_array(array: NDArray[Any], form: Form) -> Cells:
     kind = array.dtype.kind
     if kind == "b" and form.into != "numbers":
-        return Text(array.view(np.int8), Strings.of(["False", "True"]), declared_category=True)
+        return Text(array.view(np.int8), ["False", "True"], declared_category=True)
     if kind in "OUST":
         return _from_objects((array.astype(str) if kind == "S" else array).tolist(), form)
     if kind == "m":
@@ -160,7 +159,7 @@ def _distinct_as_text(array: NDArray[Any]) -> Text:
         labels = ["" if np.isnat(day) else np.datetime_as_string(day, "auto") for day in distinct]
     else:
         labels = (distinct + 0).astype(str).tolist()  # adding 0 turns -0.0 into 0.0
-    return Text(codes.astype(np.int32), Strings.of(labels))
+    return Text(codes.astype(np.int32), labels)
 
 
 _NUMBER_TYPES = (int, float, np.integer, np.floating, type(None))
@@ -181,4 +180,6 @@ def _from_objects(cells: Any, form: Form) -> Cells:
     positions: dict[str, int] = {}
     texts = ("" if cell is None else str(cell) for cell in cells)
     codes = [positions.setdefault(text, len(positions)) for text in texts]
-    return Text(np.array(codes, dtype=np.int32), Strings.of(positions))
+    # Half a surrogate pair could not be written to any output.
+    labels = [text.encode(errors="replace").decode() for text in positions]
+    return Text(np.array(codes, dtype=np.int32), labels)

@@ -1,14 +1,19 @@
 """The one pass that reads a source, on threads or on a cluster, and the parts that come of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from leastwise.arrays import Ints
 from leastwise.progress import report_progress
 from leastwise.scan import Threads
+from leastwise.tables.gaps import Gaps
+from leastwise.tables.labels import Coding, Labels
 from leastwise.tables.parts import Rows, cut, part_bounds, span_of
-from leastwise.tables.runs import Plan, Run, Survey, Typed, Typing, digest
+from leastwise.tables.runs import Plan, Run, Survey, Typing, digest, labels_of
 from leastwise.tables.sources.source import RawRows, Share, Source
 from leastwise.tables.store import Store
 
@@ -47,8 +52,12 @@ class LocalLoad:
     def parts(
         self, typing: Typing, origins: Ints, beside: Run | None
     ) -> tuple[list[Any], list[int]]:
-        runs = list(self._threads.stream(lambda run, _: typing.apply(run, self._store), self._runs))
-        width = len(runs[0].columns) + (len(beside.columns) if beside else 0)
+        groups = typing.grouped(self._runs, attrgetter("label_count"))
+        typed = self._threads.stream(lambda group, _: typing.apply(group, self._store), groups)
+        runs = list(chain.from_iterable(typed))
+        width = (
+            len(typing.spellings) + len(typing.codings) + len(beside.positions if beside else ())
+        )
         bounds = part_bounds(self.survey.rows, width)
         parts = [
             Rows(rows.stop - rows.start, origins, spans, beside=span_of(beside, rows))
@@ -78,14 +87,27 @@ class ClusterLoad:
         submit, start = self._cluster.submit, 0
         parts, sizes = [], []
         filled = [pair for pair in zip(self._digests, self._sizes, strict=True) if pair[1]]
-        for digested, size in filled or [(self._digests[0], 0)]:
-            runs = submit(_type_share, digested, typing)
+        digests, share_sizes = zip(*filled or [(self._digests[0], 0)], strict=True)
+        own_codes = self._codes_by_share(typing, digests)
+        for digested, size, codes in zip(digests, share_sizes, own_codes, strict=True):
+            runs = submit(partial(_type_share, typing.spellings, codes), digested)
             for rows in part_bounds(size, len(self._plan.forms)):
                 extra = beside and _excerpt(beside, slice(start + rows.start, start + rows.stop))
                 parts.append(submit(_part_maker(rows, origins, extra), runs))
                 sizes.append(rows.stop - rows.start)
             start += size
         return parts, sizes
+
+    def _codes_by_share(self, typing: Typing, digests: Sequence[Any]) -> Iterator[dict[int, Ints]]:
+        """The codes of each share's own labels, so that no task is sent all the levels."""
+        categories = list(typing.codings)
+
+        def labels_in(digested: tuple[list[Run], Survey], _: int) -> dict[int, Labels]:
+            return {at: labels_of(digested[1].profiles[at]) for at in categories}
+
+        shares = self._cluster.stream(labels_in, digests) if categories else [{}] * len(digests)
+        for group in typing.grouped(shares, lambda share: sum(map(len, share.values()))):
+            yield from typing.codes(group)
 
 
 def _digest_share(share: Share, plan: Plan) -> tuple[list[Run], Survey]:
@@ -95,16 +117,24 @@ def _digest_share(share: Share, plan: Plan) -> tuple[list[Run], Survey]:
         total.extend(survey, plan)
         if run.rows:
             runs.append(run)
+    for profile in total.profiles.values():
+        labels_of(profile)  # merged here, and not by whoever receives them
     return runs or [_no_rows(plan)], total
 
 
-def _type_share(digested: tuple[list[Run], Survey], typing: Typing) -> list[Run]:
-    return [typing.apply(run) for run in digested[0]]
+def _type_share(
+    spellings: Mapping[int, tuple[str, Gaps]],
+    codes: Mapping[int, Ints],
+    digested: tuple[list[Run], Survey],
+) -> list[Run]:
+    runs, survey = digested
+    codings = {at: Coding(labels_of(survey.profiles[at]), own) for at, own in codes.items()}
+    return Typing(spellings, codings).apply(runs)
 
 
 def _excerpt(run: Run, rows: slice) -> Run:
-    columns = {position: Typed(typed.read(rows)) for position, typed in run.columns.items()}
-    return Run(rows.stop - rows.start, columns)
+    columns = {position: run.column(position)[rows] for position in run.positions}
+    return Run(rows.stop - rows.start, columns, {}, {})
 
 
 def _part_maker(rows: slice, origins: Ints, beside: Run | None) -> Callable[[Sequence[Run]], Rows]:

@@ -10,18 +10,18 @@ from leastwise.tables import arrow
 from leastwise.tables.arrow_cells import spelled_gaps
 from leastwise.tables.dates import parse_dates
 from leastwise.tables.gaps import Gaps
+from leastwise.tables.labels import Labels, as_arrow
 from leastwise.tables.numerals import parse_numbers
 from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, Parsed
-from leastwise.tables.strings import Strings
 
 _FULL_WIDTH = r"[\x{ff01}-\x{ff5e}]"
 
 
 def parse_labels(
-    labels: Strings, spellings: Sequence[str], gaps: Gaps
+    labels: Labels, spellings: Sequence[str], gaps: Gaps
 ) -> dict[str, tuple[Parsed, Flags]]:
     """For each spelling, the values and which labels are gaps. A label may be neither."""
-    texts = pc.utf8_trim_whitespace(arrow.from_strings(labels))
+    texts = pc.utf8_trim_whitespace(as_arrow(labels))
     wide = pc.match_substring_regex(texts, _FULL_WIDTH)
     if wide.true_count:
         # Only these: the same normal form would turn 10² into 102.

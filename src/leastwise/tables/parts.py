@@ -11,6 +11,7 @@ import numpy as np
 
 from leastwise.arrays import Ints, Numbers, gather, is_sparse
 from leastwise.tables.runs import Run
+from leastwise.tables.store import loaded
 
 PART_CELLS = 4_000_000
 # Each part yields a columns × columns summary, which must stay small beside the part.
@@ -62,7 +63,7 @@ def cut(runs: Sequence[Run], bounds: Sequence[slice]) -> list[list[Span]]:
 
 @dataclass(frozen=True, slots=True)
 class Rows:
-    """A part, which is its own batch since it reads each column only when asked.
+    """A part and, once its runs are loaded, its batch.
 
     A column lies in `beside` if it is there, and otherwise in `matrix` or else in `spans`.
     """
@@ -77,17 +78,18 @@ class Rows:
         return sum(sys.getsizeof(span.run) for span in self.spans)
 
     def load(self) -> "Rows":
-        return self
+        spans = [Span(run.load(), rows) for run, rows in self.spans]
+        return Rows(self.size, self.origins, spans, self.matrix, self.beside) if spans else self
 
     def numbers(self, positions: Ints, rows: Ints | None = None) -> Numbers:
         origins = self.origins[positions]
-        is_one_beside = self.beside and len(origins) == 1 and origins[0] in self.beside.run.columns
+        is_one_beside = self.beside and len(origins) == 1 and self.beside.run.has(origins[0])
         if self.matrix is None or is_one_beside:
             return self._gather(origins, rows)
         if self.beside is None:
             return self._from_matrix(origins, rows)
         apart = np.zeros(len(origins), dtype=bool)
-        for origin in self.beside.run.columns:
+        for origin in self.beside.run.positions:
             apart |= origins == origin
         count_apart = np.count_nonzero(apart)
         if not count_apart:
@@ -107,31 +109,30 @@ class Rows:
 
     def codes(self, position: int) -> Ints:
         origin = int(self.origins[position])
-        pieces = [run.columns[origin].read(rows) for run, rows in self._spans_of(origin)]
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return np.concatenate([run.column(origin)[rows] for run, rows in self._spans_of(origin)])
 
     def kept(self) -> list[Any]:
         import pyarrow as pa
 
         spans = self.spans or ([self.beside] if self.beside else [])
         tables = [
-            pa.ipc.open_stream(pa.py_buffer(span.run.kept[:])).read_all()[span.rows]
-            for span in spans
-            if span.run.kept is not None
+            pa.Table.from_arrays([*kept.values()], [*map(str, kept)])[rows]
+            for run, rows in spans
+            if (kept := loaded(run.kept))
         ]
         if not tables:
             return []
         return list(pa.concat_tables(tables, promote_options="permissive").columns)
 
     def _spans_of(self, origin: int) -> Sequence[Span]:
-        return [self.beside] if self.beside and origin in self.beside.run.columns else self.spans
+        return [self.beside] if self.beside and self.beside.run.has(origin) else self.spans
 
     def _gather(self, origins: Ints, picked: Ints | None) -> Numbers:
         out = np.empty((self.size if picked is None else len(picked), len(origins)), order="F")
         for column, origin in zip(out.T, origins.tolist(), strict=True):
             start = filled = 0
             for run, rows in self._spans_of(origin):
-                values = run.columns[origin].read(rows)
+                values = run.column(origin)[rows]
                 stop = start + len(values)
                 if picked is not None:
                     values = values[picked[filled : picked.searchsorted(stop)] - start]

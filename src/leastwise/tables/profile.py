@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from leastwise import limits
 from leastwise.arrays import Flags
 from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values
+from leastwise.tables.gaps import USUAL_GAPS, Gaps
+from leastwise.tables.labels import LabelCounts, as_list
 from leastwise.tables.levels import excerpt, level_of
 from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START
 
@@ -19,6 +22,8 @@ SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS)
 # The groups of a tally that are not a unit.
 GAP, STRAY = "<gap>", "<stray>"
 TYPED = "<typed>"
+# Up to this many, looking at labels one by one is quicker than parsing them all in Arrow.
+_FEW_LABELS = 1_000
 
 
 class Seen(NamedTuple):
@@ -37,7 +42,7 @@ class Seen(NamedTuple):
 Tally = dict[str, Seen]
 
 
-@dataclass(slots=True)
+@dataclass
 class Profile:
     rows: int = 0
     nulls: int = 0
@@ -53,7 +58,9 @@ class Profile:
     # Cells that came as text.
     texts: int = 0
     distinct: int = 0  # summed over runs, so an upper bound
-    levels: Counter[str | None] | None = field(default_factory=Counter)  # None: too many
+    labels: LabelCounts | None = None  # None: no text, or too many
+    has_too_many_labels: bool = False
+    gaps: Gaps = USUAL_GAPS
     tallies: dict[str, Tally] = field(default_factory=dict)
     # The first cell that two rival spellings both read, and differently.
     ambiguous: Tally = field(default_factory=dict)
@@ -69,10 +76,7 @@ class Profile:
             self.serial_range = min(lows), max(highs)
         else:
             self.serial_range = None
-        if self.levels is not None and later.levels is not None:
-            self.levels.update(later.levels)
-        if later.levels is None or _too_many(len(self.levels or ()) - 1, form):
-            self.levels = None
+        self._extend_labels(later, form)
         for spelling, (low, high) in later.ranges.items():
             known_low, known_high = self.ranges.get(spelling, (low, high))
             self.ranges[spelling] = min(low, known_low), max(high, known_high)
@@ -89,6 +93,34 @@ class Profile:
         self.declared_category |= later.declared_category
         self.unreadable = self.unreadable or later.unreadable
 
+    def _extend_labels(self, later: "Profile", form: Form) -> None:
+        self.gaps = form.gaps
+        self.has_too_many_labels |= later.has_too_many_labels
+        if self.labels and later.labels:
+            self.labels.extend(later.labels)
+        elif later.labels:
+            self.labels = LabelCounts(*later.labels.merged())
+        if self.labels and _too_many(self.labels.at_least, form):
+            self.has_too_many_labels = True
+        if self.has_too_many_labels:
+            self.labels = None
+
+    @cached_property
+    def levels(self) -> Counter[str | None] | None:
+        """The cells of each level, in order of appearance; None if there are too many.
+
+        This visits every label, so it is for the profile of the whole column.
+        """
+        if self.has_too_many_labels:
+            return None
+        levels = Counter[str | None]()
+        if self.labels:
+            labels, counts = self.labels.merged()
+            for text, count in zip(as_list(labels), counts.tolist(), strict=True):
+                if count:
+                    levels[level_of(text, self.gaps)] += count
+        return levels
+
     def count(self, spelling: str, group: str) -> int:
         seen = self.tallies.get(spelling, {}).get(group)
         return seen.cells if seen else 0
@@ -103,8 +135,9 @@ class Profile:
         return sum(map(bool, (self.numbers, self.dates, self.texts - self.count(POINT, GAP)))) > 1
 
 
-def _too_many(levels: int, form: Form) -> bool:
-    return levels > limits.LEVELS and not form.any_level_count
+def _too_many(labels: int, form: Form) -> bool:
+    # Several labels may be one level, or gaps, so the exact count is left to the role.
+    return labels // 2 > limits.LEVELS and not form.any_level_count
 
 
 def _extend_tally(tally: Tally, later: Tally, offset: int) -> None:
@@ -122,7 +155,7 @@ def profile_of(cells: Cells, rows: int, form: Form) -> Profile:
 
 
 def _profile_values(cells: Values, form: Form) -> Profile:
-    values = cells.data[:]
+    values = cells.data
     profile = Profile(len(values))
     if not len(values):
         return profile
@@ -157,23 +190,16 @@ def _serial_range(values: NDArray[Any]) -> tuple[float, float] | None:
 
 
 def _profile_text(cells: Text, form: Form) -> Profile:
-    codes, labels = cells.data[:], cells.labels
+    codes, labels = cells.data, cells.labels
     counts = np.bincount(codes + 1, minlength=len(labels) + 1)
     nulls, counts = int(counts[0]), counts[1:]
     profile = Profile(len(codes), nulls, texts=len(codes) - nulls)
     profile.declared_category = cells.declared_category
     used = counts > 0
     profile.distinct = int(np.count_nonzero(used))
-    texts = None
-    # Several labels may be one level, or gaps, so the exact count is left to the merge.
-    if _too_many(profile.distinct // 2, form):
-        profile.levels = None
-    else:
-        texts, levels = labels.to_list(), Counter[str | None]()
-        for text, count in zip(texts, counts.tolist(), strict=True):
-            if count:
-                levels[level_of(text, form.gaps)] += count
-        profile.levels = levels
+    profile.gaps, profile.has_too_many_labels = form.gaps, _too_many(profile.distinct, form)
+    if not profile.has_too_many_labels:
+        profile.labels = LabelCounts(labels, counts)
     if form.into == "levels" or (cells.declared_category and form.into == "any"):
         return profile
 
@@ -185,9 +211,10 @@ def _profile_text(cells: Text, form: Form) -> Profile:
                 row = int(flagged[codes[:64]].argmax())
                 row = row if flagged[codes[row]] else int(flagged[codes].argmax())
                 total, distinct = int(counts[members].sum()), int(members.sum())
-                seen[group] = Seen(total, distinct, row, labels[codes[row]])
+                seen[group] = Seen(total, distinct, row, str(labels[int(codes[row])]))
         return seen
 
+    texts = as_list(labels) if isinstance(labels, list) or len(labels) <= _FEW_LABELS else None
     if texts is not None and not any(map(VALUE_START.match, texts)):
         spelled = form.gaps.among_values
         gaps = np.array([text.strip().lower() in spelled for text in texts], dtype=bool)

@@ -1,23 +1,26 @@
 """Runs of rows, from raw cells to typed columns. This is all that a worker does to read."""
 
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.finding import Finding
-from leastwise.tables.cells import Cells, Form, RawColumn, Text, Unreadable, Values, cells_of
+from leastwise.tables.cells import Form, RawColumn, Text, Values, cells_of
+from leastwise.tables.gaps import Gaps
+from leastwise.tables.labels import Coding, Labels, as_arrow, as_list
 from leastwise.tables.levels import LevelIndex
 from leastwise.tables.profile import Profile, profile_of
 from leastwise.tables.roles import Decision
 from leastwise.tables.sources.source import Fault, RawRows
-from leastwise.tables.store import Store, Stored
-from leastwise.tables.strings import Strings
+from leastwise.tables.store import Held, Store, loaded
 from leastwise.tables.table import MISSING
+
+T = TypeVar("T")
 
 _MOST_FINDINGS = 5
 
@@ -63,109 +66,169 @@ class Survey:
             raise InputError(f"Row {self.fault.row + 1:,} {self.fault.problem}")
 
 
-class Typed(NamedTuple):
-    """Values, or positions in a `lookup` of values or level codes."""
-
-    data: Stored
-    lookup: Stored | None = None
-
-    def read(self, rows: slice) -> NDArray[Any]:
-        return self.data[rows] if self.lookup is None else self.lookup[:][self.data[rows]]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Run:
-    """Consecutive rows. Its columns are `Cells` until roles are decided, and then `Typed`."""
+    """Consecutive rows. The columns that came as text are `Text` until `Typing` has seen them."""
 
     rows: int
-    columns: dict[int, Any]
-    kept: Stored | None = None  # an Arrow stream
+    values: Held
+    texts: Held
+    kept: Held  # Arrow arrays of cells, for the output
+    label_count: int = 0
 
     def __sizeof__(self) -> int:
         # Dask moves a value between workers freely if it believes it to be small.
-        return sys.getsizeof(self.columns) + 8 * self.rows * len(self.columns)
+        return 8 * self.rows * (len(self.values) + len(self.texts) + len(self.kept))
+
+    def load(self) -> "Run":
+        return Run(self.rows, loaded(self.values), loaded(self.texts), self.kept)
+
+    @property
+    def positions(self) -> set[int]:
+        return {*loaded(self.values), *loaded(self.texts)}
+
+    def has(self, position: int) -> bool:
+        return position in loaded(self.values) or position in loaded(self.texts)
+
+    def column(self, position: int) -> NDArray[Any]:
+        """Of a typed run. Load the run first if more than one column is wanted."""
+        texts = loaded(self.texts)
+        column = (texts if position in texts else loaded(self.values))[position]
+        if isinstance(column, np.ndarray):
+            return column
+        from leastwise.tables.arrow import unwrapped
+
+        return unwrapped(column)
 
 
 def digest(raw: RawRows, plan: Plan, store: Store | None) -> tuple[Run, Survey]:
     """Parse and summarise raw rows."""
     if raw.fault:
-        return Run(0, {}), Survey(0, {}, fault=raw.fault)
-    columns, profiles = {}, {}
+        return Run(0, {}, {}, {}), Survey(0, {}, fault=raw.fault)
+    values, texts, profiles = {}, {}, {}
     for position, form in plan.forms.items():
         cells = cells_of(raw.columns[position], form)
         profiles[position] = profile_of(cells, raw.rows, form)
-        columns[position] = _set_aside(cells, store) if store else cells
-    kept = None
-    if plan.keep:
-        kept = _serialised([raw.columns[position] for position in plan.keep])
-    run = Run(raw.rows, columns, store.keep(kept) if store and kept is not None else kept)
+        if isinstance(cells, Values):
+            values[position] = cells.data
+        elif isinstance(cells, Text):
+            texts[position] = cells
+    kept = {position: _as_arrow(raw.columns[position]) for position in plan.keep}
+    run = Run(raw.rows, values, texts, kept, sum(len(text.labels) for text in texts.values()))
+    if store:
+        packed = {position: _as_dictionary(text) for position, text in texts.items()}
+        run = replace(
+            run, values=store.keep(values), texts=store.keep(packed), kept=store.keep(kept)
+        )
     return run, Survey(raw.rows, profiles, list(raw.findings))
 
 
-def _set_aside(cells: Cells, store: Store) -> Cells:
-    if isinstance(cells, Unreadable):
-        return cells
-    if isinstance(cells, Text):
-        labels = Strings(store.keep(cells.labels.offsets[:]), store.keep(cells.labels.data[:]))
-        cells = replace(cells, labels=labels)
-    return replace(cells, data=store.keep(cells.data[:]))
-
-
-def _serialised(columns: list[RawColumn]) -> NDArray[np.uint8]:
+def _as_arrow(column: RawColumn) -> Any:
     import pyarrow as pa
 
     from leastwise.tables import arrow
 
-    def as_arrow(column: RawColumn) -> arrow.Array:
-        if isinstance(column, pa.Array | pa.ChunkedArray):
-            return column
-        try:
-            return pa.array(column, from_pandas=True)
-        except (pa.ArrowException, TypeError):
-            return arrow.from_numpy(np.fromiter(column, object))
-
-    table = pa.Table.from_arrays(list(map(as_arrow, columns)), list(map(str, range(len(columns)))))
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return np.frombuffer(sink.getvalue(), np.uint8)
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError):
+        return arrow.from_numpy(np.fromiter(column, object))
 
 
+def _as_dictionary(text: Text) -> Any:
+    import pyarrow as pa
+
+    from leastwise.tables import arrow
+
+    indices = arrow.without(arrow.wrapped(text.data), arrow.from_numpy(text.data < 0))
+    return pa.DictionaryArray.from_arrays(indices, as_arrow(text.labels), safe=False)
+
+
+def _texts_of(run: Run) -> Mapping[int, Text]:
+    texts = loaded(run.texts)
+    if all(isinstance(text, Text) for text in texts.values()):
+        return texts
+    import pyarrow as pa
+
+    from leastwise.tables.arrow_cells import text_of
+
+    # The labels are copied, so that holding them does not hold the run.
+    unpacked = {position: text_of(dictionary) for position, dictionary in texts.items()}
+    return {at: Text(text.data, pa.concat_arrays([text.labels])) for at, text in unpacked.items()}
+
+
+@dataclass(frozen=True)
 class Typing:
     """Gives runs their decided roles. Only each run's distinct texts are looked at again."""
 
-    def __init__(self, decisions: Mapping[int, Decision], plan: Plan) -> None:
-        self._used = {
-            position: (decision.spelling, plan.forms[position].gaps)
-            for position, decision in decisions.items()
-            if decision.column.role != "unused"
-        }
-        self._indices = {
-            position: LevelIndex(decision.column.levels, plan.forms[position].gaps)
-            for position, decision in decisions.items()
-            if decision.column.role == "category"
-        }
+    spellings: Mapping[int, tuple[str, Gaps]]  # of numbers and dates
+    codings: Mapping[int, Coding]  # of categories
 
-    def apply(self, run: Run, store: Store | None = None) -> Run:
-        columns = {}
-        for position in self._used:
-            cells = run.columns[position]
-            if isinstance(cells, Text):
-                lookup = self._lookup(position, cells.labels)
-                columns[position] = Typed(cells.data, store.keep(lookup) if store else lookup)
-            elif position in self._indices or not isinstance(cells, Values):
-                # A run with no value at all cannot show that it belongs to a category.
-                columns[position] = Typed(np.broadcast_to(np.int32(MISSING), run.rows))
-            else:
-                columns[position] = Typed(cells.data)
-        return Run(run.rows, columns, run.kept)
+    @classmethod
+    def of(
+        cls, decisions: Mapping[int, Decision], profiles: Mapping[int, Profile], plan: Plan
+    ) -> "Typing":
+        spellings, codings = {}, {}
+        for position, decision in decisions.items():
+            column, gaps = decision.column, plan.forms[position].gaps
+            if column.role == "category":
+                labels = labels_of(profiles[position])
+                codes = map(LevelIndex(column.levels, gaps).code, as_list(labels))
+                codings[position] = Coding(labels, np.fromiter(codes, np.int32, len(labels)))
+            elif column.role != "unused":
+                spellings[position] = decision.spelling, gaps
+        return cls(spellings, codings)
 
-    def _lookup(self, position: int, labels: Strings) -> NDArray[Any]:
-        """What each label stands for, and last what a null does."""
-        if index := self._indices.get(position):
-            return np.array([*map(index.code, labels.to_list()), MISSING], dtype=np.int32)
+    def grouped(self, items: Iterable[T], label_count: Callable[[T], int]) -> Iterator[list[T]]:
+        """Groups with more labels than the codings have, so that looking them up is linear."""
+        enough = 3 * sum(len(coding.labels) for coding in self.codings.values())
+        group, labels = [], 0
+        for item in items:
+            group.append(item)
+            labels += label_count(item)
+            if labels >= enough:
+                yield group
+                group, labels = [], 0
+        if group:
+            yield group
+
+    def codes(self, pieces: Sequence[Mapping[int, Labels]]) -> list[dict[int, Ints]]:
+        """For each piece, the codes of its labels in each category."""
+        found: list[dict[int, Ints]] = [{} for _ in pieces]
+        for position, coding in self.codings.items():
+            having = [index for index, piece in enumerate(pieces) if position in piece]
+            codes = coding.look_up([pieces[index][position] for index in having])
+            for index, own in zip(having, codes, strict=True):
+                found[index][position] = own
+        return found
+
+    def apply(self, runs: Sequence[Run], store: Store | None = None) -> list[Run]:
+        labels = [
+            {at: text.labels for at, text in _texts_of(run).items() if at in self.codings}
+            for run in (runs if self.codings else ())
+        ]
+        pairs = zip(runs, self.codes(labels) or [{}] * len(runs), strict=True)
+        return [self._typed(run, codes, store) for run, codes in pairs]
+
+    def _typed(self, run: Run, codes: Mapping[int, Ints], store: Store | None) -> Run:
+        # A run with no value at all cannot show that it belongs to a category.
+        typed = {at: np.full(run.rows, MISSING, np.int32) for at in self.codings if at not in codes}
+        for position, text in _texts_of(run).items():
+            # The last entry is what a null stands for.
+            if position in codes:
+                typed[position] = np.append(codes[position], np.int32(MISSING))[text.data]
+            elif position in self.spellings:
+                typed[position] = np.append(self._values(position, text.labels), np.nan)[text.data]
+        return Run(run.rows, run.values, store.keep(typed) if store else typed, run.kept)
+
+    def _values(self, position: int, labels: Labels) -> Floats:
         from leastwise.tables.parsing import parse_labels
 
-        spelling, gaps = self._used[position]
+        spelling, gaps = self.spellings[position]
         parsed, _ = parse_labels(labels, [spelling], gaps)[spelling]
-        return np.append(parsed.values, np.nan)
+        return parsed.values
+
+
+def labels_of(profile: Profile) -> Labels:
+    return profile.labels.merged()[0] if profile.labels else []

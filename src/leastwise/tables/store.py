@@ -1,18 +1,23 @@
 """Where parsed columns wait for later scans: in memory up to a budget, and then on disk."""
 
+import mmap
+import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leastwise.errors import InputError
 
 MEMORY_BYTES = 256_000_000
+# A mapping holds a file descriptor, and a part may be made of thousands of short runs.
+_LEAST_MAPPED_BYTES = 1_000_000
+
+# NumPy or Arrow arrays of one length, by their position in the source.
+Columns: TypeAlias = Mapping[int, Any]
 
 
 @contextmanager
@@ -31,62 +36,79 @@ def nameless_file(owner: object) -> IO[bytes]:
     """A file that lasts as long as `owner`. It has no name, so not even a kill leaves it behind."""
     import tempfile
 
-    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-    weakref.finalize(owner, file.close)
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    weakref.finalize(owner, file.raw.close)
     return file
 
 
-def write_all(file: IO[bytes], data: memoryview) -> None:
-    # An unbuffered write that fills the disk is cut short, and only the next one fails.
-    while data:
-        data = data[file.write(data) :]
+class Spilled(NamedTuple):
+    """An Arrow stream in the store's file."""
+
+    store: "Store"
+    offset: int
+    size: int
+
+
+Held: TypeAlias = Columns | Spilled
+
+
+def loaded(held: Held) -> Columns:
+    return held.store.read(held.offset, held.size) if isinstance(held, Spilled) else held
 
 
 class Store:
-    """Holds flat arrays. The file is read, not mapped, since mapped pages count as memory."""
-
     def __init__(self) -> None:
         self._room = MEMORY_BYTES
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def keep(self, array: NDArray[Any]) -> "Stored":
+    def has_room(self, columns: Columns) -> bool:
+        """Whether the columns may stay in memory. If so, they are counted against the budget."""
         with self._lock:
-            self._room -= array.nbytes
-            fits = self._room >= 0
-        if fits or array.size == 0:
-            # Holding Arrow's own buffers would pin nearly as much again in its allocator.
-            return array.copy()
+            self._room -= sum(column.nbytes for column in columns.values())
+            return self._room >= 0
+
+    def keep(self, columns: Columns) -> Held:
+        return copied(columns) if self.has_room(columns) or not columns else self.spill(columns)
+
+    def spill(self, columns: Columns) -> Spilled:
+        import pyarrow as pa
+
+        from leastwise.tables.arrow import wrapped
+
+        table = pa.Table.from_arrays([*map(wrapped, columns.values())], [*map(str, columns)])
         with self._lock, temporary_space():
-            self._file = self._file or nameless_file(self)
-            offset = self._file.seek(0, 2)
-            write_all(self._file, np.ascontiguousarray(array).data.cast("B"))
-        return Spilled(self, offset, array.dtype, len(array))
+            self._file = file = self._file or nameless_file(self)
+            start = file.seek(0, os.SEEK_END)
+            with pa.ipc.new_stream(file, table.schema) as writer:
+                writer.write_table(table)
+            file.flush()
+            return Spilled(self, start, file.tell() - start)
 
-    def read_into(self, out: NDArray[Any], offset: int) -> None:
-        file: Any = self._file
-        with self._lock:
-            file.seek(offset)
-            file.readinto(out)
+    def read(self, offset: int, size: int) -> Columns:
+        """Only this stretch is mapped, and only while in use, since its pages count as memory."""
+        import pyarrow as pa
 
+        from leastwise.tables.arrow import whole
 
-@dataclass(frozen=True, slots=True)
-class Spilled:
-    """An array on disk. Slicing reads it."""
-
-    store: Store
-    offset: int
-    dtype: np.dtype[Any]
-    length: int
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        start, stop, _ = rows.indices(self.length)
-        out = np.empty(stop - start, self.dtype)
-        self.store.read_into(out, self.offset + start * self.dtype.itemsize)
-        return out
+        assert self._file is not None
+        if size < _LEAST_MAPPED_BYTES:
+            with self._lock:
+                self._file.seek(offset)
+                stream = pa.py_buffer(self._file.read(size))
+        else:
+            lead = offset % mmap.ALLOCATIONGRANULARITY
+            pages = mmap.mmap(
+                self._file.fileno(), lead + size, access=mmap.ACCESS_READ, offset=offset - lead
+            )
+            stream = pa.py_buffer(pages)[lead:]
+        table = pa.ipc.open_stream(stream).read_all()
+        return dict(zip(map(int, table.column_names), map(whole, table.columns), strict=True))
 
 
-Stored: TypeAlias = NDArray[Any] | Spilled
+def copied(columns: Columns) -> Columns:
+    """Holding Arrow's own buffers would pin nearly as much again in its allocator."""
+    return {
+        position: column.copy() if isinstance(column, np.ndarray) else column
+        for position, column in columns.items()
+    }

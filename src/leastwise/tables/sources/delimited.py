@@ -260,7 +260,7 @@ class _Reader:
         """A cell that has swallowed the rows after it, which would otherwise be lost unseen."""
         separator = self.dialect.separator
         for column in columns:
-            if not (arrow.to_strings(column).data[:] == ord("\n")).any():
+            if not arrow.has_byte(column, ord("\n")):
                 continue
             for row in np.flatnonzero(arrow.matching(column, r"\n")).tolist():
                 cell = column[row].as_py()

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from leastwise.errors import InputError
-from leastwise.tables.store import nameless_file, temporary_space, write_all
+from leastwise.tables.store import nameless_file, temporary_space
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 
@@ -31,8 +32,8 @@ class File:
         file = cls(Path(os.devnull), label)
         with temporary_space():
             file._copy = nameless_file(file)
-            while block := stream.read(1 << 20):
-                write_all(file._copy, memoryview(block))
+            shutil.copyfileobj(stream, file._copy)
+            file._copy.flush()
         file.path = Path(f"/dev/fd/{file._copy.fileno()}")
         file._stamp = file._stat()
         file.size = file._stamp[0]
