@@ -87,7 +87,7 @@ def test_the_ridge_grid_grows_down_while_its_weakest_value_is_best():
     # As in a spectrum, the signal lies in directions that the columns hardly vary in.
     latent, spreads = rng.normal(size=(1120, 90)), np.geomspace(1, 1e-8, 90)
     X = latent * spreads @ np.linalg.qr(rng.normal(size=(90, 90)))[0]
-    y = latent[:, 24:36].sum(axis=1) + 0.5 * rng.normal(size=1120)
+    y = latent[:, 36:46].sum(axis=1) + 0.5 * rng.normal(size=1120)
     data = {"data": X[:120], "target": y[:120], "test": (X[120:], y[120:])}
     result, usual = lw.fit(**data), lw.fit(**data, grid=[1e-6, 10, 30])
     assert 0 < result.strength < 1e-7

@@ -151,7 +151,7 @@ def test_early_folds_that_extrapolate_a_trend_do_not_decide():
     days = np.arange(3000)
     weekday = np.array([0, 10, 11, 11, 10, 9, 1])[days % 7]
     # A boom and a bust, and then a steady rise.
-    trend = np.interp(days, [0, 400, 800, 3000], [0, 25, -10, 25])
+    trend = np.interp(days, [0, 400, 800, 3000], [-20, 20, 0, 10])
     frame = pd.DataFrame({"day": days, "weekday": (days % 7).astype(str).astype(object) + "th"})
     frame["y"] = weekday + trend + np.random.default_rng(0).normal(size=3000)
     result = lw.fit(frame, "y", split="time")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, largest
+from leastwise.arrays import Floats, Ints, dense, largest
 from leastwise.design.piece import Piece
 from leastwise.selection.folds import Fold
 
@@ -103,8 +103,11 @@ class _Tails(NamedTuple):
         ]
 
 
-def suspect_columns(fold: Fold, reach: float) -> Ints:
-    """The stack columns whose extremes and variance leave room for cells that far out."""
+def suspect_columns(fold: Fold, reach: float, even_sparse: bool = False) -> Ints:
+    """The stack columns whose extremes and variance leave room for cells that far out.
+
+    Nearly every sparse column does, so those are passed over unless `even_sparse`.
+    """
     marginals, dataset = fold.encoding.marginals, fold.dataset
     census, layout = dataset.main.census, fold.encoding.basis.layout
     low, high = np.append(marginals.low, census.low), np.append(marginals.high, census.high)
@@ -118,7 +121,8 @@ def suspect_columns(fold: Fold, reach: float) -> Ints:
         return suspects
     is_flag = (low[suspects] == 0) & (high[suspects] == 1)
     is_feature = suspects != layout.target
-    is_exempt = np.where(is_feature, dataset.main.table.sparse, dataset.main.classes is not None)
+    skips_features = dataset.main.table.sparse and not even_sparse
+    is_exempt = np.where(is_feature, skips_features, dataset.main.classes is not None)
     suspects = suspects[~is_flag & ~is_exempt & (variance[suspects] > 0) & (high > low)[suspects]]
     farthest: Ints = suspects[largest(extent[suspects] ** 2 / variance[suspects], _MOST_COLUMNS)]
     return farthest
@@ -132,10 +136,11 @@ def far_cells(fold: Fold, columns: Ints, reach: float) -> list[FarCell]:
 
     def on_piece(piece: Piece) -> list[_Tails]:
         numbers, rows = piece.rows(basis).numbers, piece.cells.row_numbers
-        return [
-            _Tails.of(piece.y if at == basis.layout.target else numbers[:, at].astype(float), rows)
+        values = [
+            piece.y if at == basis.layout.target else dense(numbers[:, [at]])[:, 0].astype(float)
             for at in picked
         ]
+        return [_Tails.of(each, rows) for each in values]
 
     tails = fold.dataset.scan_training(
         "Checking rows", fold.split, on_piece, lambda a, b: list(map(_Tails.merged, a, b))

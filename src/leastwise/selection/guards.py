@@ -60,7 +60,7 @@ def without_inflated_scales(fold: Fold) -> Fold:
     scale the other rows need a huge weight, which the weakest ridge would take away.
     """
     encoding, reach = fold.encoding, max(_FAR_DEVIATIONS, (3 * fold.encoding.marginals.rows) ** 0.5)
-    cells = far_cells(fold, suspect_columns(fold, reach), reach)
+    cells = far_cells(fold, suspect_columns(fold, reach, even_sparse=True), reach)
     if not cells:
         return fold
     inverse_scale = encoding.inverse_scale.copy()
