@@ -144,6 +144,9 @@ def _float(value: Any, what: str) -> float:
 def _parameters(document: dict[str, Any]) -> Parameters:
     if document["version"] == 1:
         document = document | {"version": 2, "missing_codes": None}
+        # It does not say whether names such as x1 were an array's, and they were taken to be.
+        for entry in document["columns"]:
+            entry["spelling"]["array_width"] = str(len(document["columns"]))
     _require(document["version"] == VERSION, "version")
     for name in ("loss", "penalty"):
         _require(document[name] in OPTIONS[name].choices, name)

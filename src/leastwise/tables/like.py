@@ -18,7 +18,7 @@ from leastwise.tables.roles import Candidate, Decision, infinity_error
 from leastwise.tables.runs import Plan
 from leastwise.tables.sources import open_source
 from leastwise.tables.sources.source import Source
-from leastwise.tables.table import Column, Table
+from leastwise.tables.table import ARRAY_WIDTH, Column, Table
 
 
 def read_like(
@@ -54,7 +54,7 @@ def read_like(
     forms = {
         position: form_like(column, spelled[position])
         for position, column in used.items()
-        if not plain or position >= width or column.role == "category" or column.spelling
+        if not plain or position >= width or column.role == "category" or _is_spelled(column)
     }
     forms |= {position: Form(gaps=spelled[position]) for position in extra}
     kept = []
@@ -87,11 +87,28 @@ def read_like(
     return reading.table(read, [*origins, *extra], decisions)
 
 
+def _is_spelled(column: Column) -> bool:
+    return bool(column.spelling and column.spelling.keys() != {ARRAY_WIDTH})
+
+
+def _names_decide(source: Source, positions: Mapping[str, int], columns: Sequence[Column]) -> bool:
+    """An array's invented names mean something only to a model that picked columns by them."""
+    if not source.bare:
+        return True
+    is_as_wide = len(positions) == len(columns)
+    if is_as_wide and not all(column.name in positions for column in columns):
+        return False
+    if "x0" not in positions:
+        return True  # a frame, whose names are numbers
+    trained = {column.spelling.get(ARRAY_WIDTH) for column in columns if column.spelling} - {None}
+    return str(len(positions)) in trained or bool(trained and not is_as_wide)
+
+
 def _match(source: Source, names: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
     """Where each column that is used lies in the source."""
     positions = dict(zip(names, range(len(names)), strict=True))
     used = [column.name for column in columns if column.role != "unused"]
-    if all(map(positions.__contains__, used)):
+    if all(map(positions.__contains__, used)) and _names_decide(source, positions, columns):
         return {name: positions[name] for name in used}
     if source.bare:
         for order in ([column.name for column in columns], used):

@@ -25,7 +25,7 @@ from leastwise.tables.roles import (
 from leastwise.tables.runs import Plan
 from leastwise.tables.sources import open_source
 from leastwise.tables.sources.source import Source
-from leastwise.tables.table import Column, Table
+from leastwise.tables.table import ARRAY_WIDTH, Column, Table
 
 
 def read_table(data: Any, settings: ReadSettings, wanted: Wanted) -> Table:
@@ -72,6 +72,8 @@ def read_deciding(
             continue
         columns[position] = remember_gaps(column, gaps[position])
         findings += notes
+    if source.bare:
+        columns = _noting_array_width(columns, duties[: len(source.names)], wanted)
     table = reading.table([columns[at] for at in origins], origins, decisions, findings)
     # A row weight is never a gap, so it has no codes.
     examined = [
@@ -80,6 +82,20 @@ def read_deciding(
         if columns[origin].role in ("number", "date") and duties[origin] != "number"
     ]
     return find_missing_codes(table, examined, settings.literal)
+
+
+def _noting_array_width(
+    columns: list[Column], own_duties: Sequence[Duty | None], wanted: Wanted
+) -> list[Column]:
+    """If a model will not have an array's columns all and in order, it must know such an array."""
+    if (
+        wanted.features is None
+        and set(own_duties) <= {"optional", "category"}
+        and all(column.role != "unused" for column in columns)
+    ):
+        return columns
+    noted = {ARRAY_WIDTH: str(len(own_duties))}
+    return [column._replace(spelling={**(column.spelling or {}), **noted}) for column in columns]
 
 
 def _duties(names: Sequence[str], wanted: Wanted, is_matrix: bool) -> list[Duty | None]:

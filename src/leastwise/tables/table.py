@@ -20,6 +20,8 @@ Role = Literal["number", "category", "date", "unused"]
 # Category codes that are not a position in `Column.levels`.
 MISSING = -1
 UNSEEN = -2
+# In the spelling of columns that were picked from an array by their invented names.
+ARRAY_WIDTH = "array_width"
 
 
 class Column(NamedTuple):
