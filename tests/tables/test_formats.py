@@ -40,7 +40,7 @@ FRAMES = {
     "pandas objects": lambda: pd.DataFrame(COLUMNS, dtype=object),
     "pandas nullable": lambda: pd.DataFrame(COLUMNS).convert_dtypes(),
     "pandas typed": lambda: pd.DataFrame(COLUMNS).astype(
-        {"town": pd.CategoricalDtype(["Oak", "Elm", "Ash"]), "code": float, "sold": "M8[s]"}
+        {"town": pd.CategoricalDtype(["Oak", "Ash", "Elm"]), "code": float, "sold": "M8[s]"}
     ),
     "polars": lambda: pl.DataFrame(COLUMNS),
     "polars lazy": lambda: pl.LazyFrame(COLUMNS).cast({"town": pl.Categorical}),

@@ -1,7 +1,8 @@
-from datetime import date
+from datetime import date, time
 
+import pandas as pd
 import pytest
-from tables.reading import cells, column, messages, read, roles
+from tables.reading import cells, column, like, messages, read, roles
 
 from leastwise import limits
 from leastwise.errors import InputError
@@ -30,6 +31,12 @@ def one_column(saved):
         (["3,5 €", "4 €"], [3.5, 4]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["12 kg", "7.5kg"], [12, 7.5]),
+        (["74 bhp", "0", "90 bhp"], [74, 0, 90]),
+        (["59.9 m2", "61m²"], [59.9, 61]),
+        (["1.2 kg/m3", "2 kg/m³"], [1.2, 2]),
+        (["06:00", "6:00 PM", "36:00"], [0.25, 0.75, 1.5]),
+        (["0:22:30", "1 days 12:00:00"], [1 / 64, 1.5]),
+        (["1", "***", "---", "..", "#SPILL!"], [1, *[None] * 4]),
         (["(35)", "35-", "−2", "+1e3"], [-35, -35, -2, 1000]),
         (["５９．９", " 1 "], [59.9, 1]),
         (["1", "NA", "n/a", "?", "#DIV/0!", "None", "-", "", "2"], [1, *[None] * 7, 2]),
@@ -61,6 +68,51 @@ def test_a_date_is_days_since_1970(one_column, text, hours):
     table = one_column([text, "n/a", text])
     assert roles(table)["v"] == "date"
     assert cells(table, "v") == [MARCH_4 + hours / 24, None, MARCH_4 + hours / 24]
+
+
+@pytest.mark.parametrize(
+    ("unit", "style"),
+    [("M", style) for style in ("%b-%y", "%m/%Y", "%YM%m", "%Y %b", "%B %Y")]
+    + [("Q", style) for style in ("%YQ%q", "%Y-Q%q", "Q%q %Y")],
+)
+def test_a_month_or_quarter_is_its_first_day(one_column, unit, style):
+    periods = pd.period_range("1998-01", periods=30, freq=unit)
+    table = one_column(periods.strftime(style))
+    assert roles(table)["v"] == "date"
+    assert cells(table, "v") == (periods.start_time - pd.Timestamp(0)).days.tolist()
+
+
+def test_the_days_of_a_month_are_not_taken_for_years(one_column):
+    assert roles(one_column([f"Jan-{day:02}" for day in range(1, 32)]))["v"] == "unused"
+
+
+def test_hours_that_come_round_again_are_levels_in_any_spelling(one_column):
+    table = one_column([f"{hour}:00" for hour in range(24)] * 3)
+    assert cells(like({"v": [time(8)], "y": [1]}, table), "v") == ["8:00"]
+
+
+def test_minutes_are_not_mixed_with_hours(one_column):
+    with pytest.raises(InputError, match='"1:00:10" in row 21'):
+        one_column([f"{minute}:30" for minute in range(40, 60)] + ["1:00:10"])
+
+
+def test_unreadable_cells_can_be_gaps_in_new_rows_too(one_column):
+    texts = [*range(1, 21), "900 - 950", "5000 kg"]
+    with pytest.raises(InputError, match="--unreadable gap"):
+        one_column(texts)
+    table = one_column(texts, unreadable="gap")
+    assert cells(table, "v") == [*range(1, 21), None, None]
+    assert (column(table, "v").missing, table.ranges[:, 0].tolist()) == (2, [1, 20])
+    assert '2 unreadable cells, taken as missing. The first is "900 - 950"' in messages(table)
+    new = {"v": ["ask", "7"], "y": [1, 2]}
+    assert cells(like(new, table), "v") == [None, 7]
+    with pytest.raises(InputError, match='"ask" in row 1'):
+        like(new, table, unreadable="refuse")
+
+
+@pytest.mark.parametrize(("odd", "role"), [("refused", "number"), ("3+", "category")])
+def test_a_band_is_not_lost_as_a_gap(one_column, odd, role):
+    assert roles(one_column(["1", "2", odd] * 5, unreadable="gap"))["v"] == role
 
 
 def test_one_late_date_settles_the_order_of_all(one_column):

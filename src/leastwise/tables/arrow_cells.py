@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leastwise.arrays import Floats
 from leastwise.tables import arrow
-from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values, from_array
+from leastwise.tables.cells import Cells, Form, MixedCells, Text, Unreadable, Values, from_array
 from leastwise.tables.gaps import Gaps
+from leastwise.tables.spellings import TYPED_POINT
 
 _PROBE_ROWS = 24
 
@@ -28,6 +30,11 @@ def from_arrow(column: arrow.Array, form: Form) -> Cells:
         return _from_dictionary(array.dictionary_encode(), form)
     if types.is_integer(kind) and form.wants_text:
         return text_of(array.dictionary_encode())  # floats would merge long codes
+    if types.is_decimal(kind):
+        digits = array.cast(pa.string())  # a direct cast to float may miss the nearest one
+        if form.into == "levels":
+            return text_of(digits.dictionary_encode())
+        return from_array(arrow.floats(digits), form)
     if kind == pa.float32():
         return from_array(arrow.to_numpy(array, np.float32, np.nan), form)
     if types.is_integer(kind) or types.is_floating(kind) or types.is_null(kind):
@@ -45,6 +52,29 @@ def from_arrow(column: arrow.Array, form: Form) -> Cells:
         return Unreadable(str(kind))
 
 
+def from_mixed(cells: MixedCells, form: Form) -> Cells:
+    texts, is_number = cells.texts, ~np.isnan(cells.numbers)
+    is_labelled = pa.types.is_dictionary(texts.type)
+    if form.into == "levels" or (is_labelled and form.into != "numbers") or not is_number.any():
+        return from_arrow(texts, form)
+    numbers = cells.numbers * (100 if cells.shown_as == "%" and form.in_percent else 1)
+    others = arrow.select(texts, ~is_number)
+    only_gaps = is_labelled or _without_gaps(others, form).null_count == len(others)
+    if only_gaps and not form.wants_text:
+        return replace(_values(numbers, form), shown_as=cells.shown_as)
+    digits = pc.replace_substring(arrow.from_numpy(numbers).cast(pa.string()), ".", TYPED_POINT)
+    # Whole numbers are left as they were written, since they may be long codes.
+    is_whole = arrow.matching(texts, r"^-?\d+$") & (numbers == cells.numbers)
+    labels = pc.coalesce(arrow.without(digits, arrow.from_numpy(is_whole)), texts.cast(pa.string()))
+    return text_of(labels.dictionary_encode())
+
+
+def _values(numbers: Floats, form: Form) -> Values:
+    values = from_array(numbers, form)
+    assert isinstance(values, Values)
+    return values
+
+
 def _from_dictionary(array: arrow.Array, form: Form) -> Cells:
     if array.dictionary.null_count or form.into == "numbers":
         array = array.dictionary_decode()
@@ -52,7 +82,7 @@ def _from_dictionary(array: arrow.Array, form: Form) -> Cells:
             return from_arrow(array, form)
         array = array.dictionary_encode()
     try:
-        return replace(text_of(array), declared_category=True)
+        return replace(text_of(array), declared_category=True, ordered=array.type.ordered)
     except pa.ArrowException:
         return Unreadable(str(array.dictionary.type))
 
@@ -66,9 +96,7 @@ def _from_text(array: arrow.Array, form: Form) -> Cells:
     if not form.wants_text and not form.keep_spelling:
         numbers = _plain_numbers(array, form)
         if numbers is not None:
-            values = from_array(arrow.floats(numbers), form)
-            assert isinstance(values, Values)
-            return replace(values, from_text=True)
+            return replace(_values(arrow.floats(numbers), form), from_text=True)
     return text_of(array.dictionary_encode())
 
 

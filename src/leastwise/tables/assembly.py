@@ -130,7 +130,7 @@ class Reading:
         if self._source.matrix is not None:
             ranges[:, : len(self._source.names)] = self.matrix_profile.ranges
         for position, decision in decisions.items():
-            ranges[:, position] = self.profiles[position].range_under(decision.spelling)
+            ranges[:, position] = decision.range_in(self.profiles[position])
         return ranges.take(origins, axis=1)
 
 

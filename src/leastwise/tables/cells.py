@@ -1,17 +1,21 @@
 """A run of one column's cells, from any source, in one of the few forms that the rest reads."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.arrays import Floats
 from leastwise.errors import InputError
 from leastwise.tables.gaps import USUAL_GAPS, Gaps
 from leastwise.tables.labels import Labels
+from leastwise.tables.spellings import CLOCKS, TYPED_POINT
 
-# A NumPy array, a list or an Arrow array.
+# A NumPy array, a list, an Arrow array or `MixedCells`.
 RawColumn: TypeAlias = Any
 
 
@@ -26,6 +30,8 @@ class Form:
     gaps: Gaps = USUAL_GAPS
     any_level_count: bool = False
     named_like_id: bool = False
+    strays_are_gaps: bool = False
+    in_percent: bool = False  # a cell that holds 0.12 and shows 12% is wanted as 12
 
     @property
     def wants_text(self) -> bool:
@@ -39,6 +45,7 @@ class Values:
     data: NDArray[Any]
     kind: Literal["number", "date"] = "number"
     from_text: bool = False
+    shown_as: str = ""  # "%" for fractions shown as percentages, or a clock for durations
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +55,7 @@ class Text:
     data: NDArray[Any]
     labels: Labels
     declared_category: bool = False
+    ordered: bool = False  # the labels are in an order that the user declared
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +66,15 @@ class Unreadable:
 
 
 Cells: TypeAlias = Values | Text | Unreadable
+
+
+@dataclass(frozen=True, slots=True)
+class MixedCells:
+    """A raw column in which each cell has a type of its own, as in a workbook or JSON."""
+
+    texts: Any  # an Arrow array of all the cells; a dictionary if the numbers stand for labels
+    numbers: Floats  # NaN where a cell is not a number
+    shown_as: str = ""
 
 
 def raw_column(values: Any, name: str) -> RawColumn:
@@ -113,8 +130,15 @@ def _from_pandas(series: Any) -> RawColumn:
         return series.to_numpy()
     import pyarrow as pa
 
-    held = series.dtype.categories.dtype if series.dtype.name == "category" else series.dtype
-    if held.name.startswith(("period", "interval")):
+    if series.dtype.name == "category":
+        series = getattr(series, "array", series)  # the Categorical behind a Series or an Index
+        categories = series.categories
+        if categories.dtype.name.startswith(("period", "interval")):
+            series = series.rename_categories(str).as_ordered()
+        elif not categories.is_monotonic_increasing:
+            # Categories that pandas found for itself are sorted, so this order is the user's.
+            series = series.as_ordered()
+    elif series.dtype.name.startswith(("period", "interval")):
         series = series.astype("string")
     try:
         return pa.array(series, from_pandas=True)
@@ -127,9 +151,9 @@ def cells_of(raw: RawColumn, form: Form) -> Cells:
         return from_array(raw, form)
     if isinstance(raw, list | tuple | range):
         return _from_objects(raw, form)
-    from leastwise.tables.arrow_cells import from_arrow
+    from leastwise.tables.arrow_cells import from_arrow, from_mixed
 
-    return from_arrow(raw, form)
+    return from_mixed(raw, form) if isinstance(raw, MixedCells) else from_arrow(raw, form)
 
 
 def from_array(array: NDArray[Any], form: Form) -> Cells:
@@ -139,7 +163,8 @@ def from_array(array: NDArray[Any], form: Form) -> Cells:
     if kind in "OUST":
         return _from_objects((array.astype(str) if kind == "S" else array).tolist(), form)
     if kind == "m":
-        return from_array(array / np.timedelta64(1, "D"), form)
+        days = from_array(array / np.timedelta64(1, "D"), form)
+        return replace(days, shown_as=CLOCKS[1]) if isinstance(days, Values) else days
     if kind not in "biufM":
         return Unreadable(array.dtype.name)
     if form.wants_text:
@@ -159,14 +184,26 @@ def _distinct_as_text(array: NDArray[Any]) -> Text:
         labels = ["" if np.isnat(day) else np.datetime_as_string(day, "auto") for day in distinct]
     else:
         labels = (distinct + 0).astype(str).tolist()  # adding 0 turns -0.0 into 0.0
+        labels = [label.replace(".", TYPED_POINT) for label in labels]
     return Text(codes.astype(np.int32), labels)
 
 
-_NUMBER_TYPES = (int, float, np.integer, np.floating, type(None))
+_NUMBER_TYPES = (int, float, Decimal, np.integer, np.floating, type(None))
+_DURATION_TYPES = (timedelta, np.timedelta64)
+
+
+def _label(cell: Any) -> str:
+    if isinstance(cell, _DURATION_TYPES):
+        cell = np.timedelta64(cell) / np.timedelta64(1, "D")
+    if isinstance(cell, _NUMBER_TYPES):
+        return "" if cell is None else str(cell).replace(".", TYPED_POINT)
+    return str(cell)
 
 
 def _from_objects(cells: Any, form: Form) -> Cells:
     types = set(map(type, cells))
+    if types & {*_DURATION_TYPES} and types <= {*_DURATION_TYPES, type(None)}:
+        return from_array(np.array(cells, dtype="m8[us]"), form)
     has_booleans = bool in types or np.bool_ in types
     plain = all(issubclass(kind, (*_NUMBER_TYPES, np.bool_)) for kind in types)
     if plain and not form.wants_text and (form.into == "numbers" or not has_booleans):
@@ -178,7 +215,7 @@ def _from_objects(cells: Any, form: Form) -> Cells:
         if issubclass(kind, list | tuple | dict | set | complex | np.ndarray):
             return Unreadable(kind.__name__)
     positions: dict[str, int] = {}
-    texts = ("" if cell is None else str(cell) for cell in cells)
+    texts = cells if types == {str} else map(_label, cells)
     codes = [positions.setdefault(text, len(positions)) for text in texts]
     # Half a surrogate pair could not be written to any output.
     labels = [text.encode(errors="replace").decode() for text in positions]

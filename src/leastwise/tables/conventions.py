@@ -14,6 +14,7 @@ from leastwise.tables.spellings import (
     DECIMAL_MARKS,
     MONTH_FIRST,
     POINT,
+    ZERO,
 )
 
 
@@ -22,6 +23,7 @@ class Fit(NamedTuple):
 
     spelling: str
     unit: str
+    units: frozenset[str]  # those that count as values, such as "$" and none
     values: int
     gaps: int
     stray: Seen | None  # the cells that are neither
@@ -34,19 +36,19 @@ class Fit(NamedTuple):
 def fit_under(profile: Profile, spelling: str) -> Fit:
     groups = dict(profile.tallies.get(spelling, {}))
     gaps = groups.pop(GAP).cells if GAP in groups else 0
-    units = [group for group in groups if group != STRAY]
+    units = [group for group in groups if group not in (STRAY, ZERO)]
     unit = max(units, key=lambda group: groups[group].cells, default="")
     # A sum of money is the same with or without its sign. A percentage or a weight is not.
     currency = next((sign for sign in (unit, *units) if sign and sign in CURRENCIES), "")
     accepted = {"", currency} if unit in ("", currency) else {unit}
-    values = sum(groups.pop(group).cells for group in accepted if group in groups)
+    values = sum(groups.pop(group).cells for group in (*accepted, ZERO) if group in groups)
     stray = min(groups.values(), key=lambda seen: seen.row, default=None)
     if stray:
         stray = stray._replace(
             cells=sum(seen.cells for seen in groups.values()),
             distinct=sum(seen.distinct for seen in groups.values()),
         )
-    return Fit(spelling, max(accepted), values, gaps, stray)
+    return Fit(spelling, max(accepted), frozenset((*accepted, ZERO)), values, gaps, stray)
 
 
 def best_fit(profile: Profile, rivals: tuple[str, str]) -> Fit:

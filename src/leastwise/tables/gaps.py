@@ -1,7 +1,7 @@
 """The ways in which people write that a value is missing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from leastwise.tables.names import find_column, has_column
@@ -9,7 +9,10 @@ from leastwise.tables.request import ReadSettings
 
 # COLUMN=TEXT, as against a spelling such as ">=100".
 _FOR_ONE_COLUMN = re.compile(r"[^=]*\w[^=]*=")
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+_SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#ERROR!"),
+)
 
 # In a category the case matters: "Na" is sodium and "Nan" is a name.
 CATEGORY_GAPS = frozenset(
@@ -19,7 +22,8 @@ CATEGORY_GAPS = frozenset(
 # Among numbers and dates, in any case. "None" and "-" are real levels elsewhere.
 VALUE_GAPS = frozenset(
     {gap.lower() for gap in CATEGORY_GAPS}
-    | {"none", "missing", "n.a.", "nat", "-nan", "-", "--", "–", "—", ".", ".."}
+    | {"none", "missing", "n.a.", "nat", "-nan", "–", "—", "…"}
+    | {mark * count for mark in "-.*" for count in range(1, 13)}
 )
 
 
@@ -39,6 +43,10 @@ class Gaps(NamedTuple):
     def numbers(self) -> list[float]:
         """The spellings that are numbers, so that -200 also stands for -200.0."""
         return [number for text in self.na if (number := as_number(text)) is not None]
+
+    def knowing(self, levels: Iterable[str]) -> "Gaps":
+        """With any of these levels that look like gaps, such as NA, as values."""
+        return self._replace(literal=(*self.literal, *CATEGORY_GAPS.intersection(levels)))
 
     def is_missing_level(self, text: str) -> bool:
         return text in self.na or (text in CATEGORY_GAPS and text not in self.literal)

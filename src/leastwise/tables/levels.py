@@ -4,9 +4,19 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
+from typing import Any
 
-from leastwise.tables.gaps import Gaps, as_number
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise.tables.gaps import CATEGORY_GAPS, Gaps, as_number
+from leastwise.tables.labels import Labels, as_list
+from leastwise.tables.spellings import TYPED_POINT
 from leastwise.tables.table import MISSING, UNSEEN
+
+# Up to this many, looking at labels one by one is quicker than asking Arrow.
+MANY_LABELS = 1_000
 
 _BOOLEANS = {"false": "False", "true": "True"}
 # Full-width letters, the no-break space and marks of no width.
@@ -14,8 +24,11 @@ _LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     0xA0: 32,
     0x200B: None,
     0xFEFF: None,
+    ord(TYPED_POINT): ord("."),
 }
 _WHOLE_WITH_POINT = re.compile(r"-?\d+\.0+")
+_MAY_CHANGE = r"[^ -~]|^ | $|\.0+$|(?i)^(?:true|false)$"
+_TIME_OF_DAY = re.compile(r"0?(\d\d?:\d\d)(?::00(?:\.0+)?)?")
 
 
 def tidy(text: str) -> str:
@@ -27,6 +40,7 @@ def tidy(text: str) -> str:
 
 def excerpt(text: str) -> str:
     """A cell or line for a message: quoted, short and on one line."""
+    text = text.replace(TYPED_POINT, ".")
     shown = "".join(char if char.isprintable() else " " for char in text[:61].strip())
     return f'"{shown}"' if len(text) <= 60 else f'"{shown[:57]}..."'
 
@@ -38,6 +52,21 @@ def level_of(text: str, gaps: Gaps) -> str | None:
     if gaps.is_missing_level(text) or level in gaps.na:
         return None
     return _BOOLEANS.get(level.lower(), level)
+
+
+def levels_of(labels: Labels, gaps: Gaps) -> list[str | None]:
+    if isinstance(labels, list) or len(labels) < MANY_LABELS:
+        return [level_of(text, gaps) for text in as_list(labels)]
+    import pyarrow.compute as pc
+
+    from leastwise.tables import arrow
+
+    spelled = arrow.text_array([*CATEGORY_GAPS, *gaps.na]).cast(labels.type)
+    odd = arrow.matching(labels, _MAY_CHANGE) | arrow.flags(pc.is_in(labels, value_set=spelled))
+    levels: list[Any] = as_list(labels)
+    for at in np.flatnonzero(odd).tolist():
+        levels[at] = level_of(levels[at], gaps)
+    return levels
 
 
 def in_order(levels: Iterable[str]) -> tuple[str, ...]:
@@ -62,30 +91,32 @@ class LevelIndex:
     """Finds a cell among known levels: exactly, or else by value or case if only one fits."""
 
     def __init__(self, levels: Sequence[str], gaps: Gaps) -> None:
-        self._exact = dict(zip(levels, range(len(levels)), strict=True))
-        self._gaps = gaps
+        self._levels, self._gaps = levels, gaps.knowing(levels)
+        self._exact: dict[str | None, int] = dict(zip(levels, range(len(levels)), strict=True))
+        self._exact[None] = MISSING
 
     @cached_property
     def _loose(self) -> dict[object, int]:
         codes: dict[object, int] = {}
-        for level, code in self._exact.items():
+        for code, level in enumerate(self._levels):
             key = _loosely(level)
             codes[key] = UNSEEN if key in codes else code
         return codes
 
-    def code(self, text: str) -> int:
-        level = level_of(text, self._gaps)
-        if level is None:
-            return MISSING
-        if level in self._exact:
-            return self._exact[level]
-        return self._loose.get(_loosely(level), UNSEEN)
+    def codes(self, labels: Labels) -> NDArray[np.int32]:
+        levels = levels_of(labels, self._gaps)
+        codes = np.fromiter(map(self._exact.get, levels, repeat(UNSEEN)), np.int32, len(levels))
+        for at in np.flatnonzero(codes == UNSEEN).tolist():
+            codes[at] = self._loose.get(_loosely(levels[at] or ""), UNSEEN)
+        return codes
 
 
 def _loosely(level: str) -> object:
     """What survives a spreadsheet, which saves 007 as 7 and may save true as 1."""
     if level in _BOOLEANS.values():
         return int(level == "True")
+    if time := _TIME_OF_DAY.fullmatch(level):
+        return time[1]
     if level.isdecimal() and len(level) < 100:
         return int(level)
     number = as_number(level)

@@ -1,6 +1,8 @@
 """Reading new rows as the columns of a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -37,6 +39,9 @@ def read_like(
     own = [column for column in columns if column.name not in attached]
     if isinstance(data, np.ndarray) and data.shape == (len(own),) and not data.dtype.names:
         data = data[np.newaxis]  # as one column it could not match, so it is one row
+    if isinstance(data, str | PathLike):
+        sought = tuple(column.name for column in own if column.role != "unused")
+        settings = replace(settings, sought=sought)
     source, apart = open_source(data, settings, attached)
     width = len(source.names) + len(apart) - len(attached)
     places = _match(source, source.names[:width], own)
@@ -52,7 +57,7 @@ def read_like(
         names[position] = name
     spelled = gaps_by_column(settings, names)
     forms = {
-        position: form_like(column, spelled[position])
+        position: form_like(column, spelled[position], settings.unreadable)
         for position, column in used.items()
         if not plain or position >= width or column.role == "category" or _is_spelled(column)
     }
@@ -65,8 +70,10 @@ def read_like(
 
     def rule(position: int, profile: Profile, conventions: Conventions) -> Decision:
         if position in extra:
-            return Candidate(extra[position], profile, "target", False, conventions).decide()
-        return replay(used[position], profile, conventions, source.bare)
+            return Candidate(
+                extra[position], profile, "target", forms[position], conventions
+            ).decide()
+        return replay(used[position], profile, forms[position], conventions, source.bare)
 
     decisions = reading.decide(rule) if forms else {}
     gaps: Mapping[int, int] = {}
@@ -84,7 +91,8 @@ def read_like(
             missing = gaps.get(position, 0)
             read.append(column if column.missing == missing else column._replace(missing=missing))
     read += [decisions[position].column for position in extra]
-    return reading.table(read, [*origins, *extra], decisions)
+    findings = [note for at, each in decisions.items() if at in used for note in each.findings]
+    return reading.table(read, [*origins, *extra], decisions, findings)
 
 
 def _is_spelled(column: Column) -> bool:

@@ -13,6 +13,7 @@ from leastwise.scan import Threads
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import Coding, Labels
 from leastwise.tables.parts import Rows, cut, part_bounds, span_of
+from leastwise.tables.roles import Decision
 from leastwise.tables.runs import Plan, Run, Survey, Typing, digest, labels_of
 from leastwise.tables.sources.source import RawRows, Share, Source
 from leastwise.tables.store import Store
@@ -123,7 +124,7 @@ def _digest_share(share: Share, plan: Plan) -> tuple[list[Run], Survey]:
 
 
 def _type_share(
-    spellings: Mapping[int, tuple[str, Gaps]],
+    spellings: Mapping[int, tuple[Decision, Gaps]],
     codes: Mapping[int, Ints],
     digested: tuple[list[Run], Survey],
 ) -> list[Run]:

@@ -6,15 +6,15 @@ import pyarrow.compute as pc
 
 from leastwise.arrays import Floats
 from leastwise.tables import arrow
-from leastwise.tables.spellings import COMMA, CURRENCIES, POINT, Parsed
+from leastwise.tables.spellings import COMMA, CURRENCIES, POINT, ZERO, Parsed
 
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _SIGN = "[-+−]"
 _CURRENCY = f"[{CURRENCIES}]"
 # Other letters count as a unit only after a space, so that "1st" and "2Story" stay words.
 _UNIT = (
-    rf"(?:{_SPACE}?(?:{_CURRENCY}|%|°[CF]?|[kmc]?m[²³]?|[km]?g|lbs?|ft|ml|ms)"
-    rf"|{_SPACE}\pL[\pL/²³]{{0,7}})"
+    rf"(?:{_SPACE}?(?:{_CURRENCY}|%|°[CF]?|[kmc]?m[²³23]?|[km]?g|lbs?|ft[²³23]?|ml|ms)"
+    rf"|{_SPACE}\pL[\pL/²³]{{0,7}}|{_SPACE}\pL{{1,3}}/[kc]?m[23])"
 )
 
 
@@ -35,6 +35,8 @@ def parse_numbers(texts: arrow.Array, mark: str) -> Parsed:
         values[rest] = np.where(negative, -1, 1) * _cast(digits, mark)
         for unit, carries in _units(found).items():
             units.setdefault(unit, np.zeros(len(texts), bool))[rest[carries]] = True
+    units[ZERO] = units[""] & (values == 0)
+    units[""] &= values != 0
     return Parsed(values, units)
 
 
@@ -49,6 +51,7 @@ def _pattern(mark: str) -> str:
 
 def _units(found: arrow.Array) -> dict[str, np.ndarray]:
     before, after = found.field("before"), pc.utf8_trim_whitespace(found.field("after"))
+    after = pc.replace_substring(pc.replace_substring(after, "2", "²"), "3", "³")
     nothing = arrow.text_array([""]).cast(after.type)[0]
     encoded = pc.binary_join_element_wise(before, after, nothing).dictionary_encode()
     codes = arrow.to_numpy(encoded.indices, np.int32, -1)

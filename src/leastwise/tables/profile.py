@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 from leastwise import limits
 from leastwise.arrays import Flags
 from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values
-from leastwise.tables.gaps import USUAL_GAPS, Gaps
+from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import LabelCounts, as_list
-from leastwise.tables.levels import excerpt, level_of
+from leastwise.tables.levels import MANY_LABELS, excerpt, levels_of
 from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START
 
 SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS)
 
 # The groups of a tally that are not a unit.
 GAP, STRAY = "<gap>", "<stray>"
-TYPED = "<typed>"
-# Up to this many, looking at labels one by one is quicker than parsing them all in Arrow.
-_FEW_LABELS = 1_000
+TYPED = ("<typed>", "")
+# Labels are counted this far even past the limit for a category, to tell an identifier by.
+_COUNTED_LABELS = 1_000_000
 
 
 class Seen(NamedTuple):
@@ -42,7 +42,7 @@ class Seen(NamedTuple):
 Tally = dict[str, Seen]
 
 
-@dataclass
+@dataclass(slots=True)
 class Profile:
     rows: int = 0
     nulls: int = 0
@@ -51,20 +51,22 @@ class Profile:
     dates: int = 0
     first_infinite: int | None = None
     shows_decimal_point: bool = False
-    # The lowest and highest value: of those cells under TYPED, and of text under each spelling.
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    shown_as: str = ""
+    # The lowest and highest value: of those cells under TYPED, and of text by spelling and unit.
+    ranges: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
     # The range of whole numbers that did not repeat within a run, if that is what they are.
     serial_range: tuple[float, float] | None = (math.inf, -math.inf)
     # Cells that came as text.
     texts: int = 0
     distinct: int = 0  # summed over runs, so an upper bound
+    least_distinct: int = 0
     labels: LabelCounts | None = None  # None: no text, or too many
     has_too_many_labels: bool = False
-    gaps: Gaps = USUAL_GAPS
     tallies: dict[str, Tally] = field(default_factory=dict)
     # The first cell that two rival spellings both read, and differently.
     ambiguous: Tally = field(default_factory=dict)
     declared_category: bool = False
+    ordered: bool = False
     unreadable: str = ""
 
     def extend(self, later: "Profile", form: Form) -> None:
@@ -77,9 +79,9 @@ class Profile:
         else:
             self.serial_range = None
         self._extend_labels(later, form)
-        for spelling, (low, high) in later.ranges.items():
-            known_low, known_high = self.ranges.get(spelling, (low, high))
-            self.ranges[spelling] = min(low, known_low), max(high, known_high)
+        for group, (low, high) in later.ranges.items():
+            known_low, known_high = self.ranges.get(group, (low, high))
+            self.ranges[group] = min(low, known_low), max(high, known_high)
         for spelling, tally in later.tallies.items():
             _extend_tally(self.tallies.setdefault(spelling, {}), tally, self.rows)
         _extend_tally(self.ambiguous, later.ambiguous, self.rows)
@@ -91,22 +93,25 @@ class Profile:
         self.distinct += later.distinct
         self.shows_decimal_point |= later.shows_decimal_point
         self.declared_category |= later.declared_category
+        self.ordered |= later.ordered
+        self.shown_as = self.shown_as or later.shown_as
         self.unreadable = self.unreadable or later.unreadable
 
     def _extend_labels(self, later: "Profile", form: Form) -> None:
-        self.gaps = form.gaps
         self.has_too_many_labels |= later.has_too_many_labels
         if self.labels and later.labels:
             self.labels.extend(later.labels)
         elif later.labels:
             self.labels = LabelCounts(*later.labels.merged())
-        if self.labels and _too_many(self.labels.at_least, form):
+        known = self.labels.at_least if self.labels else 0
+        self.least_distinct = max(self.least_distinct, later.least_distinct, known)
+        # Several labels may be one level, or gaps, so the exact count is left to the role.
+        if known > max(2 * limits.LEVELS, _COUNTED_LABELS) and not form.any_level_count:
             self.has_too_many_labels = True
         if self.has_too_many_labels:
             self.labels = None
 
-    @cached_property
-    def levels(self) -> Counter[str | None] | None:
+    def levels(self, gaps: Gaps) -> Counter[str | None] | None:
         """The cells of each level, in order of appearance; None if there are too many.
 
         This visits every label, so it is for the profile of the whole column.
@@ -116,28 +121,25 @@ class Profile:
         levels = Counter[str | None]()
         if self.labels:
             labels, counts = self.labels.merged()
-            for text, count in zip(as_list(labels), counts.tolist(), strict=True):
+            for level, count in zip(levels_of(labels, gaps), counts.tolist(), strict=True):
                 if count:
-                    levels[level_of(text, self.gaps)] += count
+                    levels[level] = levels.get(level, 0) + count
         return levels
 
     def count(self, spelling: str, group: str) -> int:
         seen = self.tallies.get(spelling, {}).get(group)
         return seen.cells if seen else 0
 
-    def range_under(self, spelling: str) -> tuple[float, float]:
+    def range_under(self, spelling: str, units: Iterable[str]) -> tuple[float, float]:
         """NaN if there are no values."""
-        return self.ranges.get(TYPED) or self.ranges.get(spelling, (math.nan, math.nan))
+        groups = (TYPED, *((spelling, unit) for unit in units))
+        ends = [end for group in groups for end in self.ranges.get(group, ())]
+        return min(ends, default=math.nan), max(ends, default=math.nan)
 
     @property
     def is_mixed(self) -> bool:
         """Whether runs came in different forms, and must be read again as text to be judged."""
         return sum(map(bool, (self.numbers, self.dates, self.texts - self.count(POINT, GAP)))) > 1
-
-
-def _too_many(labels: int, form: Form) -> bool:
-    # Several labels may be one level, or gaps, so the exact count is left to the role.
-    return labels // 2 > limits.LEVELS and not form.any_level_count
 
 
 def _extend_tally(tally: Tally, later: Tally, offset: int) -> None:
@@ -156,7 +158,7 @@ def profile_of(cells: Cells, rows: int, form: Form) -> Profile:
 
 def _profile_values(cells: Values, form: Form) -> Profile:
     values = cells.data
-    profile = Profile(len(values))
+    profile = Profile(len(values), shown_as=cells.shown_as)
     if not len(values):
         return profile
     low, high = float(values.min()), float(values.max())
@@ -194,12 +196,10 @@ def _profile_text(cells: Text, form: Form) -> Profile:
     counts = np.bincount(codes + 1, minlength=len(labels) + 1)
     nulls, counts = int(counts[0]), counts[1:]
     profile = Profile(len(codes), nulls, texts=len(codes) - nulls)
-    profile.declared_category = cells.declared_category
+    profile.declared_category, profile.ordered = cells.declared_category, cells.ordered
     used = counts > 0
-    profile.distinct = int(np.count_nonzero(used))
-    profile.gaps, profile.has_too_many_labels = form.gaps, _too_many(profile.distinct, form)
-    if not profile.has_too_many_labels:
-        profile.labels = LabelCounts(labels, counts)
+    profile.distinct = profile.least_distinct = int(np.count_nonzero(used))
+    profile.labels = LabelCounts(labels, counts)
     if form.into == "levels" or (cells.declared_category and form.into == "any"):
         return profile
 
@@ -214,7 +214,7 @@ def _profile_text(cells: Text, form: Form) -> Profile:
                 seen[group] = Seen(total, distinct, row, str(labels[int(codes[row])]))
         return seen
 
-    texts = as_list(labels) if isinstance(labels, list) or len(labels) <= _FEW_LABELS else None
+    texts = as_list(labels) if isinstance(labels, list) or len(labels) <= MANY_LABELS else None
     if texts is not None and not any(map(VALUE_START.match, texts)):
         spelled = form.gaps.among_values
         gaps = np.array([text.strip().lower() in spelled for text in texts], dtype=bool)
@@ -228,8 +228,11 @@ def _profile_text(cells: Text, form: Form) -> Profile:
     for spelling, (parsed, gaps) in readings.items():
         strays = ~np.logical_or.reduce([gaps, *parsed.units.values()])
         profile.tallies[spelling] = tally({**parsed.units, GAP: gaps, STRAY: strays})
-        if (readable := used & ~gaps & ~strays).any():
-            profile.ranges[spelling] = _range_of(parsed.values[readable])
+        for unit in parsed.units.keys() & profile.tallies[spelling]:
+            profile.ranges[spelling, unit] = _range_of(parsed.values[used & parsed.units[unit]])
+        # Measurements are not worth counting, unless other runs have been seen to hold text.
+        if profile.distinct > MANY_LABELS and form.into != "text" and not strays.any():
+            profile.labels, profile.has_too_many_labels = None, True
     for one, other in (DECIMAL_MARKS, DATE_ORDERS):
         differ = np.abs(readings[one][0].values - readings[other][0].values) > 0
         profile.ambiguous |= tally({one: differ})

@@ -1,6 +1,8 @@
 """Reading a table whose roles are yet to be found."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from leastwise.errors import InputError
@@ -36,11 +38,14 @@ def read_table(data: Any, settings: ReadSettings, wanted: Wanted) -> Table:
 def read_deciding(
     data: Any, settings: ReadSettings, wanted: Wanted, decide: Callable[[Candidate], Decision]
 ) -> Table:
+    if isinstance(data, str | PathLike):
+        sought = (wanted.target, *(wanted.features or ()))
+        settings = replace(settings, sought=tuple(filter(None, sought)))
     source, attached = open_source(data, settings, wanted.attached)
     names = [*source.names, *attached]
     duties = _duties(names, wanted, source.matrix is not None)
     gaps = gaps_by_column(settings, names)
-    plan = Plan(_forms(source, names, duties, gaps))
+    plan = Plan(_forms(source, names, duties, gaps, settings.unreadable == "gap"))
     reading = Reading(source, attached, plan, settings)
     if reading.rows == 0:
         raise InputError(
@@ -48,9 +53,9 @@ def read_deciding(
         )
 
     def rule(position: int, profile: Profile, conventions: Conventions) -> Decision:
-        duty, like_id = duties[position], plan.forms[position].named_like_id
+        duty = duties[position]
         assert duty is not None
-        return decide(Candidate(names[position], profile, duty, like_id, conventions))
+        return decide(Candidate(names[position], profile, duty, plan.forms[position], conventions))
 
     decisions = reading.decide(rule)
     columns = [
@@ -62,7 +67,7 @@ def read_deciding(
         decided = _flawed_columns(reading, names, duties) | decided
     origins = list(range(len(names)))
     findings: list[Finding] = []
-    for position, (column, _, notes) in sorted(decided.items()):
+    for position, (column, notes, *_) in sorted(decided.items()):
         if (
             position in source.unnamed
             and column.role == "unused"
@@ -133,7 +138,11 @@ def _duties(names: Sequence[str], wanted: Wanted, is_matrix: bool) -> list[Duty 
 
 
 def _forms(
-    source: Source, names: Sequence[str], duties: Sequence[Duty | None], gaps: Sequence[Gaps]
+    source: Source,
+    names: Sequence[str],
+    duties: Sequence[Duty | None],
+    gaps: Sequence[Gaps],
+    strays_are_gaps: bool,
 ) -> dict[int, Form]:
     """How to take each column that needs more than a matrix's check for gaps."""
     in_matrix = 0 if source.matrix is None else len(source.names)
@@ -152,6 +161,7 @@ def _forms(
                     "numbers" if duty == "number" else "any",
                     gaps=gaps[position],
                     named_like_id=like_id,
+                    strays_are_gaps=strays_are_gaps,
                 )
     return forms
 

@@ -1,12 +1,13 @@
 """Reading a new table's column by the role and spelling that it had in training."""
 
 from leastwise.errors import InputError
+from leastwise.finding import Finding
 from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.profile import Profile
-from leastwise.tables.roles import Decision, check_usable
-from leastwise.tables.spellings import COMMA, CURRENCIES, DATE_ORDERS, DECIMAL_MARKS, POINT
+from leastwise.tables.roles import Decision, check_usable, strays_note
+from leastwise.tables.spellings import CLOCKS, COMMA, CURRENCIES, DATE_ORDERS, DECIMAL_MARKS, POINT
 from leastwise.tables.table import Column
 
 
@@ -18,22 +19,31 @@ def remember_gaps(column: Column, gaps: Gaps) -> Column:
     return column._replace(spelling={**(column.spelling or {}), **texts})
 
 
-def form_like(column: Column, given: Gaps) -> Form:
+def form_like(column: Column, given: Gaps, unreadable: str | None) -> Form:
     spelling = column.spelling or {}
     na, literal = (
         tuple(spelling[kind].split("\n")) if kind in spelling else () for kind in Gaps._fields
     )
     gaps = Gaps(given.na + na, given.literal + literal)
     if column.role == "category":
-        return Form("levels", gaps=gaps, any_level_count=True)
-    return Form("numbers", spelling.get("decimal") == COMMA, gaps)
+        return Form("levels", gaps=gaps.knowing(column.levels), any_level_count=True)
+    return Form(
+        "numbers",
+        spelling.get("decimal") == COMMA,
+        gaps,
+        strays_are_gaps=(unreadable or spelling.get("unreadable")) == "gap",
+        in_percent=spelling.get("unit") == "%",
+    )
 
 
-def replay(column: Column, profile: Profile, conventions: Conventions, bare: bool) -> Decision:
+def replay(
+    column: Column, profile: Profile, form: Form, conventions: Conventions, bare: bool
+) -> Decision:
     """Check that the cells suit `column`, count its gaps and find how they are spelled now."""
     check_usable(column.name, profile)
     if column.role == "category":
-        gaps = profile.levels[None] if profile.levels else 0
+        levels = profile.levels(form.gaps)
+        gaps = levels[None] if levels else 0
         return Decision(column._replace(missing=profile.nulls + gaps))
     is_number = column.role == "number"
     # An array has no other way to hold a date than as days.
@@ -45,20 +55,31 @@ def replay(column: Column, profile: Profile, conventions: Conventions, bare: boo
     if not profile.texts:
         return Decision(column._replace(missing=profile.nulls))
     fit = best_fit(profile, DECIMAL_MARKS if is_number else DATE_ORDERS)
-    if fit.stray:
+    if fit.stray and not form.strays_are_gaps:
         raise InputError(
             f'Column "{column.name}" held {column.role}s in training, but has {fit.stray}. '
-            "Correct that cell, or empty it to mark the value as missing."
+            "Correct that cell, or read such cells as gaps with --unreadable gap."
         )
-    _check_unit(column, fit)
+    if is_number:
+        _check_unit(column, fit)
     if fit.ambiguous:
         fit = fit_under(profile, _settle(column, fit, conventions))
-    return Decision(column._replace(missing=profile.nulls + fit.gaps), fit.spelling)
+    missing, findings = profile.nulls + fit.gaps, []
+    if fit.stray:
+        missing += fit.stray.cells
+        message = f'Column "{column.name}" {strays_note(fit.stray)}'
+        findings.append(Finding("reading", (column.name,), message))
+    # Training took a workbook's 12% for the 0.12 that the cell holds.
+    as_fraction = fit.unit == (column.spelling or {}).get("shown") == "%"
+    column = column._replace(missing=missing)
+    return Decision(column, tuple(findings), fit.spelling, fit.units, 100 if as_fraction else 1)
 
 
 def _check_unit(column: Column, fit: Fit) -> None:
-    trained = (column.spelling or {}).get("unit", "")
-    if fit.unit and fit.unit != trained and (trained or fit.unit not in CURRENCIES):
+    spelling = column.spelling or {}
+    trained = spelling.get("unit") or spelling.get("shown", "")
+    is_same = fit.unit == trained or (fit.unit in CLOCKS and trained in CLOCKS)
+    if fit.unit and not is_same and (trained or fit.unit not in CURRENCIES):
         before = f'in "{trained}"' if trained else "plain numbers"
         raise InputError(
             f'Column "{column.name}" is in "{fit.unit}" here, but was {before} in training. '

@@ -2,16 +2,31 @@
 
 import contextlib
 import re
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from leastwise import limits
 from leastwise.errors import InputError, counted, listed
 from leastwise.finding import Finding
+from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
-from leastwise.tables.levels import in_order, near_twins
-from leastwise.tables.profile import GAP, Profile
-from leastwise.tables.spellings import COMMA, DATE_ORDERS, DECIMAL_MARKS, POINT
+from leastwise.tables.gaps import CATEGORY_GAPS
+from leastwise.tables.levels import MANY_LABELS, in_order, near_twins
+from leastwise.tables.profile import GAP, Profile, Seen
+from leastwise.tables.spellings import (
+    CLOCKS,
+    COMMA,
+    DATE_ORDERS,
+    DECIMAL_MARKS,
+    MONTH_YEAR,
+    POINT,
+    VALUE_START,
+    date_text,
+)
 from leastwise.tables.table import Column
 
 # What the caller needs of a column. An "optional" one may be left out, and a "date" is wanted only
@@ -19,6 +34,7 @@ from leastwise.tables.table import Column
 Duty = Literal["optional", "date", "feature", "target", "time", "number", "category", "label"]
 
 HANDFUL = 10
+_HALF_HOURS = 48
 
 _ID_NAME = re.compile(
     r"(?i:|unnamed: \d+|__index_level_\d+__|\.\.\.1|#|no\.?|nr\.?|index|idx|obs|key|serial|uuid"
@@ -33,8 +49,15 @@ def is_named_like_id(name: str) -> bool:
 
 class Decision(NamedTuple):
     column: Column
-    spelling: str = POINT  # how its text becomes values
     findings: tuple[Finding, ...] = ()
+    # How its text becomes values. Text in any other unit is a gap.
+    spelling: str = POINT
+    units: frozenset[str] = frozenset()
+    divisor: int = 1
+
+    def range_in(self, profile: Profile) -> tuple[float, float]:
+        low, high = profile.range_under(self.spelling, self.units)
+        return low / self.divisor, high / self.divisor
 
 
 def infinity_error(name: str, row: int) -> InputError:
@@ -59,6 +82,18 @@ def describe_reading(fit: Fit) -> str:
     return marks.get(fit.spelling) or f"the {fit.spelling}"
 
 
+def _unit_note(unit: str) -> str:
+    if unit in CLOCKS:
+        return f"was read as times of the form {unit}, and counted in days: 12:00 is 0.5."
+    if unit == MONTH_YEAR:
+        return "was read as months and years: Jan-15 is January 2015."
+    return f'was read as numbers, without the "{unit}" in its cells.'
+
+
+def strays_note(stray: Seen) -> str:
+    return f"has {counted(stray.cells, 'unreadable cell')}, taken as missing. The first is {stray}."
+
+
 def left_out(name: str, missing: int, code: str, reason: str) -> Decision:
     finding = Finding(code, (name,), f'Column "{name}" is left out: {reason}')
     return Decision(Column(name, "unused", missing), findings=(finding,))
@@ -75,7 +110,7 @@ class Candidate:
     name: str
     profile: Profile
     duty: Duty
-    named_like_id: bool
+    form: Form
     conventions: Conventions
 
     def decide(self) -> Decision:
@@ -95,13 +130,16 @@ class Candidate:
             return self._category()
         gaps = profile.nulls + profile.count(POINT, GAP)
         if profile.numbers or profile.dates:
-            return self._values(Column(name, "date" if profile.dates else "number", gaps))
+            return self._typed_values(Column(name, "date" if profile.dates else "number", gaps))
         if gaps == profile.rows:
             if duty == "optional" and gaps:
                 return empty_column(name, gaps)
             return Decision(Column(name, "number", gaps))
-        fits = best_fit(profile, DECIMAL_MARKS), best_fit(profile, DATE_ORDERS)
-        fit = max(fits, key=lambda fit: fit.values)
+        numbers, dates = best_fit(profile, DECIMAL_MARKS), best_fit(profile, DATE_ORDERS)
+        # Only "2015 Jan" and the like are both.
+        fit = dates if dates.values >= max(numbers.values, 1) else numbers
+        if duty in ("optional", "feature", "date") and self._only_looks_like_time(fit):
+            return self._text()
         if fit.stray is None:
             return self._spelled_values(fit)
         if duty == "number" or fit.values > fit.stray.cells or self._has_rival_spellings(fit):
@@ -114,14 +152,40 @@ class Candidate:
         readable = sum(fit_under(self.profile, spelling).values for spelling in rivals)
         return fit.values > 0 and readable >= self.profile.texts - fit.gaps
 
-    def _values(self, column: Column, spelling: str = POINT, *notes: str) -> Decision:
+    def _only_looks_like_time(self, fit: Fit) -> bool:
+        """Whether these are a few times of day, which come round again, or days with no year."""
+        low, high = self.profile.range_under(fit.spelling, fit.units)
+        if fit.unit == MONTH_YEAR:
+            # Jan-01 to Jan-31 are the days of a month.
+            return date_text(low)[:4] == "2001" and "2028" <= date_text(high)[:4] <= "2031"
+        return fit.unit in CLOCKS and high <= 1 and self._has_few_levels(_HALF_HOURS, fit)
+
+    def _has_few_levels(self, most: int, fit: Fit) -> bool:
+        if self.profile.least_distinct > MANY_LABELS or self._levels is None:
+            return False
+        return len(self._levels.keys() - {None}) <= min(most, (self.profile.texts - fit.gaps) / 2)
+
+    @cached_property
+    def _levels(self) -> Counter[str | None] | None:
+        """A level that a frame or file declares is no gap, whatever it is called."""
+        declared = CATEGORY_GAPS - {""} if self.profile.declared_category else ()
+        return self.profile.levels(self.form.gaps.knowing(declared))
+
+    def _typed_values(self, column: Column) -> Decision:
+        if shown := self.profile.shown_as:
+            column = column._replace(spelling={"shown": shown})
+        note = "holds percentages, which were read as fractions: 12% is 0.12."
+        return self._values(Decision(column, self._notes(note) if shown == "%" else ()))
+
+    def _values(self, decision: Decision) -> Decision:
+        column = decision.column
         if column.role == "date" and self.duty == "number":
             raise InputError(f'Column "{self.name}" must hold numbers, but it holds dates.')
         present, serials = self.profile.rows - column.missing, self.profile.serial_range
         is_serial = serials is not None and serials[1] - serials[0] + 1 >= present > 1
-        if self.named_like_id and is_serial and self.duty == "optional":
+        if self.form.named_like_id and is_serial and self.duty == "optional":
             return self._identifier(column.missing, "its name and its distinct numbers")
-        return Decision(column, spelling, self._notes(*notes))
+        return decision
 
     def _spelled_values(self, fit: Fit) -> Decision:
         is_number = fit.spelling in DECIMAL_MARKS
@@ -141,54 +205,67 @@ class Candidate:
             spelling = {"decimal" if is_number else "order": fit.spelling, "separator": separator}
         if fit.unit:
             spelling["unit"] = fit.unit
-            notes.append(f'was read as numbers, without the "{fit.unit}" in its cells.')
+            notes.append(_unit_note(fit.unit))
         missing = self.profile.nulls + fit.gaps
+        if fit.stray:
+            spelling["unreadable"] = "gap"
+            missing += fit.stray.cells
+            notes.append(strays_note(fit.stray))
         column = Column(self.name, "number" if is_number else "date", missing, (), spelling or None)
-        return self._values(column, fit.spelling, *notes)
+        return self._values(Decision(column, self._notes(*notes), fit.spelling, fit.units))
 
     def _mostly_values(self, fit: Fit) -> Decision:
         stray, kind = fit.stray, "numbers" if fit.spelling in DECIMAL_MARKS else "dates"
         assert stray is not None
-        present, levels = fit.values + stray.cells, self.profile.levels
+        as_gaps = self.form.strays_are_gaps and fit.values > 0
         if self.duty in ("optional", "feature"):
             # Bands such as "2 years" and "10+ years" are less like numbers, so more may pass.
-            few = min(3 * HANDFUL if fit.unit.isalpha() else HANDFUL, present / 2)
-            if levels is not None and len(levels.keys() - {None}) <= few:
+            few = self._has_few_levels(3 * HANDFUL if fit.unit.isalpha() else HANDFUL, fit)
+            # "3+" says something of the value, which a gap would lose.
+            if few and (not as_gaps or VALUE_START.match(stray.text)):
                 return self._category(
                     f"is mostly {kind}, but has {stray} and few distinct values, so it was read "
                     f"as a category. If it should be {kind}, correct such cells."
                 )
             # Ticket and part numbers: many cells have letters, and hardly any repeat.
-            codes = stray.distinct > HANDFUL and stray.cells > present / 5
-            if codes and self.duty == "optional" and self._mostly_distinct():
+            codes = stray.distinct > HANDFUL and stray.cells > (fit.values + stray.cells) / 5
+            if codes and self.duty == "optional" and (evidence := self._distinctness()):
                 return self._identifier(
                     self.profile.nulls + fit.gaps,
-                    f"its mostly distinct values, many of them not {kind} ({stray}),",
+                    f"its {evidence} values, many of them not {kind} ({stray}),",
                 )
+        if as_gaps:
+            return self._spelled_values(fit)
         others = f" and {counted(stray.cells - 1, 'more such cell')}" if stray.cells > 1 else ""
         remedy = "Correct it, or mark it as missing with --na"
         if self.duty != "number":
+            remedy += ", or read all such cells as gaps with --unreadable gap"
             remedy += ", or name the column in --categorical"
             remedy += "" if self.duty == "target" else " or --exclude"
         claim = "must hold numbers" if self.duty == "number" else f"is mostly {kind}"
         raise InputError(f'Column "{self.name}" {claim}, but has {stray}{others}. {remedy}.')
 
-    def _mostly_distinct(self) -> bool:
+    def _distinctness(self) -> str:
+        """What is known of the number of distinct texts, if it marks an identifier."""
         profile = self.profile
-        if profile.levels is None:
-            return profile.distinct > (profile.texts - profile.count(POINT, GAP)) / 2
-        distinct, present = (
-            len(profile.levels.keys() - {None}),
-            profile.texts - profile.levels[None],
-        )
+        present = profile.texts - profile.count(POINT, GAP)
+        if profile.labels is None:
+            # They were not all counted, so only their repeats within each run are known.
+            is_rare = profile.distinct > present / 2
+            return f"{profile.least_distinct:,} or more distinct" if is_rare else ""
+        distinct = int(np.count_nonzero(profile.labels.merged()[1]))
+        if distinct <= MANY_LABELS and (levels := self._levels) is not None:
+            distinct, present = len(levels.keys() - {None}), profile.texts - levels[None]
         # In a tiny table even a real category has few repeats.
-        return distinct > max(present / 2, HANDFUL) or distinct == present > 4
+        is_rare = distinct > max(present / 2, HANDFUL) or distinct == present > 4
+        return "mostly distinct" if is_rare else ""
 
     def _text(self) -> Decision:
         profile = self.profile
-        if self.duty == "optional" and self._mostly_distinct():
-            gaps = profile.count(POINT, GAP) if profile.levels is None else profile.levels[None]
-            return self._identifier(profile.nulls + gaps, "its mostly distinct texts")
+        if self.duty == "optional" and (evidence := self._distinctness()):
+            levels = self._levels if profile.least_distinct <= MANY_LABELS else None
+            gaps = profile.count(POINT, GAP) if levels is None else levels[None]
+            return self._identifier(profile.nulls + gaps, f"its {evidence} texts")
         return self._category()
 
     def _identifier(self, missing: int, evidence: str) -> Decision:
@@ -196,8 +273,14 @@ class Candidate:
         return left_out(self.name, missing, "identifier", reason)
 
     def _category(self, *notes: str) -> Decision:
-        counts = self.profile.levels
-        levels = in_order(level for level in counts or () if level is not None)
+        counts = self._levels
+        if counts is None and self.profile.least_distinct <= limits.LEVELS:
+            raise InputError(
+                f'Column "{self.name}" is mostly text, but has a long run of numbers or dates. '
+                "Name it in --categorical or --exclude."
+            )
+        present = (level for level in counts or () if level is not None)
+        levels = tuple(present) if self.profile.ordered else in_order(present)
         if counts is None or (len(levels) > limits.LEVELS and self.duty != "label"):
             remedy = "Group its rare values, or leave it out with --exclude."
             if self.duty == "target":

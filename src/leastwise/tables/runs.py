@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.finding import Finding
-from leastwise.tables.cells import Form, RawColumn, Text, Values, cells_of
+from leastwise.tables.cells import Form, MixedCells, RawColumn, Text, Values, cells_of
 from leastwise.tables.gaps import Gaps
-from leastwise.tables.labels import Coding, Labels, as_arrow, as_list
+from leastwise.tables.labels import Coding, Labels, as_arrow
 from leastwise.tables.levels import LevelIndex
 from leastwise.tables.profile import Profile, profile_of
 from leastwise.tables.roles import Decision
@@ -128,6 +128,8 @@ def _as_arrow(column: RawColumn) -> Any:
 
     from leastwise.tables import arrow
 
+    if isinstance(column, MixedCells):
+        return column.texts
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
     try:
@@ -162,7 +164,7 @@ def _texts_of(run: Run) -> Mapping[int, Text]:
 class Typing:
     """Gives runs their decided roles. Only each run's distinct texts are looked at again."""
 
-    spellings: Mapping[int, tuple[str, Gaps]]  # of numbers and dates
+    spellings: Mapping[int, tuple[Decision, Gaps]]  # of numbers and dates
     codings: Mapping[int, Coding]  # of categories
 
     @classmethod
@@ -174,10 +176,9 @@ class Typing:
             column, gaps = decision.column, plan.forms[position].gaps
             if column.role == "category":
                 labels = labels_of(profiles[position])
-                codes = map(LevelIndex(column.levels, gaps).code, as_list(labels))
-                codings[position] = Coding(labels, np.fromiter(codes, np.int32, len(labels)))
+                codings[position] = Coding(labels, LevelIndex(column.levels, gaps).codes(labels))
             elif column.role != "unused":
-                spellings[position] = decision.spelling, gaps
+                spellings[position] = decision, gaps
         return cls(spellings, codings)
 
     def grouped(self, items: Iterable[T], label_count: Callable[[T], int]) -> Iterator[list[T]]:
@@ -223,11 +224,10 @@ class Typing:
         return Run(run.rows, run.values, store.keep(typed) if store else typed, run.kept)
 
     def _values(self, position: int, labels: Labels) -> Floats:
-        from leastwise.tables.parsing import parse_labels
+        from leastwise.tables.parsing import label_values
 
-        spelling, gaps = self.spellings[position]
-        parsed, _ = parse_labels(labels, [spelling], gaps)[spelling]
-        return parsed.values
+        decision, gaps = self.spellings[position]
+        return label_values(labels, decision.spelling, decision.units, gaps) / decision.divisor
 
 
 def labels_of(profile: Profile) -> Labels:

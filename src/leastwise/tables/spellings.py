@@ -13,12 +13,22 @@ DAY_FIRST, MONTH_FIRST = "day first", "month first"
 DECIMAL_MARKS = (POINT, COMMA)
 DATE_ORDERS = (DAY_FIRST, MONTH_FIRST)
 
+# The point of a number that came typed, where it has to stand among texts. No spelling can mistake
+# it for a thousands mark. Unicode sets this character aside for a program's own use.
+TYPED_POINT = "\ufdd0"
+
+# These are tallied like units.
+ZERO = "0"  # a bare zero, which is the same in any unit
+CLOCKS = ("h:mm", "h:mm:ss")
+MONTH_YEAR = "mmm-yy"
+
 CURRENCIES = "$€£¥₹₩₽"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 # How every number and date begins. It is loose, and only rules text out.
 VALUE_START = re.compile(
-    rf"\s*(?:[-+−(\s{CURRENCIES}－]*[.,]?\d|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d)", re.IGNORECASE
+    rf"\s*(?:[-+−(\s{CURRENCIES}－]*[.,]?\d|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d|q\d[-/ ]\d{{4}})",
+    re.IGNORECASE,
 )
 
 
