@@ -12,11 +12,10 @@ from leastwise.errors import InputError, listed, suggestion
 from leastwise.tables.names import find_column, has_column
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
+from leastwise.tables.sources.formats import open_by_content
 from leastwise.tables.sources.source import RawRows, Share, Source, refuse_unused
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
-# After a comment or a code fence too, so that it is refused as JSON and not misread as text.
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"')
 
 
 def open_files(typed: str, settings: ReadSettings) -> Source:
@@ -92,27 +91,13 @@ def _not_found(typed: str, path: Path) -> str:
 
 
 def _open(file: File, settings: ReadSettings, root: Path) -> Source:
-    """Choose the reader by the file's first bytes, since names mislead and pipes have none."""
     start = file.head(4096)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from leastwise.tables.sources.workbook import open_workbook
-
-        refuse_unused(settings, "a workbook", "separator", "encoding")
-        return open_workbook(file, settings)
     if start.startswith(b"PAR1") and b"\0" in start:
         from leastwise.tables.sources.parquet import open_parquet
 
-        refuse_unused(settings, "a Parquet file", "sheet", "separator", "encoding")
+        refuse_unused(settings, "a Parquet file", "header", "sheet", "separator", "encoding")
         return open_parquet(file, settings, root)
-    if _JSON_START.match(start.removeprefix(b"\xff\xfe").replace(b"\0", b"")):  # UTF-16 too
-        from leastwise.tables.sources.json_lines import open_json
-
-        refuse_unused(settings, "a JSON file", "sheet", "separator", "encoding")
-        return open_json(file, settings)
-    from leastwise.tables.sources.delimited import open_delimited
-
-    refuse_unused(settings, "a text file", "sheet")
-    return open_delimited(file, settings)
+    return open_by_content(file, settings)
 
 
 def _concatenate(sources: Sequence[Source]) -> Source:
