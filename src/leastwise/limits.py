@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from leastwise import machine
 from leastwise.errors import InputError
 
 TERMS = 100_000
@@ -30,14 +31,7 @@ def require_memory(needed_bytes: float, work: str, remedy: str) -> None:
     """Refuse `work` before it starts if it cannot fit in the memory that is free."""
     if needed_bytes < 2e8:
         return
-    import psutil
-
-    free = psutil.virtual_memory().available
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        cap = process.rlimit(psutil.RLIMIT_AS)[0]
-        if cap != psutil.RLIM_INFINITY:
-            free = min(free, cap - process.memory_info().vms)
+    free = machine.free_memory()
     if needed_bytes > free:
         raise InputError(
             f"{work} needs about {needed_bytes / 1e9:,.1f} GB of memory, "

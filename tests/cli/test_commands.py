@@ -162,6 +162,33 @@ def test_ctrl_c_leaves_no_output(run, folder, monkeypatch):
     assert len(list(folder.iterdir())) == 3
 
 
+@pytest.mark.parametrize(("before", "status", "files"), [("SIG_DFL", 130, 3), ("SIG_IGN", 0, 4)])
+def test_a_closing_terminal_leaves_no_output_but_spares_nohup(folder, before, status, files):
+    script = f"""
+import pathlib, signal, sys
+from leastwise.cli import main
+signal.signal(signal.SIGHUP, signal.{before})
+replace = pathlib.Path.replace
+pathlib.Path.replace = lambda *paths: (signal.raise_signal(signal.SIGHUP), replace(*paths))
+sys.exit(main())
+"""
+    command = [sys.executable, "-c", script, "fit", "t.csv", "--target", "y", "--save", "m.json"]
+    assert subprocess.run(command, capture_output=True).returncode == status
+    assert len(list(folder.iterdir())) == files
+
+
+def test_an_output_that_names_an_open_stream_is_written_through(run, folder):
+    run("fit t.csv --target y --save m.json")
+    log = folder / "log.txt"
+    log.write_text("earlier\n")
+    with log.open("a") as file:
+        command = [*COMMAND, "predict", "m.json", "two.csv", "--out", "/dev/stdout"]
+        subprocess.run(command, stdout=file, check=True)
+        lw.load("m.json").save(f"/dev/fd/{file.fileno()}")
+    earlier, header, _, _, model = log.read_text().split("\n", 4)
+    assert (earlier, header, model) == ("earlier", "prediction", (folder / "m.json").read_text())
+
+
 def test_the_default_run_imports_nothing_heavy():
     script = (
         "import sys; from leastwise.cli import main;"

@@ -82,3 +82,26 @@ def test_workers_write_partitioned_parquet(client, frame, tmp_path):
 def test_a_table_in_memory_is_not_sent_to_a_scheduler(cluster, frame):
     with pytest.raises(InputError, match="cannot reach the table"):
         read(frame, scheduler=cluster.scheduler_address)
+
+
+@pytest.mark.parametrize("version", [None, "0.0.1"])
+def test_a_worker_without_this_version_is_named(cluster, client, frame, version):
+    def disguise():
+        import sys
+        import types
+
+        sys.modules["hidden"] = __import__("leastwise")
+        sys.modules["leastwise"] = version and types.SimpleNamespace(__version__=version)
+
+    def restore():
+        import sys
+
+        sys.modules["leastwise"] = sys.modules.pop("hidden")
+
+    address = min(client.nthreads())
+    client.run(disguise, workers=[address])
+    try:
+        with pytest.raises(InputError, match=f"but the worker {address} has .*{version or 'none'}"):
+            read(dd.from_pandas(frame, npartitions=2))
+    finally:
+        client.run(restore, workers=[address])

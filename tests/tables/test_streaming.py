@@ -3,6 +3,7 @@ import errno
 import io
 import tempfile
 
+import polars as pl
 import pytest
 from tables.reading import cells, column, contents, read, roles
 
@@ -94,3 +95,16 @@ def test_a_full_disk_is_explained(saved, monkeypatch):
     monkeypatch.setattr(store, "nameless_file", lambda _: Full())
     with pytest.raises(InputError, match=r"No space left on device.*TMPDIR"):
         read(saved(as_csv(a=range(ROWS), b=range(ROWS))))
+
+
+@pytest.mark.parametrize("temporary", [tempfile.TemporaryFile, tempfile.NamedTemporaryFile])
+@pytest.mark.parametrize("writer", ["write_csv", "write_ndjson", "write_parquet"])
+def test_standard_input_is_read_where_temporary_files_have_names_too(
+    monkeypatch, temporary, writer
+):
+    columns, piped = {"a": list(range(ROWS)), "b": ["p", "q"] * (ROWS // 2)}, io.BytesIO()
+    getattr(pl.DataFrame(columns), writer)(piped)
+    piped.seek(0)
+    monkeypatch.setattr(tempfile, "TemporaryFile", temporary)  # the second, on Windows
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
+    assert contents(read("-")) == columns

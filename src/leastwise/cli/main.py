@@ -22,12 +22,25 @@ def _show_warning(message: Warning | str, *details: Any) -> None:
     _say("warning", message)
 
 
+def _unwind_on_signals() -> None:
+    """Unwinding as Ctrl-C does removes any half-written output."""
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+    def unwind(*_: object) -> None:
+        # A closing terminal and its shell each send one, and the second must not stop the clean-up.
+        signal.signal(endings[-1], signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for ending in endings:
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, unwind)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     if argv is None and threading.current_thread() is threading.main_thread():
-        # Unwinding as Ctrl-C does removes any half-written output.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        _unwind_on_signals()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", PredictionWarning)

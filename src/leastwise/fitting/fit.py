@@ -22,7 +22,7 @@ from leastwise.fitting.session import Prepared, Session
 from leastwise.fitting.training import Training, train
 from leastwise.model import Model, building
 from leastwise.options import Options
-from leastwise.scan import blas_threads
+from leastwise.scan import blas_threads, thread_limit
 from leastwise.selection.choice import search_table
 from leastwise.selection.far_out import rows_of
 from leastwise.selection.held_out import score_name
@@ -32,8 +32,7 @@ from leastwise.solvers.losses import Loss
 
 def fit(session: Session, given: Options) -> Outcome:
     with contextlib.ExitStack() as stack:
-        if given.threads:
-            stack.enter_context(blas_threads(given.threads))
+        stack.enter_context(thread_limit(given.threads))
         prepared = session.prepare(given)
         stack.callback(prepared.summaries.release_rows)
         if _is_mostly_scans(prepared):

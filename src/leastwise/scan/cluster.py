@@ -1,12 +1,14 @@
 """The executor for a Dask cluster."""
 
+import importlib
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from leastwise.errors import InputError
+from leastwise.errors import InputError, joined
+from leastwise.version import __version__
 
 T = TypeVar("T")
 
@@ -17,6 +19,7 @@ class Cluster:
     """Runs each part where it lies. Parts are futures, so Dask rebuilds those that it loses."""
 
     def __init__(self, client: Any) -> None:
+        _check_installations(client)
         self.client = client
 
     @classmethod
@@ -33,14 +36,16 @@ class Cluster:
                 f'Cannot reach a Dask scheduler at "{address}". '
                 "Start one with `dask scheduler`, and give the address that it prints."
             ) from error
-        cluster = cls(client)
-        weakref.finalize(cluster, client.close)
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise InputError(
-                f"The scheduler has no workers. Start some with `dask worker {address}`."
-            ) from error
+        with ExitStack() as on_failure:
+            on_failure.callback(client.close)
+            try:
+                client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+            except TimeoutError as error:
+                raise InputError(
+                    f"The scheduler has no workers. Start some with `dask worker {address}`."
+                ) from error
+            cluster = cls(client)
+            weakref.finalize(cluster, on_failure.pop_all().close)
         return cluster
 
     @classmethod
@@ -49,9 +54,10 @@ class Cluster:
         try:
             from distributed import default_client
 
-            return cls(default_client())
+            client = default_client()
         except (ImportError, ValueError):
             return None
+        return cls(client)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Start `function` on a worker, and leave its result there."""
@@ -90,6 +96,27 @@ class Cluster:
                 on_done(indices[future.key])
             result: T = level[0].result()
         return result
+
+
+def _check_installations(client: Any) -> None:
+    """A machine without leastwise would fail for ever, and another version may answer wrongly."""
+
+    def installed() -> str:
+        # Being nested, this is sent whole, and so runs where leastwise is missing.
+        try:
+            leastwise = importlib.import_module("leastwise")
+        except ImportError:
+            return "none"
+        return f"version {getattr(leastwise, '__version__', 'unknown')}"
+
+    workers = client.run(installed, on_error="ignore")
+    found = {"the scheduler": client.run_on_scheduler(installed)}
+    found |= {f"the worker {address}": has for address, has in sorted(workers.items())}
+    if odd := [f"{who} has {has}" for who, has in found.items() if has != f"version {__version__}"]:
+        raise InputError(
+            f"This machine has leastwise {__version__}, but {joined(odd)}. "
+            f'Install "leastwise[dask]=={__version__}" there, and start Dask again.'
+        )
 
 
 def _merging(merge: Callable[[T, T], T]) -> Callable[[T, T], T]:

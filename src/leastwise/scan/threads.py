@@ -3,54 +3,22 @@
 import contextvars
 import functools
 import itertools
-import os
-import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from leastwise import machine
+from leastwise.scan.blas import blas_threads
+
 T = TypeVar("T")
-
-_limit_lock = threading.Lock()
-_limits: list[Any] = []
-
-
-@functools.cache
-def _blas(scipy_loaded: bool) -> Any:
-    # Finding the libraries is slow, so look again only once SciPy has brought its own BLAS.
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def blas_threads(count: int) -> Iterator[None]:
-    """Hold BLAS to `count` threads.
-
-    The setting belongs to the process, so overlapping callers undo theirs last in, first out,
-    whichever of them ends first.
-    """
-    with _limit_lock:
-        _limits.append(_blas("scipy.linalg" in sys.modules).limit(limits=count))
-    try:
-        yield
-    finally:
-        with _limit_lock:
-            _limits.pop().restore_original_limits()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Threads:
     """Gives each thread whole parts and a single-threaded BLAS, which beats BLAS's own threads."""
 
     def __init__(self, count: int | None = None) -> None:
-        self.count = count or _cores()
+        self.count = count or machine.usable_cores()
 
     def stream(self, function: Callable[[Any, int], T], parts: Iterable[Any]) -> Iterator[T]:
         parts = iter(parts)

@@ -1,6 +1,7 @@
 """Loops that NumPy cannot express, compiled by Numba only once that pays."""
 
 import contextlib
+import pickle
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -35,8 +36,23 @@ class Kernel:
 
         for helper in self._helpers:
             register_jitable(error_model="numpy")(helper)
-        compiled = numba.njit(nogil=True, error_model="numpy")(self._function)
+        cached, uncached = (
+            numba.njit(nogil=True, error_model="numpy")(self._function) for _ in range(2)
+        )
         # A read-only installation with no home folder has nowhere to keep a cache.
         with contextlib.suppress(RuntimeError):
-            compiled.enable_caching()
-        return compiled
+            cached.enable_caching()
+
+        def run(*arguments: Any) -> Any:
+            try:
+                return cached(*arguments)
+            except (EOFError, pickle.UnpicklingError):
+                # A crash left the cache cut short. This empties it, for the next process to fill.
+                with contextlib.suppress(OSError):
+                    cached.recompile()
+            except OSError:
+                pass  # A kernel opens no files, so it is the cache that cannot be read or written.
+            self._compiled = uncached
+            return uncached(*arguments)
+
+        return run

@@ -1,18 +1,17 @@
 """Writing one row of results for each row read, as CSV or Parquet."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from numpy.typing import NDArray
 
 from leastwise.errors import InputError
-from leastwise.files import PathLike, replacing
+from leastwise.files import PathLike, replacing, writing
 from leastwise.progress import report_progress
 from leastwise.scan import Threads
 from leastwise.tables.table import Batch, Table
@@ -54,13 +53,14 @@ def write_rows(
     suffix = Path(destination).suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip"):
         raise InputError(f'Cannot write "{destination}": use the extension .csv or .parquet.')
-    with replacing(destination, (*table.paths, *inputs)) as scratch:
-        if suffix not in (".parquet", ".pq"):
-            with scratch.open("wb") as file:
-                return _write_csv(table, results, merge, file.write)
-        if isinstance(table.executor, Threads):
-            return _write_parquet(table, results, merge, scratch)
-        return _write_parquet_folder(table, results, merge, scratch, Path(destination))
+    inputs, is_parquet = (*table.paths, *inputs), suffix in (".parquet", ".pq")
+    if is_parquet and not isinstance(table.executor, Threads):
+        with replacing(destination, inputs) as scratch:
+            return _write_parquet_folder(table, results, merge, scratch, Path(destination))
+    with writing(destination, inputs) as file:
+        if is_parquet:
+            return _write_parquet(table, results, merge, file)
+        return _write_csv(table, results, merge, file.write)
 
 
 def _arrow_table(kept: Sequence[str], cells: list[Any], computed: Computed) -> Any:
@@ -124,7 +124,7 @@ def _write_parquet(
     table: Table,
     results: Callable[[Batch, int], tuple[Any, T]],
     merge: Callable[[T, T], T],
-    path: Path,
+    file: IO[bytes],
 ) -> T:
     import pyarrow.parquet as pq
 
@@ -134,7 +134,6 @@ def _write_parquet(
         def write(rows: Any) -> None:
             nonlocal writer
             if writer is None:
-                file = stack.enter_context(path.open("wb"))
                 writer = stack.enter_context(pq.ParquetWriter(file, rows.schema, **_options(rows)))
             try:
                 rows = rows.cast(writer.schema)
@@ -171,8 +170,4 @@ def _write_parquet_folder(
         return summary
 
     folder.mkdir()
-    try:
-        return table.scan(_TASK, write, merge)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    return table.scan(_TASK, write, merge)

@@ -34,7 +34,9 @@ class File:
             file._copy = nameless_file(file)
             shutil.copyfileobj(stream, file._copy)
             file._copy.flush()
-        file.path = Path(f"/dev/fd/{file._copy.fileno()}")
+        # On Windows, which has no /dev/fd, a temporary file has a name of its own.
+        name = file._copy.name
+        file.path = Path(f"/dev/fd/{name}" if isinstance(name, int) else name)
         file._stamp = file._stat()
         file.size = file._stamp[0]
         return file
