@@ -1,5 +1,6 @@
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -65,3 +66,26 @@ def test_a_classifier_in_a_pipeline():
     )
     assert pipeline.fit(X, labels).score(X, labels) > 0.7
     assert set(pipeline.predict(X)) == {"yes", "no"}
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("has_text", [False, True])
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [
+        (["x1", "x0", "x2"], {}),
+        (["a", "b", "c"], {"features": ["c", "b", "a"]}),
+        (["a", "b", "c"], {"features": np.array(["c", "a"])}),
+        (["a", "b", "c"], {"exclude": ["b"]}),
+    ],
+)
+def test_predictions_use_the_columns_that_were_fitted(names, options, has_text):
+    X = pd.DataFrame(linear(60, 3)[0], columns=names)
+    y = X[names[0]] - 5 * X[names[2]]
+    if has_text:
+        X["kind"] = ["p", "q"] * 30
+    estimator = LinearRegressor(penalty="none", cv=0, **options).fit(X, y)
+    assert_allclose(estimator.predict(X), y, atol=1e-10)
+    assert_allclose(estimator.predict(X.to_numpy()), y, atol=1e-10)
+    slopes = dict(zip(estimator.term_names_, estimator.coef_, strict=True))
+    assert_allclose([slopes[names[0]], slopes[names[2]]], [1, -5])

@@ -1,5 +1,6 @@
 """scikit-learn estimators over the same engine. They need the extra `leastwise[sklearn]`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -20,6 +21,7 @@ from leastwise.model import Model
 from leastwise.model.parameters import Target
 from leastwise.options import make_options
 from leastwise.solvers.losses import probability
+from leastwise.tables import check_row_order
 
 __all__ = ["LinearRegressor", "LogisticClassifier"]
 
@@ -67,14 +69,23 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_min_samples=3 if reset else 1, **_NUMBERS)
 
+    def _names_for(self, X: Any) -> list[str] | None:
+        """The training frame's names, if `X` has none, or lost them in being checked."""
+        is_bare = not self._takes_frames or (
+            isinstance(X, np.ndarray | list | tuple)
+            and not any(isinstance(row, Mapping) for row in X[:1])
+        )
+        return (
+            list(self.feature_names_in_) if is_bare and hasattr(self, "feature_names_in_") else None
+        )
+
     def _fit(self, X: Any, y: Floats, weights: Any, groups: Any, **fixed: Any) -> Floats:
         """Returns the intercept and the weights."""
         check_consistent_length(X, y)
         options = self.get_params() | fixed | {"holdout": 0, "weights": _row_weights(weights, y)}
-        if hasattr(self, "feature_names_in_") and not self._takes_frames:
-            options["names"] = names = list(self.feature_names_in_)
-            if not self.features and not self.exclude:
-                options["features"] = names  # so that coef_ has an entry even for one named "id"
+        options["names"] = names = self._names_for(X)
+        if self.features is None and self.exclude is None:
+            options["features"] = names  # so that coef_ has an entry even for one named "id"
         cv, search = options.pop("cv"), None
         if cv is None or isinstance(cv, Integral):
             options |= {"folds": cv, "group": groups}
@@ -99,7 +110,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _predicted(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._linear.predict(self._checked(X, reset=False), threads=self.threads)
+        X = self._checked(X, reset=False)
+        return self._linear.predict(X, names=self._names_for(X), threads=self.threads)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -117,6 +129,7 @@ class LinearRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         if self.loss == "logistic":
             raise InputError("For the logistic loss, use LogisticClassifier.")
+        check_row_order(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
         X = self._checked(X, reset=True)
         weights = self._fit(X, _target(y, np.float64), sample_weight, groups)
         self.intercept_, self.coef_ = float(weights[0]), weights[1:]
@@ -135,6 +148,7 @@ class LogisticClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        check_row_order(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
         X, y = self._checked(X, reset=True), _target(y, None)
         check_classification_targets(y)
         if (kind := type_of_target(y)) != "binary":

@@ -90,3 +90,11 @@ def test_every_kind_of_scan_can_travel(client, frame, options):
     assert found.scores["cv"] == pytest.approx(expected.scores["cv"], rel=1e-6)
     assert len(found.diagnostics()) == len(expected.diagnostics())
     assert found.history is None or len(found.history) == 6
+
+
+def test_columns_of_one_sorted_frame_stay_together(client, frame):
+    lazy = dd.from_pandas(frame, npartitions=4).sort_values("town")
+    options = {"penalty": "none", "holdout": 0, "folds": 0}
+    assert_same_fit(
+        lw.fit(lazy[["x"]], lazy.y, **options), lw.fit(frame[["x"]], frame.y, **options)
+    )

@@ -33,7 +33,7 @@ def test_workers_read_their_own_row_groups(cluster, frame, tmp_path, monkeypatch
     frame[:0].to_parquet(tmp_path / "0.parquet")
     frame.to_parquet(tmp_path / "1.parquet", row_group_size=1_000)
     table = read(tmp_path, scheduler=cluster.scheduler_address)
-    assert len(table.parts) == 4
+    assert len(table.parts) == 6
     assert_same(table, frame)
 
 

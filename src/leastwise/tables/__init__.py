@@ -8,6 +8,7 @@ from leastwise.tables.output import csv_text, write_rows
 from leastwise.tables.read import read_table
 from leastwise.tables.request import ReadSettings, Wanted
 from leastwise.tables.roles import is_named_like_id
+from leastwise.tables.sources.alignment import check_row_order
 from leastwise.tables.spellings import as_dates, date_text, number_text
 from leastwise.tables.table import MISSING, UNSEEN, Batch, Column, Table
 
@@ -21,6 +22,7 @@ __all__ = [
     "TrainedCodes",
     "Wanted",
     "as_dates",
+    "check_row_order",
     "csv_text",
     "date_text",
     "find_column",

@@ -135,13 +135,13 @@ class Reading:
 
 
 def _executor_for(source: Source, settings: ReadSettings) -> "Threads | Cluster":
-    if settings.scheduler is None and source.place is None:
+    if settings.scheduler is None and not source.partitions:
         return Threads(settings.threads)
     from leastwise.scan.cluster import Cluster
 
     if settings.scheduler is None:
         return Cluster.current() or Threads(settings.threads)
-    if source.place is None and not source.paths:
+    if not source.partitions and not source.paths:
         raise InputError(
             f"The workers of a scheduler cannot reach {source.label}. "
             "Give files that they can read, or a Dask table; or leave out the scheduler."

@@ -1,6 +1,6 @@
 """The one pass that reads a source, on threads or on a cluster, and the parts that come of it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -37,18 +37,24 @@ class LocalLoad:
         self._store = None if source.in_memory else Store()
         self._runs: list[Run] = []
         self.survey = Survey.empty(plan)
-        needed = plan.needed
-        pieces = (piece for share in source.shares(False) for piece in share(needed))
-
-        def parse(piece: Callable[[], RawRows], _: int) -> tuple[Run, Survey]:
-            return digest(piece(), plan, self._store)
-
-        for run, survey in self._threads.stream(parse, pieces):
+        for run, survey in self._digests(source, plan):
             self.survey.extend(survey, plan)
             self.survey.raise_fault()
             if run.rows:
                 self._runs.append(run)
         self._runs = self._runs or [_no_rows(plan)]
+
+    def _digests(self, source: Source, plan: Plan) -> Iterable[tuple[Run, Survey]]:
+        needed = plan.needed
+        if source.partitions:
+            from leastwise.tables.sources.partitions import map_here
+
+            def parse(raw: RawRows) -> tuple[Run, Survey]:
+                return digest(raw, plan, self._store)
+
+            return map_here(parse, source.partitions, needed, self._threads.count)
+        jobs = (job for share in source.shares(False) for job in share(needed))
+        return self._threads.stream(lambda job, _: digest(job(), plan, self._store), jobs)
 
     def parts(
         self, typing: Typing, origins: Ints, beside: Run | None
@@ -72,7 +78,9 @@ class ClusterLoad:
 
     def __init__(self, source: Source, plan: Plan, cluster: "Cluster") -> None:
         self._cluster, self._plan = cluster, plan
-        shares = source.shares(True) if source.place is None else source.place(cluster.client)
+        shares = (
+            cluster.client.compute(source.partitions) if source.partitions else source.shares(True)
+        )
         self._digests = [cluster.submit(_digest_share, share, plan) for share in shares]
         self._sizes: list[int] = []
         self.survey = Survey.empty(plan)

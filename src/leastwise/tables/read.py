@@ -43,7 +43,7 @@ def read_deciding(
         settings = replace(settings, sought=tuple(filter(None, sought)))
     source, attached = open_source(data, settings, wanted.attached)
     names = [*source.names, *attached]
-    duties = _duties(names, wanted, source.matrix is not None)
+    duties = _duties(names, wanted, source)
     gaps = gaps_by_column(settings, names)
     plan = Plan(_forms(source, names, duties, gaps, settings.unreadable == "gap"))
     reading = Reading(source, attached, plan, settings)
@@ -66,7 +66,7 @@ def read_deciding(
     if source.matrix is not None:
         decided = _flawed_columns(reading, names, duties) | decided
     origins = list(range(len(names)))
-    findings: list[Finding] = []
+    findings = _index_findings(source, duties, wanted)
     for position, (column, notes, *_) in sorted(decided.items()):
         if (
             position in source.unnamed
@@ -89,6 +89,16 @@ def read_deciding(
     return find_missing_codes(table, examined, settings.literal)
 
 
+def _index_findings(source: Source, duties: Sequence[Duty | None], wanted: Wanted) -> list[Finding]:
+    left_out = (source.names[at] for at in sorted(source.index) if duties[at] is None)
+    reason = "it is a frame's index, saved with it. To use it, name it in --features."
+    return [
+        Finding("identifier", (name,), f'Column "{name}" is left out: {reason}')
+        for name in left_out
+        if wanted.features is None and name not in wanted.exclude
+    ]
+
+
 def _noting_array_width(
     columns: list[Column], own_duties: Sequence[Duty | None], wanted: Wanted
 ) -> list[Column]:
@@ -103,7 +113,7 @@ def _noting_array_width(
     return [column._replace(spelling={**(column.spelling or {}), **noted}) for column in columns]
 
 
-def _duties(names: Sequence[str], wanted: Wanted, is_matrix: bool) -> list[Duty | None]:
+def _duties(names: Sequence[str], wanted: Wanted, source: Source) -> list[Duty | None]:
     """What is needed of each column, or None if nothing is."""
     positions = dict(zip(names, range(len(names)), strict=True))
     if len(positions) < len(names):
@@ -117,6 +127,8 @@ def _duties(names: Sequence[str], wanted: Wanted, is_matrix: bool) -> list[Duty 
         return [find_column(name, positions) for name in typed]
 
     duties: list[Duty | None] = ["optional" if wanted.features is None else None] * len(names)
+    for position in source.index.difference(found(wanted.categorical)):
+        duties[position] = None
     for position in found(wanted.features or ()):
         duties[position] = "feature"
     for position in found(wanted.exclude):
@@ -127,8 +139,10 @@ def _duties(names: Sequence[str], wanted: Wanted, is_matrix: bool) -> list[Duty 
         duties[position] = duties[position] and "category"
     for position in found(wanted.labels):
         duties[position] = "label"
-    if wanted.seeks_dates and not is_matrix:
-        duties = [duty or "date" for duty in duties]
+    if wanted.seeks_dates and source.matrix is None:
+        duties = [
+            duty or (None if at in source.index else "date") for at, duty in enumerate(duties)
+        ]
     for position in found([] if wanted.time is None else [wanted.time]):
         if duties[position] in (None, "optional"):
             duties[position] = "time"

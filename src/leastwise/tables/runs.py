@@ -110,7 +110,8 @@ def digest(raw: RawRows, plan: Plan, store: Store | None) -> tuple[Run, Survey]:
         cells = cells_of(raw.columns[position], form)
         profiles[position] = profile_of(cells, raw.rows, form)
         if isinstance(cells, Values):
-            values[position] = cells.data
+            is_plain = store is None or cells.data.dtype == np.float32
+            values[position] = cells.data if is_plain else cells.data.astype(np.float64, copy=False)
         elif isinstance(cells, Text):
             texts[position] = cells
     kept = {position: _as_arrow(raw.columns[position]) for position in plan.keep}

@@ -6,6 +6,7 @@ from typing import Any
 
 from leastwise.tables.cells import library_of
 from leastwise.tables.request import ReadSettings
+from leastwise.tables.sources.alignment import check_row_order
 from leastwise.tables.sources.source import Source, refuse_unused
 
 
@@ -13,6 +14,7 @@ def open_source(
     data: Any, settings: ReadSettings, attached: Mapping[str, Any]
 ) -> tuple[Source, Mapping[str, Any]]:
     """The source for `data`, and those attached arrays that it did not take as its last columns."""
+    check_row_order(data, attached)
     if isinstance(data, str | os.PathLike):
         from leastwise.tables.sources.paths import open_files
 

@@ -11,7 +11,14 @@ from leastwise.errors import InputError, counted
 from leastwise.tables.cells import RawColumn, library_of, raw_column, unmasked
 from leastwise.tables.parts import part_bounds
 from leastwise.tables.request import ReadSettings
-from leastwise.tables.sources.source import RawRows, Source, check_width, named_source, ready
+from leastwise.tables.sources.source import (
+    RawRows,
+    Source,
+    check_width,
+    named_source,
+    ready,
+    stored_index,
+)
 
 _FRAME, _ARRAY = "the table", "the array"
 # Past this width, visiting each column of a frame costs more than taking it as one matrix.
@@ -42,7 +49,9 @@ def open_memory(data: Any, settings: ReadSettings) -> Source:
             if isinstance(data, pa.Table)
             else pa.RecordBatchReader.from_stream(data).read_all()
         )
-        return _columnar(table.column_names, table.num_rows, table.column, settings)
+        source = _columnar(table.column_names, table.num_rows, table.column, settings)
+        source.index = stored_index(table.schema)
+        return source
     if isinstance(data, list | tuple | range):
         return _from_rows(data, settings)
     if hasattr(data, "__array__"):

@@ -1,9 +1,11 @@
 """Dask DataFrames and Arrays, read where their partitions lie."""
 
+import contextvars
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 from dask.sizeof import sizeof
@@ -13,8 +15,14 @@ from leastwise.errors import InputError, counted
 from leastwise.progress import report_progress
 from leastwise.tables.cells import library_of, raw_column, unmasked
 from leastwise.tables.request import ReadSettings
+from leastwise.tables.sources.alignment import check_index, is_indexed
 from leastwise.tables.sources.memory import source_for
 from leastwise.tables.sources.source import RawRows, Source
+
+T = TypeVar("T")
+
+# Dask's shuffle on one machine, which gives the rows of a partition in another order each time.
+_UNREPEATABLE = "diskshuffle"
 
 
 @dataclass(frozen=True)
@@ -38,12 +46,19 @@ class _Partition:
         by_position, rows = getattr(block, "iloc", None) or unmasked(block), len(block)
         columns = {}
         for position in needed:
-            values = by_position[:, position] if position < width else self.extras[position - width]
+            values: Any = (
+                by_position[:, position] if position < width else self.extras[position - width]
+            )
             columns[position] = raw_column(values, self.names[position])
             if len(columns[position]) != rows:
                 raise InputError(
                     f'"{self.names[position]}" has {counted(len(values), "value")} in a partition '
                     f"where the table has {counted(rows, 'row')}. Partition them alike."
+                )
+            if is_indexed(block) and is_indexed(values) and not values.index.equals(block.index):
+                raise InputError(
+                    f'"{self.names[position]}" has another index than the table, so their rows may '
+                    "not belong together. Keep both in one frame, and name the column."
                 )
         return RawRows(rows, columns)
 
@@ -59,43 +74,79 @@ def open_partitions(
     else:
         data = data.to_frame() if data.ndim == 1 else data
         source = source_for(data.columns.tolist(), settings)
-    blocks = _blocks(data)
-    aligned = {
-        name: pieces
+    blocks, paired = _paired_blocks(data, attached)
+    apart = {
+        name: _brought_here(name, values, data)
         for name, values in attached.items()
-        if len(pieces := _aligned_blocks(values, data)) == len(blocks)
+        if name not in paired
     }
-    source.names = names = [*source.names, *aligned]
+    source.names = names = [*source.names, *paired]
     make = dask.delayed(partial(_Partition, names))
-    lazy = [make(block, extras) for block, *extras in zip(blocks, *aligned.values(), strict=True)]
-
-    def share(needed: Sequence[int]) -> Iterator[Callable[[], RawRows]]:
-        for index, partition in enumerate(lazy):
-            report_progress("Reading", index, len(lazy), "partitions")
-            yield partial(_compute, partition, needed)
-
-    source.shares, source.place = lambda _: [share], lambda client: client.compute(lazy)
-    return source, {name: values for name, values in attached.items() if name not in aligned}
+    source.partitions = [
+        make(block, extras) for block, *extras in zip(blocks, *paired.values(), strict=True)
+    ]
+    return source, apart
 
 
-def _compute(partition: Any, needed: Sequence[int]) -> RawRows:
-    computed: _Partition = partition.compute(scheduler="synchronous")
-    return computed.read(needed)
+def map_here(
+    function: Callable[[RawRows], T], partitions: Sequence[Any], needed: Sequence[int], threads: int
+) -> Sequence[T]:
+    """Apply `function` to each partition in one computation, so that a shuffle is done once."""
+    context, done = contextvars.copy_context(), itertools.count(1)
+
+    def read(partition: _Partition) -> T:
+        result = function(partition.read(needed))
+        context.copy().run(report_progress, "Reading", next(done), len(partitions), "partitions")
+        return result
+
+    tasks = map(dask.delayed(read), partitions)
+    results: Sequence[T] = dask.compute(*tasks, scheduler="threads", num_workers=threads)
+    return results
 
 
 def _is_array(collection: Any) -> bool:
     return hasattr(type(collection), "rechunk")
 
 
-def _blocks(collection: Any) -> list[Any]:
-    delayed = collection.to_delayed()
+def _paired_blocks(data: Any, attached: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The partitions of `data`, and of each attached Dask collection that has as many."""
+    lazy = {name: values for name, values in attached.items() if library_of(values) == "dask"}
+    # Optimised apart, the columns of one frame get a shuffle each, and may be cut differently.
+    for optimised in (True, False):
+        blocks = _blocks(data, optimised)
+        beside = {name: _blocks(_cut_like(each, data), optimised) for name, each in lazy.items()}
+        paired = {name: own for name, own in beside.items() if len(own) == len(blocks)}
+        if not lazy or (len(paired) == len(lazy) and not _tasks_named("shuffle", blocks)):
+            break
+    for name in attached:
+        own = _tasks_named(_UNREPEATABLE, beside[name]) if name in beside else set()
+        if _tasks_named(_UNREPEATABLE, blocks) != own or (own and name not in paired):
+            raise InputError(
+                f'Dask shuffles the table and "{name}" apart, or only one of them, so their rows '
+                "would not come in the same order. Keep both in one frame, and name the column."
+            )
+    return blocks, paired
+
+
+def _blocks(collection: Any, optimised: bool) -> list[Any]:
+    delayed = collection.to_delayed(optimize_graph=optimised)
     return list(delayed.ravel() if _is_array(collection) else delayed)
 
 
-def _aligned_blocks(values: Any, data: Any) -> list[Any]:
-    """The partitions of a Dask collection, cut like those of `data` if their sizes are known."""
-    if library_of(values) != "dask":
-        return []
+def _tasks_named(word: str, blocks: Sequence[Any]) -> set[str]:
+    """The partitions of one collection share a graph."""
+    names = {key[0] for key in blocks[0].dask if isinstance(key, tuple)}
+    return {name for name in names if word in str(name)}
+
+
+def _cut_like(values: Any, data: Any) -> Any:
     if _is_array(values) and _is_array(data) and values.shape[0] == data.shape[0]:
-        values = values.rechunk({0: data.chunks[0]})
-    return _blocks(values)
+        return values.rechunk({0: data.chunks[0]})
+    return values
+
+
+def _brought_here(name: str, values: Any, data: Any) -> Any:
+    values = values.compute() if library_of(values) == "dask" else values
+    if is_indexed(values) and not _is_array(data):
+        check_index(f'"{name}"', values.index, "the table", data.index.compute())
+    return values

@@ -12,6 +12,7 @@ from leastwise.errors import InputError, listed, suggestion
 from leastwise.tables.names import find_column, has_column
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
+from leastwise.tables.sources.folders import files_at, partition_keys
 from leastwise.tables.sources.formats import open_by_content
 from leastwise.tables.sources.source import RawRows, Share, Source, refuse_unused
 
@@ -20,51 +21,46 @@ _EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def open_files(typed: str, settings: ReadSettings) -> Source:
     files = _find(typed)
-    sources = [_open(file, settings, Path(typed).expanduser()) for file in files]
+    sources = [_open(file, settings, keys) for file, keys in files.items()]
     source = sources[0] if len(sources) == 1 else _concatenate(sources)
-    source.label = "standard input" if typed == "-" else typed
+    source.label = "standard input" if typed == "-" else _shown(typed)
     source.paths = tuple(file.path for file in files if not file.is_copy)
     return source
 
 
-def _find(typed: str) -> list[File]:
+def _find(typed: str) -> dict[File, dict[str, str]]:
+    """Each file, with the columns that the names of its folders give."""
     if typed == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError('"-" means standard input, but nothing is piped in. Give a file.')
-        return [File.copy_of(sys.stdin.buffer, "Standard input")]
+        return {File.copy_of(sys.stdin.buffer, "Standard input"): {}}
     if typed.startswith("example:"):
         examples = {f"example:{path.stem}": path for path in _EXAMPLES.glob("*.csv")}
         if typed not in examples:
             raise InputError(f'There is no "{typed}". {suggestion(typed, examples)}')
-        return [File(examples[typed], typed)]
+        return {File(examples[typed], typed): {}}
     try:
         path = Path(typed).expanduser()
         if path.is_fifo():
             with path.open("rb") as stream:
-                return [File.copy_of(stream, f'"{typed}"')]
-        paths = _matches(path) if typed else []
+                return {File.copy_of(stream, f'"{typed}"'): {}}
+        root, paths = files_at(path) if typed else (path, [])
+    except InputError:
+        raise
     except (OSError, ValueError, RuntimeError) as error:
+        culprit = str(getattr(error, "filename", None) or typed)
         raise InputError(
-            f'Cannot read "{typed[:200]}": {getattr(error, "strerror", error)}.'
+            f'Cannot read "{culprit[:200]}": {getattr(error, "strerror", error)}.'
         ) from error
     if not paths:
         raise InputError(_not_found(typed, path))
-    return [File(path, f'"{path}"') for path in sorted(paths, key=_natural_order)]
+    paths.sort(key=_natural_order)
+    return {File(path, f'"{_shown(path)}"'): partition_keys(path, root) for path in paths}
 
 
-def _matches(path: Path) -> list[Path]:
-    if path.is_dir():
-        return [
-            found
-            for found in path.rglob("*")
-            if found.suffix.lower() in (".parquet", ".pq") and found.is_file()
-            # Writers keep their unfinished work under such names.
-            if not any(name.startswith(("_", ".")) for name in found.relative_to(path).parts)
-        ]
-    if path.exists():
-        return [path]
-    found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    return [match for match in found if match.is_file()]
+def _shown(path: Path | str) -> str:
+    """A name as text that any output can hold, though its bytes may not be UTF-8."""
+    return str(path).encode(errors="replace").decode()
 
 
 def _natural_order(path: Path) -> list[str | int]:
@@ -90,13 +86,13 @@ def _not_found(typed: str, path: Path) -> str:
     return f'There is no file "{typed}". {hint}'
 
 
-def _open(file: File, settings: ReadSettings, root: Path) -> Source:
+def _open(file: File, settings: ReadSettings, keys: dict[str, str]) -> Source:
     start = file.head(4096)
     if start.startswith(b"PAR1") and b"\0" in start:
         from leastwise.tables.sources.parquet import open_parquet
 
         refuse_unused(settings, "a Parquet file", "header", "sheet", "separator", "encoding")
-        return open_parquet(file, settings, root)
+        return open_parquet(file, settings, keys)
     return open_by_content(file, settings)
 
 

@@ -41,11 +41,12 @@ class Source:
     shares: Callable[[bool], Sequence[Share]] = lambda _: ()
     # Numbers that are used as they lie, in place of shares.
     matrix: Numbers = None
-    # For a Dask collection: given a client, futures of the shares.
-    place: Callable[[Any], Sequence[Any]] | None = None
+    # For a Dask collection, in place of shares: a delayed share for each partition.
+    partitions: Sequence[Any] = ()
     in_memory: bool = False
     bare: bool = False  # the columns have no names of their own
     unnamed: frozenset[int] = frozenset()  # blank in a header that names the others
+    index: frozenset[int] = frozenset()  # columns that were a frame's index
     doubtful: frozenset[int] = frozenset()  # columns in which "1.234" may be a thousand or so
     separator: str = ""
     paths: tuple[Path, ...] = ()
@@ -84,6 +85,12 @@ def named_source(label: str, header: Sequence[object], settings: ReadSettings) -
     ]
     unnamed = frozenset(position for position, text in enumerate(given) if not text)
     return Source(label, list(names), unnamed=unnamed, findings=findings)
+
+
+def stored_index(schema: Any) -> frozenset[int]:
+    """The columns of an Arrow schema in which pandas or Dask has put a frame's index."""
+    listed = (schema.pandas_metadata or {}).get("index_columns", ())
+    return frozenset(position for position, name in enumerate(schema.names) if name in listed)
 
 
 def check_width(width: int, label: str) -> None:
