@@ -245,3 +245,9 @@ def test_five_thousand_levels_work_and_the_limit_spares_labels():
     with pytest.raises(InputError, match="more than 10,000 distinct"):
         read(too_many)
     assert len(column(read(too_many, labels=("v",)), "v").levels) == limits.LEVELS + 1
+
+
+@pytest.mark.parametrize(("elsewhere", "gaps"), [(5, 10), (-1, 0)])
+def test_minus_one_is_a_gap_if_it_only_comes_with_codes(elsewhere, gaps):
+    table = read({"days": [-1] * 10 + [elsewhere, *range(2, 31)], "sd": [-999] * 10 + [*range(30)]})
+    assert cells(table, "days").count(None) == gaps

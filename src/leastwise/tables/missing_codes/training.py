@@ -1,11 +1,13 @@
 """Finding the codes of a table from its own values."""
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
+from leastwise.arrays import Ints
 from leastwise.tables.missing_codes.ends import Ends, Found, scan_ends, with_gaps
 from leastwise.tables.missing_codes.rules import (
     LAST_DAY,
@@ -18,9 +20,10 @@ from leastwise.tables.missing_codes.rules import (
     is_whole_code,
     literal_values,
 )
-from leastwise.tables.table import MissingCode, Table
+from leastwise.tables.table import Batch, MissingCode, Table
 
 _PROBED_ROWS = 64
+_BY_CHANCE = 1e-3
 
 
 def find_missing_codes(table: Table, examined: Sequence[int], literal: Sequence[str]) -> Table:
@@ -40,7 +43,41 @@ def find_missing_codes(table: Table, examined: Sequence[int], literal: Sequence[
     ends |= scan_ends(table, [at for at in sharing if at not in ends])
     for at in sharing:
         found[at] = list(dict.fromkeys([*found.get(at, ()), *_borrowed_codes(ends[at], known)]))
-    return with_gaps(table, {at: found[at] for at in sorted(found) if found[at]}, ends)
+    found = {at: codes for at, codes in found.items() if codes}
+    lows = table.ranges[0].tolist()
+    negative = [at for at in numbers if at not in found and lows[at] < 0 and lows[at].is_integer()]
+    if found and (negative := [at for at in negative if lows[at] not in spared]):
+        ends |= scan_ends(table, [at for at in negative if at not in ends])
+        found |= _companion_codes(table, {at: ends[at] for at in negative}, found)
+    return with_gaps(table, dict(sorted(found.items())), ends)
+
+
+def _companion_codes(table: Table, ends: Mapping[int, Ends], found: Found) -> Found:
+    """A column's one negative value, if it comes only in rows that have a code elsewhere."""
+    lone = {}
+    for at, (lowest, *rest) in ends.items():
+        if (
+            len(rest) >= LEAST_OTHER_VALUES
+            and rest[0] >= 0
+            and is_isolated(lowest, rest[0], rest[-1])
+        ):
+            lone[at] = lowest
+    if not lone:
+        return {}
+
+    def count(batch: Batch, _: int) -> Ints:
+        coded = np.zeros(batch.size, dtype=bool)
+        for at, values in zip(found, batch.numbers(np.array(list(found))).T, strict=True):
+            coded |= np.any([code.holds(values) for code in found[at]], axis=0)
+        is_lone = batch.numbers(np.array(list(lone))) == list(lone.values())
+        return np.append(is_lone[~coded].sum(axis=0), coded.sum())
+
+    *elsewhere, coded = table.scan("Checking codes", count, operator.add).tolist()
+    return {
+        at: [code_of(f"{value:.0f}")]
+        for (at, value), others in zip(lone.items(), elsewhere, strict=True)
+        if not others and (coded / table.rows) ** ends[at][value].total < _BY_CHANCE
+    }
 
 
 def _suspects(table: Table, examined: Sequence[int]) -> list[int]:
