@@ -1,6 +1,7 @@
 import csv
 import errno
 import io
+import random
 import tempfile
 
 import polars as pl
@@ -34,6 +35,20 @@ def test_blocks_and_spilling_change_nothing(saved, threads, encoding):
     assert len(table.parts) > 2
     assert contents(table) == columns
     assert [each.missing for each in table.columns] == [86, 0, ROWS - 2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_inch_marks_and_cells_of_several_lines_are_told_apart_in_every_block(saved, seed):
+    written = {'5" tv': '5" tv', "a\nb": '"a\nb"', 'c,"\n"d': '"c,""\n""d"', "e": "e", "f,": '"f,"'}
+    notes = random.Random(seed).choices(list(written), k=ROWS)
+    rows = "".join(f"{row},{written[note]},1\n" for row, note in enumerate(notes))
+    assert cells(read(saved("x,note,y\n" + rows)), "note") == notes
+
+
+def test_a_second_table_in_mid_file_is_named(saved):
+    rows = "".join(f"{row},{row}\n" for row in range(ROWS))
+    with pytest.raises(InputError, match=r'Row 601 .* begins another table, at "c, d"'):
+        read(saved(f"a,b\n{rows}\nc,d\n{rows}"))
 
 
 def test_a_late_cell_changes_the_role_of_earlier_ones(saved):

@@ -1,5 +1,6 @@
 """Arrow arrays as cells. Text that is all plain numbers takes the short way, by one cast."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -67,6 +68,15 @@ def from_mixed(cells: MixedCells, form: Form) -> Cells:
     is_whole = arrow.matching(texts, r"^-?\d+$") & (numbers == cells.numbers)
     labels = pc.coalesce(arrow.without(digits, arrow.from_numpy(is_whole)), texts.cast(pa.string()))
     return text_of(labels.dictionary_encode())
+
+
+def in_declared_order(texts: arrow.Array, levels: Iterable[str]) -> arrow.Array:
+    """Texts as a category with these levels, and after them any others that it has."""
+    declared = arrow.text_array(levels).cast(texts.type)
+    encoded = pa.concat_arrays([declared, texts]).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(
+        encoded.indices[len(declared) :], encoded.dictionary, ordered=True
+    )
 
 
 def _values(numbers: Floats, form: Form) -> Values:

@@ -1,55 +1,193 @@
-"""Rows of a sheet or text file that are not data: blank ones, and totals at the end."""
+"""Rows of a sheet or text file that are not data: blanks, remarks, repeated headers and totals."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from leastwise.arrays import Flags
+from leastwise.arrays import Flags, Ints
 from leastwise.tables import arrow
-from leastwise.tables.sources.source import RawRows, note
+from leastwise.tables.gaps import VALUE_GAPS
+from leastwise.tables.levels import tidy
+from leastwise.tables.sources.layout import Layout, Row, is_value, quoted
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt\w*|average|mean|合計|合计)"
     r"(?: \(.*\))? ?:?",
     re.IGNORECASE,
 )
+_STARTS_AS_NUMBER = r"^\s*[-+.]*\d"
+_PHRASE = r"^\s*[^\d\s]\S* +\S[^\n]*$"
+_CAPTION = r"^\s*\pL[\pL ]*: +\S"  # as in "Source: the land registry"
+_COMPARED_ROWS = 12
 
 
-def tidy_rows(columns: list[arrow.Array], at_end: bool) -> RawRows:
-    """Text columns without their blank rows and, if `at_end` of the table, its totals."""
-    blank = _blank_rows(columns)
-    if len(columns) == 1:
-        # With one column, a blank row before the end is a missing value.
-        blank = np.logical_and.accumulate(blank[::-1])[::-1] & at_end
-    if blank.any():
-        columns = [arrow.select(column, ~blank) for column in columns]
-    findings = []
-    while at_end and (word := _totals_label(columns)):
-        columns = [column[:-1] for column in columns]
-        findings.append(
-            note(f'The row at the end that is marked "{word}" was left out, as a row of totals.')
+class Sifted(NamedTuple):
+    is_data: Flags
+    notes: list[str]
+    second_table: int | None = None  # the row of its header; no row from there on is data
+
+
+@dataclass(frozen=True)
+class Body:
+    """Rows as columns of text. `misfits` has the cells of the lines that had another width."""
+
+    layout: Layout
+    columns: Sequence[arrow.Array]
+    misfits: Mapping[int, Row]
+    at_end: bool  # of the table
+    ends_in_line_break: bool = True
+
+    def sift(self) -> Sifted:
+        rest_blank = _blank_rows(self.columns[1:], np.ones(len(self.columns[0]), dtype=bool))
+        blank = _blank_rows(self.columns[:1], rest_blank)
+        if len(self.columns) == 1:
+            # With one column, a blank row before the end is a missing value.
+            return Sifted(~(np.logical_and.accumulate(blank[::-1])[::-1] & self.at_end), [])
+        repeats, remarks, second = self._repeated_headers(), self._comments(), None
+        if self.misfits or (rest_blank | repeats).any():
+            second = self._second_table(blank, repeats)
+            remarks |= self._remarks(blank, rest_blank & ~blank, repeats, second)
+        is_data = ~(blank | repeats | remarks)
+        notes = []
+        if second is not None:
+            is_data[second:] = False
+            notes.append(
+                f"Only the first table was read. Another begins at {quoted(self.row(second))}; "
+                "to read that one, give its line as --header."
+            )
+        for at in np.flatnonzero((repeats | remarks)[:second]).tolist():
+            if remarks[at]:
+                notes.append(f"The line {quoted(self.row(at))} was skipped, as a remark.")
+            else:
+                after = quoted(self.row(at + 1)) if at + 1 < len(blank) else "the next row"
+                notes.append(f"The header is repeated above {after}, and was skipped there.")
+        while self.at_end and (word := self._totals_label(rows := np.flatnonzero(is_data))):
+            is_data[rows[-1]] = False
+            notes.append(
+                f'The row at the end that is marked "{word}" was left out, as a row of totals.'
+            )
+        return Sifted(is_data, notes, second)
+
+    def row(self, at: int) -> Row:
+        return self.misfits.get(at) or [column[at].as_py() or "" for column in self.columns]
+
+    def _flags(self, rows: Sequence[int]) -> Flags:
+        flags = np.zeros(len(self.columns[0]), dtype=bool)
+        flags[list(rows)] = True
+        return flags
+
+    def _repeated_headers(self) -> Flags:
+        found = []
+        for header in self.layout.header_rows:
+            names = list(map(tidy, header))
+            # A header of numbers could as well be a row of data.
+            if worded := [at for at, name in enumerate(names) if name and not is_value(name)]:
+                cells = pc.ascii_trim_whitespace(self.columns[worded[-1]])
+                [name] = arrow.text_array([header[worded[-1]].strip()]).cast(cells.type)
+                alike = np.flatnonzero(arrow.flags(pc.equal(cells, name))).tolist()
+                found += [
+                    at for at in alike if list(map(tidy, self.row(at)))[: len(names)] == names
+                ]
+        return self._flags(found)
+
+    def _comments(self) -> Flags:
+        mark = self.layout.comment_mark
+        comments = self._flags([at for at, row in self.misfits.items() if row[0].startswith(mark)])
+        first = self.columns[0]
+        if (0 in self.layout.valued or mark != "#") and arrow.has_byte(first, ord(mark)):
+            comments |= arrow.matching(first, f"^{mark}(?: |$)")
+        return comments
+
+    def _second_table(self, blank: Flags, repeats: Flags) -> int | None:
+        """A row of other names under a blank row, or the same names over other periods."""
+        valued = self.layout.valued
+        if not valued:
+            return None
+        has_number = arrow.matching(self.columns[valued[-1]], _STARTS_AS_NUMBER)
+        has_number &= ~self._flags(list(self.misfits))
+        # Titles may stand between the blank row and the names.
+        is_set_apart = _latest(blank) > _latest(has_number)
+        is_over_a_row = np.append(~blank[1:], False)
+        is_under_rows = _latest(has_number) >= 0
+        possible = (repeats | (is_set_apart & ~blank)) & is_over_a_row & is_under_rows
+        for at in np.flatnonzero(possible).tolist():
+            if self._changes_period(at, has_number) if repeats[at] else self._is_other_header(at):
+                return at
+        return None
+
+    def _is_other_header(self, at: int) -> bool:
+        cells = [cell.strip() for cell in self.row(at)]
+        names = [cell for cell in cells if cell]
+        is_wordy = not any(is_value(name) or name.lower() in VALUE_GAPS for name in names)
+        # A row of data may hold a stray word, but it has words where it has text, too.
+        over_values = [
+            bool(name)
+            for name, cell in zip(cells, self.row(at + 1), strict=False)
+            if is_value(cell)
+        ]
+        is_named = any(over_values) and all(over_values[1:])
+        return is_wordy and is_named and len(set(names)) == len(names) > 1
+
+    def _changes_period(self, at: int, has_number: Flags) -> bool:
+        """Whether the first column labels the rows as 202401 above, and as 2024 below."""
+        rows, lengths = np.flatnonzero(has_number), []
+        for side in (rows[rows < at][-_COMPARED_ROWS:], rows[rows > at][:_COMPARED_ROWS]):
+            labels = [self.row(row)[0].strip() for row in side.tolist()]
+            is_dated = all(re.match(r"[12]\d{3}(?!\.)", label) for label in labels)
+            if not is_dated or not all(one < other for one, other in pairwise(labels)):
+                return False
+            lengths.append(set(map(len, labels)))
+        return all(len(each) == 1 for each in lengths) and lengths[0] != lengths[1]
+
+    def _remarks(self, blank: Flags, lone: Flags, repeats: Flags, second: int | None) -> Flags:
+        """Titles and footnotes. `lone` rows have only a first cell, as a row with gaps may."""
+        first, is_misfit = self.columns[0], self._flags(list(self.misfits))
+        is_phrase = arrow.matching(first, _PHRASE)
+        possible = (lone & ~arrow.matching(first, _STARTS_AS_NUMBER)) | (is_misfit & is_phrase)
+        solid = ~(blank | possible)
+        headers = np.append(repeats, False)
+        if second is not None:
+            solid[second] = headers[second] = True
+        following = len(solid) - 1 - _latest(solid[::-1])[::-1]
+        is_last = (following == len(solid)) & self.at_end
+        is_footnote = is_last & (
+            (_latest(blank) > _latest(solid)) | arrow.matching(first, _CAPTION)
         )
-    return RawRows(len(columns[0]), dict(enumerate(columns)), findings)
+        is_one_cell = self._flags([at for at, row in self.misfits.items() if len(row) == 1])
+        # A last line of one cell may be what is left of a row that was cut short.
+        is_one_cell[-1] &= not self.at_end or self.ends_in_line_break
+        is_misplaced = lone & (0 in self.layout.valued and len(self.columns) > 2)
+        is_title = lone & headers[following]
+        remarks: Flags = is_title | is_footnote | (is_phrase & (is_one_cell | is_misplaced))
+        return remarks & possible
+
+    def _totals_label(self, rows: Ints) -> str | None:
+        if len(rows) < 4 or rows[-1] in self.misfits:
+            return None
+        last = int(rows[-1])
+        cells = enumerate(map(str.strip, self.row(last)))
+        words = [(position, text) for position, text in cells if any(map(str.isalpha, text))]
+        if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
+            return None
+        column = self.columns[words[0][0]]
+        # A word that other rows have too is a level.
+        return words[0][1] if arrow.flags(pc.equal(column, column[last]))[rows].sum() == 1 else None
 
 
-def _blank_rows(columns: list[arrow.Array]) -> Flags:
-    blank = np.ones(len(columns[0]), dtype=bool)
+def _latest(flags: Flags) -> Ints:
+    """For each row, the last flagged row up to it, or -1."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))
+
+
+def _blank_rows(columns: Sequence[arrow.Array], among: Flags) -> Flags:
     for column in columns:
-        lengths = pc.binary_length(pc.ascii_trim_whitespace(column))
-        blank &= arrow.to_numpy(lengths, np.int32, 0) == 0
-        if not blank.any():
+        if not among.any():
             break
-    return blank
-
-
-def _totals_label(columns: list[arrow.Array]) -> str | None:
-    if len(columns[0]) < 4 or len(columns) < 2:
-        return None
-    cells = [(column, (column[-1].as_py() or "").strip()) for column in columns]
-    words = [(column, text) for column, text in cells if any(map(str.isalpha, text))]
-    if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
-        return None
-    column, word = words[0]
-    # A word that other rows have too is a level.
-    return word if pc.equal(column, column[-1]).true_count == 1 else None
+        lengths = pc.binary_length(pc.ascii_trim_whitespace(column))
+        among = among & (arrow.to_numpy(lengths, np.int32, 0) == 0)
+    return among

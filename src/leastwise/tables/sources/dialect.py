@@ -5,21 +5,21 @@ import contextlib
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from itertools import islice, pairwise
+from typing import Any
 
 from leastwise import limits
 from leastwise.errors import InputError
-from leastwise.tables.sources.layout import HEAD_ROWS, is_decoration, usual_width
-from leastwise.tables.store import temporary_space
+from leastwise.tables.sources.layout import HEAD_ROWS, REMARK, is_decoration, usual_width
 
 SPACES = " "  # as a separator, any run of spaces and tabs
 UTF8 = "utf-8"
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
+_QUOTE_WINDOW = 20_000
 _WESTERN = "cp1252"
 _USUAL_ENCODINGS = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
@@ -33,24 +33,79 @@ class Dialect:
     quote: str = '"'
     escape: str | None = None  # if not a doubled quote
 
-    def rows(self, text: str) -> Iterator[tuple[list[str], int]]:
-        """Each row's cells, and how many lines have been read by its end."""
-        if self.separator == SPACES:
-            text = single_spaced(text.encode()).decode()
+    def rows(self, text: str, strict: bool = False) -> Iterator[tuple[list[str], int]]:
+        """The first rows' cells, each with the number of lines read by its end.
+
+        This is the one use of Python's parser, since Arrow's gives no rows of unequal length.
+        """
+        reader = self._reader(self.normalised(text.encode()).decode(), strict)
+        return ((row, reader.line_num) for row in islice(reader, HEAD_ROWS))
+
+    def cells(self, normalised_line: str) -> Sequence[str]:
+        return next(self._reader(normalised_line), [])
+
+    def _reader(self, text: str, strict: bool = False) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
-        reader = csv.reader(
+        return csv.reader(
             io.StringIO(text, newline=""),
             delimiter=self.separator,
             quotechar=self.quote,
             escapechar=self.escape,
             skipinitialspace=True,
+            strict=strict,
         )
-        return ((row, reader.line_num) for row in islice(reader, HEAD_ROWS))
+
+    def normalised(self, block: bytes) -> bytes:
+        """The same cells, written as a parser expects them."""
+        separator, quote = self.separator.encode(), self.quote.encode()
+        if self.escape:
+            # A backslash that has nothing to escape is itself, as in \N.
+            block = re.sub(rb"\\(?:([\\%b\r\n])|)" % re.escape(separator + quote), _escaped, block)
+        if self.separator == SPACES:
+            return b"\n".join(b" ".join(line.split()) for line in block.splitlines()) + b"\n"
+        if quote in block and separator + b" " + quote in block:
+            # Arrow sees a quote only at the very start of a cell, and people type `a, "b, c"`.
+            starts = [cell.start() for cell in self._quoted_cell.finditer(block)]
+            pieces = (block[start:stop] for start, stop in pairwise([0, *starts]))
+            return (
+                b"".join(piece.removesuffix(b" ") for piece in pieces)
+                + block[max(starts, default=0) :]
+            )
+        return block
+
+    def last_row_end(self, block: bytes) -> int:
+        """Where the last whole row ends, in a block that starts with a row. 0 if none does."""
+        mark, quote = b"\n" if b"\n" in block else b"\r", self.quote.encode()
+        last = end = block.rfind(mark) + 1
+        if (last_quote := block.rfind(quote)) < 0:
+            return last
+        # A lone quote after a cell's text either closes the cell or is an inch mark. Either way no
+        # cell is open there, so the quotes before it need not be looked at.
+        closing = re.compile(
+            rb"[^%b\s\\%b]%b[^%b]" % (re.escape(self.separator.encode()), *[quote] * 3)
+        )
+        anchor = closing.search(block, max(min(last_quote, last) - _QUOTE_WINDOW, 0), last)
+        start = anchor.end() - 1 if anchor else 0
+        for cell in reversed(list(self._quoted_cell.finditer(block, start))):
+            if cell.start() < end <= cell.end():
+                end = block.rfind(mark, 0, cell.start()) + 1
+        if end > start:
+            return end
+        # A quote that is still open after so long is never closed, and is named when it is read.
+        return 0 if len(block) < limits.LINE_BYTES else last
+
+    @property
+    def _quoted_cell(self) -> re.Pattern[bytes]:
+        """From a quote at the start of a cell to its partner, or to the end if it has none."""
+        separator, quote = re.escape(self.separator), self.quote
+        before = r"\s" if self.separator == SPACES else rf"{separator}\r\n"
+        inside = rf"[^{quote}\\]++|\\." if self.escape else f"[^{quote}]++"
+        opens = rf"{quote}(?:(?<![^{before}].)|(?<={separator} .))"
+        return re.compile(rf"(?s){opens}(?:{inside}|{quote}{quote})*+{quote}?".encode())
 
 
-def single_spaced(block: bytes) -> bytes:
-    """Aligned columns with one space between them."""
-    return b"\n".join(b" ".join(line.split()) for line in block.splitlines()) + b"\n"
+def _escaped(backslash: re.Match[bytes]) -> bytes:
+    return backslash[0] if backslash[1] else b"\\\\"
 
 
 def find_encoding(sample: bytes, given: str | None, label: str) -> str:
@@ -66,6 +121,10 @@ def find_encoding(sample: bytes, given: str | None, label: str) -> str:
         with contextlib.suppress(UnicodeDecodeError):
             codecs.getincrementaldecoder(UTF8)().decode(sample)
             return UTF8
+        lines = list(filter(bytes.strip, sample.splitlines()))[:-1]
+        if len({line.count(b"|") for line in lines[len(lines) // 3 :]}) == 1:
+            # The bar is the second byte of some Chinese characters too, so "é|" would be one.
+            sample = sample.replace(b"|", b",")
         # Lines of digits say nothing of the encoding, and would drown those that do.
         sample = b"".join(re.findall(rb"(?m)^.*[\x80-\xff].*\n", sample)) or sample
     from charset_normalizer import from_bytes
@@ -89,14 +148,15 @@ def not_text(label: str) -> InputError:
 
 
 def find_dialect(text: str, given: str | None) -> Dialect:
+    lines = list(filter(str.strip, re.split(r"\r\n?|\n", text, maxsplit=HEAD_ROWS)[:HEAD_ROWS]))
+    lines = [line for line in lines if not REMARK.match(line)] or lines
     if given is None and (hint := re.match(r'"?sep=(.)"?[\r\n]', text)):
         given = hint[1]
     if given is not None:
         separator = _SEPARATOR_NAMES.get(given.lower(), given)
         if len(separator.encode()) != 1 or separator in '"\r\n\0':
             raise InputError(f'--separator must be one character, "tab" or "space", not "{given}".')
-        return Dialect(separator)
-    lines = list(filter(str.strip, re.split(r"\r\n?|\n", text, maxsplit=HEAD_ROWS)[:HEAD_ROWS]))
+        return _with_quoting(separator, "\n".join(lines))
     if _commas_are_in_numbers(lines):
         lines = [re.sub(r"(?<=\d),(?=\d)", ".", line) for line in lines]
         fallback = ";"
@@ -104,14 +164,34 @@ def find_dialect(text: str, given: str | None) -> Dialect:
         fallback = ","
     text, later = "\n".join(lines) + "\n", lines[len(lines) // 3 :]
     usual = [mark for mark in _SEPARATORS if _in_most(mark, later)]
-    dialect = Dialect(max(usual or fallback + _SEPARATORS, key=text.count))
-    # DuckDB is slow to load, so it is asked only when there is a choice.
-    if len(usual) > 1 or re.search(r"(?m)(?:^|[,;\t|])'|\\\"", text):
-        sniffed = _sniff(text)
-        dialect = sniffed if sniffed and sniffed.separator in (usual or ",") else dialect
-    if dialect.quote == "'" and any(line.count("'") % 2 for line in lines):
-        dialect = Dialect(dialect.separator)  # apostrophes, as in '90s
+    marks = usual or [max(fallback + _SEPARATORS, key=text.count)]
+    dialects = [_with_quoting(mark, text) for mark in marks]
+    dialect = max(dialects, key=lambda each: _regularity(each, text)) if marks[1:] else dialects[0]
     return Dialect(SPACES) if _is_aligned(text, "\n".join(later), dialect) else dialect
+
+
+def _with_quoting(separator: str, text: str) -> Dialect:
+    """Of equally good ways to quote, the first is taken."""
+    dialects, mark = [Dialect(separator)], re.escape(separator)
+    if '\\"' in text:
+        dialects.append(Dialect(separator, escape="\\"))
+    # An odd one in a line is an apostrophe, as in '90s.
+    is_paired = not any(line.count("'") % 2 for line in text.split("\n"))
+    if is_paired and re.search(rf"(?m)(?:^|{mark})'[^']*'(?:{mark}|$)", text):
+        dialects.insert(int('"' in text), Dialect(separator, "'"))
+    if len(dialects) == 1:
+        return dialects[0]
+    return max(dialects, key=lambda each: (_regularity(each, text, True), _regularity(each, text)))
+
+
+def _regularity(dialect: Dialect, text: str, strict: bool = False) -> tuple[int, int]:
+    """How many rows have the usual width, and that width. `strict` stops at a misplaced quote."""
+    rows = []
+    with contextlib.suppress(csv.Error):
+        for row, _ in dialect.rows(text, strict):
+            rows.append(row)
+    width = usual_width(rows or [[]])
+    return sum(len(row) == width > 1 for row in rows), width
 
 
 def _in_most(mark: str, lines: list[str]) -> bool:
@@ -119,7 +199,7 @@ def _in_most(mark: str, lines: list[str]) -> bool:
 
 
 def _commas_are_in_numbers(lines: list[str]) -> bool:
-    """Whether "1,5;2,5" is two numbers. DuckDB would split it at the commas."""
+    """Whether "1,5;2,5" is two numbers, though it splits evenly at the commas too."""
     if not lines or _is_comma_header(lines[0], lines[-1]):
         return False
     later = lines[len(lines) // 3 :]
@@ -136,30 +216,8 @@ def _is_comma_header(first: str, last: str) -> bool:
     return 0 < first.count(",") == last.count(",") and not re.search(r"\d,\d", first)
 
 
-def _sniff(text: str) -> Dialect | None:
-    import tempfile
-
-    import duckdb
-
-    from leastwise.tables.sources import duck
-
-    with temporary_space(), tempfile.TemporaryDirectory() as folder, duck.connect() as connection:
-        sample = Path(folder, "sample.csv")
-        sample.write_text(text, encoding=UTF8, newline="")
-        query = (
-            f"select Delimiter, Quote, Escape from sniff_csv({duck.path_literal(sample)}, "
-            "all_varchar=true, header=false, comment='', "
-            f"max_line_size={limits.LINE_BYTES})"
-        )
-        try:
-            separator, quote, escape = connection.sql(query).fetchall()[0]
-        except duckdb.Error:
-            return None  # rows of different lengths, which are named when they are read
-    return Dialect(separator, "'" if quote == "'" else '"', "\\" if escape == "\\" else None)
-
-
 def _is_aligned(text: str, later: str, dialect: Dialect) -> bool:
-    """Whether spaces, which DuckDB does not look for, are what sets the columns apart."""
+    """Whether spaces are what sets the columns apart."""
     if dialect.separator in later:
         if not re.search(r"[\d.] {2,}-?\.?\d", later):
             return False

@@ -21,6 +21,10 @@ Row = Sequence[str]
 
 # Names such as "1stFlrSF" or "2020 sales" begin like a number, and are not one.
 _WORDY = re.compile(r"^\d+(?:st|nd|rd|th)(?! \w+,? \d)|^\d+[ _]?[^\W\d_]{4,}\D*$")
+# So are "1992 [YR1992]", "2015Q1" and "1/22/20", over a column of plain numbers.
+_DATED = re.compile(r"(?i)\d *[\[(]|^\d{4}\W?[qm]\d|^q\d|^[a-z]{3}.*\d|^\d{4}\W[a-z]{3}|^\d+[-/]\d")
+_UNIT = re.compile(r"\s*(?:\S{0,8}|[\[(].*[\])])\s*")
+REMARK = re.compile(r"#(?:[#=-]| +\S|\s*$)")
 _DECORATION = re.compile(r"\s*(?:```\w*|sep=.?|[-=_+|: ]{3,}|\x1a)?\s*")
 
 
@@ -32,6 +36,9 @@ class Layout:
     above: Sequence[Row] = ()
     units: Sequence[Row] = ()
     doubts: Sequence[str] = ()
+    valued: Sequence[int] = ()  # the columns of numbers or dates
+    header_rows: Sequence[Row] = ()  # as a repeat of them would stand among the rows
+    comment_mark: str = "#"
 
     def source(self, label: str, settings: ReadSettings) -> Source:
         """A source with these columns, and findings for all that was skipped or assumed."""
@@ -43,10 +50,10 @@ class Layout:
             notes.append(f"Skipped {skipped} above the table, from {quoted(self.above[0])}.")
         for row in self.units:
             notes.append(f"The row {quoted(row)} under the header was skipped, as a row of units.")
-        if self.header is None and settings.names is None:
+        if self.header is None and settings.names is None and settings.header is None:
             notes.append(
                 "The first row looks like data, so the columns are called column1, column2 and so "
-                "on. Give them names with --names."
+                "on. Give them names with --names, or the header's line with --header."
             )
         source.findings = [*source.findings, *map(note, notes)]
         source.details = {"header": self.header is not None, "skipped_lines": len(self.above)}
@@ -69,7 +76,7 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda length: (counts[length], length))
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     cell = cell.strip()
     if cell.lower().lstrip("+-") in ("inf", "infinity"):
         return True
@@ -89,11 +96,14 @@ class _Body:
         self.rows = whole[len(whole) // 2 :][-_JUDGED_ROWS:]
         self.filled = statistics.median_low(map(_filled, self.rows))
         self.valued = []  # the columns of numbers or dates
+        self._undated = set()
         for position in range(self.width):
             cells = [row[position] for row in self.rows]
             present = [cell for cell in cells if cell.strip().lower() not in VALUE_GAPS]
-            if 2 * sum(map(_is_value, present)) > len(present):
+            if 2 * sum(map(is_value, present)) > len(present):
                 self.valued.append(position)
+            if not any(_DATED.search(cell.strip()) for cell in present):
+                self._undated.add(position)
 
     def has_row_labels(self) -> bool:
         """Whether the first column has distinct words or rising whole numbers, as R writes."""
@@ -107,7 +117,7 @@ class _Body:
 
     def aligned(self, row: Row) -> Row:
         """A header with one name for each column, where it plainly lacks one or has blanks over."""
-        if len(row) == self.width - 1 and len(row) > 1:
+        if len(row) == self.width - 1 and len(row) > 1 and not REMARK.match(row[0]):
             if not any(other[-1].strip() for other in self.rows):
                 return [*row, ""]
             return ["", *row] if self.has_row_labels() else row
@@ -115,9 +125,13 @@ class _Body:
 
     def words_and_values(self, row: Row) -> tuple[list[str], list[str]]:
         """The words, and the values, that a row has where the data has values."""
-        cells = [row[position].strip() for position in self.valued if position < len(row)]
-        present = [cell for cell in cells if cell.lower() not in VALUE_GAPS]
-        return [cell for cell in present if not _is_value(cell)], list(filter(_is_value, present))
+        words: list[str] = []
+        values: list[str] = []
+        for position in self.valued:
+            if position < len(row) and (cell := row[position].strip()).lower() not in VALUE_GAPS:
+                is_name = position in self._undated and _DATED.search(cell)
+                (values if is_value(cell) and not is_name else words).append(cell)
+        return words, values
 
     def is_data(self, row: Row) -> bool:
         words, values = self.words_and_values(row)
@@ -133,13 +147,20 @@ class _Body:
     def could_be_data(self, row: Row) -> bool:
         return len(row) == self.width and (self.is_full(row) or self.is_data(row))
 
-    def is_units(self, row: Row) -> bool:
+    def is_units(self, row: Row, spaced: bool) -> bool:
+        if spaced and len(row) < self.width:
+            # Spaces cannot set apart the empty cells of the columns that have no unit.
+            return all(_UNIT.fullmatch(cell) and not is_value(cell) for cell in row)
         words, values = self.words_and_values(row)
         if len(row) != self.width or self.width == 1 or values or not words:
             return False
         # One word beside other text could as well be a bad cell, which is then refused.
-        others = (cell for position, cell in enumerate(row) if position not in self.valued)
-        return len(words) > 1 or not any(cell.strip("-–[]() ") for cell in others)
+        return len(words) > 1 or not self.has_text(row)
+
+    def has_text(self, row: Row) -> bool:
+        """Whether it has anything where the data has no values, and so could have no unit."""
+        valued = set(self.valued)
+        return any(cell.strip("-–[]() ") for at, cell in enumerate(row) if at not in valued)
 
     def has_numbers_for_names(self, row: Row) -> bool:
         """Whether a row of numbers is a header all the same, such as years or 0, 1, 2."""
@@ -158,42 +179,97 @@ class _Body:
         return counting or (over_decimals and min(steps) > 0)
 
 
-def find_layout(head: Sequence[Row], label: str) -> Layout:
-    """Find the header and the first row of data among the first rows of a file."""
+def find_layout(
+    head: Sequence[Row], label: str, header_line: int | None, spaced: bool = False
+) -> Layout:
+    """Find the header and the first row of data among the first rows of a file.
+
+    `header_line` is the user's word on it, and `spaced` says that spaces separate the cells.
+    """
     places = [index for index, row in enumerate(head) if not is_decoration(row)]
     if not places:
         raise InputError(f"{label} is empty. Give a table with a header and rows of data.")
+    if header_line and header_line - 1 not in places:
+        state = "is blank" if header_line <= len(head) else "is not among its first lines"
+        raise InputError(
+            f"--header names line {header_line:,} of {label}, which {state}. Check it."
+        )
     rows = [head[index] for index in places]
-    check_width(usual_width(rows), label)
-    body = _Body(rows)
-    at = _header_index(rows, body)
+    if spaced:
+        rows = _with_comments_marked(rows)
+    given = places.index(header_line - 1) if header_line else None
+    judged = _main_table(rows, places, given)
+    check_width(usual_width(judged), label)
+    body = _Body(judged)
+    at = _header_index(rows, places, body) if header_line is None else given
     if at is None:
-        first = next(index for index, row in enumerate(rows) if body.could_be_data(row))
-        if first and 2 * _filled(rows[first - 1]) > max(body.width, 2):
-            raise _misfit(rows[first - 1], body, label)
-        return Layout(body.width, None, places[first], rows[:first])
+        return _headerless(rows, places, body, label)
     header, above, end = body.aligned(rows[at]), rows[:at], at + 1
     if len(header) != body.width:
         raise _misfit(header, body, label)
     doubts = []
+    if spaced and head[places[at]][0] == "#" != header[0]:
+        header = [header[0].removeprefix("# "), *header[1:]]
+        doubts.append(
+            f"The comment {quoted(header)} was taken for the header. "
+            "If it is none, give --header 0."
+        )
     if body.is_data(header) and header[0].strip() and len(rows) > 1:
         doubts.append(
             f"The row {quoted(header)} was taken for the header, though it has numbers. "
-            "If it is data, put a row of names above it."
+            "If it is data, give --header 0."
         )
+    if given is not None:
+        doubts = []
     if len(rows[at]) < body.width and not header[0]:
         doubts.append("The header is one name short, so the first column was taken for row labels.")
+    if end + 1 < len(rows) and body.is_units(rows[end], spaced):
+        end += 1
+    units = rows[at + 1 : end]
+    header_rows = [header, *(row for row in units if len(row) == body.width)]
     names = [cell for cell in header if cell.strip()]
     if above and len(above[-1]) == body.width and len(set(names)) < len(names):
+        header_rows.append(above[-1])
         header, above = _under_groups(above[-1], header), above[:-1]
-    if end + 1 < len(rows) and body.is_units(rows[end]):
-        end += 1
     # With one column, a blank row is a gap; with more, it may be a rule under the header.
     first = places[end] if end < len(rows) and body.width > 1 else places[end - 1] + 1
-    return Layout(body.width, header, first, above, rows[at + 1 : end], doubts)
+    return Layout(body.width, header, first, above, units, doubts, body.valued, header_rows)
 
 
-def _header_index(rows: Sequence[Row], body: _Body) -> int | None:
+def _with_comments_marked(rows: list[Row]) -> list[Row]:
+    """Join a lone # to the word after it, unless it is the name of a first column."""
+    marked = [at for at, row in enumerate(rows) if row[0] == "#"]
+    if len(marked) == 1 and len(rows[marked[0]]) == usual_width(rows) and marked[0] == 0:
+        return rows
+    return [[" ".join(row[:2]).ljust(2), *row[2:]] if row[0] == "#" else row for row in rows]
+
+
+def _main_table(rows: list[Row], places: Sequence[int], header: int | None) -> Sequence[Row]:
+    """The rows to judge the data by. A blank line over a row of words may part two tables."""
+    valued = [len(row) > 1 and any(map(is_value, row)) for row in rows]
+    starts = [header or 0]
+    starts += [
+        at
+        for at in range(starts[0] + 2, len(rows))
+        if places[at] > places[at - 1] + 1 and not valued[at]
+    ]
+    tables = [slice(*ends) for ends in pairwise([*starts, len(rows)])]
+    sizes = [sum(valued[table]) for table in tables]
+    main = tables[sizes.index(max(sizes)) if header is None else 0]
+    judged = rows[main] if sum(valued[main]) > 2 else rows[starts[0] :]
+    return [row for row in judged if not REMARK.match(row[0]) or row[0] == "#"] or judged
+
+
+def _headerless(rows: list[Row], places: Sequence[int], body: _Body, label: str) -> Layout:
+    possible = [at for at, row in enumerate(rows) if body.could_be_data(row)]
+    first = next((at for at in possible if not REMARK.match(rows[at][0])), possible[0])
+    over = rows[first - 1]
+    if first and 2 * _filled(over) > max(body.width, 2) and not REMARK.match(over[0]):
+        raise _misfit(over, body, label)
+    return Layout(body.width, None, places[first], rows[:first], valued=body.valued)
+
+
+def _header_index(rows: Sequence[Row], places: Sequence[int], body: _Body) -> int | None:
     """The row before the data that has the most words where the data has values."""
     start = next((at for at, row in enumerate(rows) if body.starts_data(row)), len(rows))
     full = {at: row for at, row in enumerate(map(body.aligned, rows[:start])) if body.is_full(row)}
@@ -201,17 +277,31 @@ def _header_index(rows: Sequence[Row], body: _Body) -> int | None:
         return min(
             full, key=lambda at: (len(full[at]) != body.width, _is_comment(full[at])), default=None
         )
-
-    def merit(at: int) -> tuple[bool, int, int]:
-        words, values = body.words_and_values(full[at])
-        # Of equals, a plain row comes before its units, and a commented one after its remarks.
-        order = at - 2 * start if _is_comment(full[at]) else -at
-        return len(full[at]) == body.width, len(set(words)) - len(values), order
-
-    if worded := [at for at, row in full.items() if body.words_and_values(row)[0]]:
-        return max(worded, key=merit)
+    # Of the comments, only one that fits and stands just above the data can name the columns.
+    last = max((at for at in range(start) if re.search(r"\w", "".join(rows[at]))), default=0)
+    merits = {}
+    for at, row in full.items():
+        words, values = body.words_and_values(row)
+        is_remark = _is_comment(row) and (
+            len(row) != body.width or (at != last and _is_comment(rows[last]))
+        )
+        if words and not is_remark:
+            merits[at] = len(row) == body.width, len(set(words)) - len(values)
+    if merits:
+        best = max(merits.values())
+        header, *rivals = (at for at, merit in merits.items() if merit == best)
+        # Of equals, a header comes before its units, and after a description.
+        for later in rivals:
+            is_apart = places[later] - places[header] > sum(header <= at < later for at in full)
+            is_prose = any(len(cell.split()) > 3 for cell in full[header])
+            is_terse = all(map(_UNIT.fullmatch, full[later])) and not body.has_text(full[later])
+            if _is_comment(full[header]) or is_apart or (is_prose and not is_terse):
+                header = header if _is_comment(full[later]) else later
+        return header
     if start == len(rows):
         return None
+    if start and body.width == 2 == len(over := rows[start - 1]) and not over[0].strip():
+        return start - 1  # one name, beside a column of row labels
     has_word = bool(body.words_and_values(rows[start])[0])
     return start if has_word or body.has_numbers_for_names(rows[start]) else None
 
@@ -233,5 +323,5 @@ def _misfit(header: Row, body: _Body, label: str) -> InputError:
     return InputError(
         f"In {label}, the line {quoted(header)} has {counted(len(header), 'cell')}, but the rows "
         f"under it have {body.width:,}. Give every line the same number, and put quotes around "
-        "any cell that holds the separator; or give the right --separator."
+        "any cell that holds the separator; or give the right --separator or --header."
     )

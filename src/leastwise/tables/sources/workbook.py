@@ -1,20 +1,25 @@
 """Excel and OpenDocument workbooks."""
 
+import io
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import fastexcel
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from leastwise.errors import InputError, listed, suggestion
+from leastwise.arrays import Flags
+from leastwise.errors import InputError, counted, listed, suggestion
 from leastwise.tables import arrow
+from leastwise.tables.cells import MixedCells
+from leastwise.tables.names import has_column
+from leastwise.tables.object_cells import mixed_cells
 from leastwise.tables.request import ReadSettings
-from leastwise.tables.sources.body import tidy_rows
+from leastwise.tables.sources.body import Body
 from leastwise.tables.sources.file import File
-from leastwise.tables.sources.layout import HEAD_ROWS, find_layout
+from leastwise.tables.sources.layout import HEAD_ROWS, Layout, find_layout
+from leastwise.tables.sources.sheet_looks import Looks, looks_of
 from leastwise.tables.sources.source import RawRows, Source, note
 from leastwise.tables.sources.workbook_size import check_size
 
@@ -24,63 +29,133 @@ def open_workbook(file: File, settings: ReadSettings) -> Source:
     with file.open() as stream:
         content = stream.read()
     try:
-        book = fastexcel.read_excel(content)
-        sheet, *others = _sheets(book, settings.sheet, file.label)
-        columns = _cells(book, sheet)
-    except fastexcel.FastExcelError as error:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet, others = _choose_sheet(book, settings, file.label)
+        looks = looks_of(content, sheet.name)
+    except InputError:
+        raise
+    except Exception as error:  # each library has many kinds of its own for a damaged file
+        reason = str(error).partition("\n")[0]
         raise InputError(
-            f"Cannot read {file.label} as a workbook: {str(error).splitlines()[0]}. If it is an "
+            f"Cannot read {file.label} as a workbook: {reason}. If it is an "
             "archive, unpack it; if it has a password or is damaged, save it again."
         ) from error
-    cells = (column[:HEAD_ROWS].to_pylist() for column in columns)
-    head = [[cell or "" for cell in row] for row in zip(*cells, strict=True)]
-    layout = find_layout(head, file.label)
+    rows = sheet.to_python(skip_empty_area=False)
+    left = sheet.start[1] if sheet.start else 0
+    layout = _layout(rows, left, file.label, settings)
     source = layout.source(file.label, settings)
-    body = [column[layout.first_row :] for column in columns]
+    top = layout.first_row
+    filled = _fill_merged(rows, looks, top)
+    columns = [mixed_cells([row[left + at] for row in rows[top:]]) for at in range(layout.width)]
+    is_data, notes, _ = Body(layout, [column.texts for column in columns], {}, True).sift()
+    columns = [
+        _as_shown(column, is_data, looks.percentages.get(left + at, ()), top)
+        for at, column in enumerate(columns)
+    ]
     if others:
-        message = (
-            f'The sheet "{sheet}" was read, and not {listed(others)}. Choose another with --sheet.'
+        notes.append(
+            f'The sheet "{sheet.name}" was read, and not {listed(others)}. '
+            "Choose another with --sheet."
         )
-        source.findings = [*source.findings, note(message)]
-    source.shares = lambda _: [partial(_read, body)]
-    source.details = {"format": "workbook", "sheet": sheet, **source.details}
+    if merged := [source.names[column - left] for column in sorted(filled)]:
+        notes.append(f"A cell merged down {listed(merged)} was read in each of its rows.")
+    if hidden := _among_data(looks.hidden_rows, is_data, top):
+        notes.append(
+            f"The sheet has {counted(len(hidden), 'hidden row')}, from its row {hidden[0] + 1:,}. "
+            "Hidden rows are read like the others; delete them to leave them out."
+        )
+    source.findings = [*source.findings, *map(note, notes)]
+    # A row of nothing but such formulas looks blank.
+    examined = is_data if is_data.any() else np.ones(1, dtype=bool)
+    unsaved = {
+        at: _unsaved_error(name, found[0], file.label)
+        for at, name in enumerate(source.names)
+        if (found := _among_data(looks.unsaved_formulas.get(left + at, ()), examined, top))
+    }
+    source.shares = lambda _: [partial(_read, columns, unsaved)]
+    source.details = {"format": "workbook", "sheet": sheet.name, **source.details}
     return source
 
 
-def _read(body: list[arrow.Array], _: Sequence[int]) -> Iterator[Callable[[], RawRows]]:
-    yield partial(tidy_rows, body, True)
+def _read(
+    columns: list[MixedCells], unsaved: dict[int, InputError], needed: Sequence[int]
+) -> Iterator[Callable[[], RawRows]]:
+    for position in unsaved.keys() & needed:
+        raise unsaved[position]
+    yield partial(RawRows, len(columns[0].numbers), {at: columns[at] for at in needed})
 
 
-def _sheets(book: Any, wanted: str | None, label: str) -> list[str]:
-    """The sheet that was asked for, by name or number; or else those that hold a table."""
-    names: list[str] = book.sheet_names
-    if wanted is None:
-        return [name for name in names if len(names) == 1 or _holds_table(book, name)] or names[:1]
-    known = {str(number): name for number, name in enumerate(names, 1)}
-    known |= {name.strip().casefold(): name for name in names}
-    name = wanted if wanted in names else known.get(str(wanted).strip().casefold())
-    if name is None:
-        raise InputError(f'{label} has no sheet "{wanted}". {suggestion(str(wanted), names)}')
-    return [name]
-
-
-def _holds_table(book: Any, name: str) -> bool:
-    sheet = book.load_sheet(name, header_row=None, dtypes="string")
-    return bool(sheet.visible == "visible" and min(sheet.height, sheet.width) > 1)
-
-
-def _cells(book: Any, name: str) -> list[arrow.Array]:
-    """Every cell as text, since a column's type is for its values to decide."""
-    texts, numbers = (
-        pa.record_batch(book.load_sheet(name, header_row=None, dtypes=kind)).columns
-        for kind in ("string", "float")
+def _unsaved_error(name: str, row: int, label: str) -> InputError:
+    return InputError(
+        f'Column "{name}" has formulas whose values are not stored in {label}, '
+        f"from row {row + 1:,} of the sheet. Open it in a spreadsheet and save it, or leave the "
+        "column out with --exclude."
     )
-    return [_in_full(text, number) for text, number in zip(texts, numbers, strict=True)]
 
 
-def _in_full(text: arrow.Array, number: arrow.Array) -> arrow.Array:
-    """Restore the digits that the library drops when it writes a number as text."""
-    numeric = arrow.matching(text, r"^-?\d+(?:\.\d+)?$")
-    shown = arrow.floats(arrow.without(text, arrow.from_numpy(~numeric)))
-    rounded = np.abs(shown - arrow.floats(number)) > 0
-    return pc.if_else(arrow.from_numpy(rounded), number.cast(text.type), text)
+def _layout(rows: list[list[Any]], left: int, label: str, settings: ReadSettings) -> Layout:
+    head = rows[: HEAD_ROWS + (settings.header or 0)]
+    texts = (
+        mixed_cells(column).texts.to_pylist() for column in list(zip(*head, strict=True))[left:]
+    )
+    cells = [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
+    return find_layout(cells, label, settings.header)
+
+
+def _choose_sheet(book: Any, settings: ReadSettings, label: str) -> tuple[Any, list[str]]:
+    """The sheet that was asked for, or else the likeliest; and the other sheets with a table."""
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    names: list[str] = book.sheet_names
+    if (wanted := settings.sheet) is not None:
+        known = {str(number): name for number, name in enumerate(names, 1)}
+        known |= {name.strip().casefold(): name for name in names}
+        name = wanted if wanted in names else known.get(wanted.strip().casefold())
+        if name is None:
+            raise InputError(f'{label} has no sheet "{wanted}". {suggestion(wanted, names)}')
+        return load(name), []
+    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    sheets = [load(each.name) for each in book.sheets_metadata if (each.typ, each.visible) == shown]
+    sheets = [sheet for sheet in sheets if sheet.height > 1] or [load(names[0])]
+    if len(sheets) == 1:
+        return sheets[0], []
+
+    def merit(sheet: Any) -> tuple[int, int]:
+        rows = sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS + (settings.header or 0))
+        try:
+            header = _layout(rows, sheet.start[1], label, settings).header or ()
+        except InputError:
+            return -1, 0
+        positions = {name: position for position, name in enumerate(header)}
+        found = sum(has_column(name, positions) for name in settings.sought)
+        # Of sheets that have the columns the first is taken, since the others are often copies.
+        return found, 0 if found else (sheet.height - 1) * (sheet.width - 1)
+
+    chosen = max(sheets, key=merit)
+    return chosen, [sheet.name for sheet in sheets if sheet is not chosen and sheet.width > 1]
+
+
+def _fill_merged(rows: list[list[Any]], looks: Looks, top: int) -> set[int]:
+    """Give a merged cell's value to each of its rows, in place. Returns the columns so filled."""
+    filled = set()
+    for first, last, column in looks.merged_down:
+        if top <= first < len(rows) and column < len(rows[first]) and rows[first][column] != "":
+            for row in rows[first + 1 : last + 1]:
+                row[column] = rows[first][column]
+            filled.add(column)
+    return filled
+
+
+def _among_data(sheet_rows: Sequence[int], is_data: Flags, top: int) -> list[int]:
+    return [row for row in sheet_rows if 0 <= row - top < len(is_data) and is_data[row - top]]
+
+
+def _as_shown(
+    column: MixedCells, is_data: Flags, percentages: Sequence[int], top: int
+) -> MixedCells:
+    """The cells of data. They are percentages if most of their numbers are shown so."""
+    is_number = is_data & ~np.isnan(column.numbers)
+    if 2 * len(_among_data(percentages, is_number, top)) > is_number.sum():
+        column = replace(column, shown_as="%")
+    return replace(
+        column, texts=arrow.select(column.texts, is_data), numbers=column.numbers[is_data]
+    )

@@ -2,11 +2,11 @@
 
 import re
 import zipfile
-from functools import reduce
 
 from leastwise import limits
 from leastwise.errors import InputError
 from leastwise.tables.sources.file import File
+from leastwise.tables.sources.sheet_looks import column_number
 
 _DECLARED_CORNER = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
@@ -55,4 +55,4 @@ def _check_extent(archive: zipfile.ZipFile, name: str, label: str) -> None:
 
 
 def _cell_count(letters: bytes, rows: int) -> int:
-    return rows * reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
+    return rows * (column_number(letters) + 1)
