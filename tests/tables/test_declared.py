@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyreadstat
 import pytest
 from support import PLAIN, by_term
-from tables.reading import cells, column, like, messages, read
+from tables.reading import cells, column, contents, like, messages, read
 
 import leastwise as lw
 from leastwise.errors import InputError
@@ -81,3 +82,35 @@ def test_texts_are_called_mostly_distinct_only_if_they_are(in_small_pieces):
 
     assert len(column(table(2_900), "zip").levels) == 2_900
     assert "mostly distinct" in messages(table(3_100))
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
+def test_value_labels_are_levels_in_the_order_of_their_codes(tmp_path, write):
+    def saved(rows):
+        frame = pd.DataFrame({"dose": [2, 1, 3, 1], "age": [99, 20, 30, 40]})
+        labels = {"dose": dict(enumerate(DOSES, 1)), "age": {99: "99 or older"}}
+        write(frame[:rows], tmp_path / f"{rows}", variable_value_labels=labels)
+        return tmp_path / f"{rows}"
+
+    table = read(saved(4))
+    assert (column(table, "dose").levels, cells(table, "age")) == (tuple(DOSES), [99, 20, 30, 40])
+    assert '"age" has labels for only some' in messages(table)
+    assert contents(like(saved(1), table)) == {"dose": ["low"], "age": [99]}
+
+
+def test_a_declared_missing_value_is_a_gap(tmp_path):
+    frame = pd.DataFrame({"score": [1, 8, 3]})
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", missing_ranges={"score": [8]})
+    assert cells(read(tmp_path / "a.sav"), "score") == [1, None, 3]
+
+
+def test_arff_declares_its_levels(saved):
+    declared = (
+        "@relation r\n@attribute 'the dose' {none, 'a, b', NA}\n@attribute code{2,1}\n@data\n"
+    )
+    table = read(saved(declared + "NA,1\n'a, b', 2\n?,1\nnone,?\n"))
+    assert [each.levels for each in table.columns] == [("none", "a, b", "NA"), ("2", "1")]
+    assert contents(table) == {
+        "the dose": ["NA", "a, b", None, "none"],
+        "code": ["1", "2", "1", None],
+    }

@@ -7,10 +7,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from support import PLAIN
 from tables.reading import cells, contents, messages, read, roles
 
+import leastwise as lw
 from leastwise import limits
 from leastwise.errors import InputError
+from leastwise.tables.sources import libsvm
 
 COLUMNS = {
     "town": ["Ash", "Elm", None, "Ash"],
@@ -97,6 +100,12 @@ def test_a_json_key_may_first_appear_in_the_last_record(saved):
     assert (cells(table, "a")[-1], cells(table, "b/c")[-2:]) == (2, [None, 3])
 
 
+def test_a_json_array_may_have_a_byte_order_mark(saved):
+    records = '[{"a": 1.5, "b": "null"}, {"a": "2,5", "b": "x\\ty"}]'
+    table = read(saved(records.encode("utf-8-sig")))
+    assert contents(table) == {"a": [1.5, 2.5], "b": [None, "x\ty"]}
+
+
 @pytest.mark.parametrize("content", ['{"a": 1}\n{"a": 2}\n{"a":', '# note\n{"a": 1, "b": 2}\n'])
 def test_broken_json_is_refused(saved, content):
     with pytest.raises(InputError, match="as JSON"):
@@ -115,7 +124,7 @@ def workbook(tmp_path):
     return tmp_path / "book.xlsx"
 
 
-def test_the_first_sheet_with_a_table_is_read_unless_another_is_named(workbook):
+def test_the_first_of_equal_sheets_is_read_unless_another_is_named(workbook):
     assert contents(read(workbook)) == {"a": [1, 1], "b": [None, 1 / 3]}
     assert '"Flats"' in messages(read(workbook))
     assert cells(read(workbook, sheet="flats"), "a") == [2, 2]
@@ -135,3 +144,11 @@ def test_a_far_off_cell_is_refused_before_it_exhausts_memory(workbook):
     book.save(workbook)
     with pytest.raises(InputError, match="column XFD and row 1,048,576"):
         read(workbook)
+
+
+def test_a_large_libsvm_file_stays_sparse(saved, monkeypatch):
+    path = saved("".join(f"{2 * row + 3 * (row % 2)} 1:{row} 3:{row % 2}\n" for row in range(9)))
+    monkeypatch.setattr(libsvm, "_MOST_DENSE_CELLS", 10)
+    assert read(path).sparse
+    model = lw.fit(path, "column1", **PLAIN).model
+    assert model.predict(saved("0 1:2.5\n0 3:1\n", "new")) == pytest.approx([5, 3])

@@ -42,6 +42,33 @@ def test_published_tables_get_the_roles_that_a_person_would_choose(data_dir, nam
     assert (table.rows, others) == TABLES[name]
 
 
+EXPORTS = {  # rows, columns, and the last cell of a column
+    "co2_mm_mlo.txt": (752, 8, "column4", 411.28),
+    "fredgraph.xls": (15_626, 2, "DPRIME", 3.25),
+    "databank.csv": (217, 27, "2014 [YR2014]", 15_411_675),
+    "F-F_Research_Data_Factors.CSV": (1_080, 5, "SMB", 0.24),
+    "Algerian_uci.csv": (244, 14, "DC", 16.5),
+    "WAGE1.DTA": (526, 25, "wage", 3.5),
+    "Employee_data.sav": (474, 10, "salary", 29_400),
+    "iris.sas7bdat": (150, 5, "Sepal_Length", 5.9),
+    "cpu.arff": (209, 7, "class", 45),
+    "heart_scale": (270, 14, "x4", 0.245283),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_exports_read_as_their_publishers_mean_them(data_dir, name):
+    # One cell of that file is damaged.
+    table = read(data_dir / "exports" / name, unreadable="gap" if "Algerian" in name else None)
+    column = EXPORTS[name][2]
+    assert (table.rows, len(table.columns), column, cells(table, column)[-1]) == EXPORTS[name]
+
+
+def test_the_co2_record_has_three_codes(data_dir):
+    table = read(data_dir / "exports/co2_mm_mlo.txt")
+    assert [column.missing for column in table.columns] == [0, 0, 0, 0, 0, 195, 196, 196]
+
+
 def test_none_is_a_level_and_na_is_a_gap_in_ames(data_dir):
     table = read(data_dir / "tables/ames-train.csv")
     assert list(roles(table).values()).count("category") == 43

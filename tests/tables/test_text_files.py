@@ -37,6 +37,15 @@ EXPLAINED = {
     "Exported": "Exported,2024-05-03,\n" + CLEAN,
     "units": CLEAN.replace("price\n", "price\n,m2,USD\n"),
     "totals": CLEAN + "Total,12,100\n",
+    "Last Updated": CLEAN + ",,\nData from a database,,\nLast Updated: 01/31/2024,,\n",
+    "Note: in euros": CLEAN + "\nNote: in euros, rounded",
+    "header is repeated": CLEAN.replace("20\n", "20\n\ufefftown,area,price\n"),
+    "West region": CLEAN.replace("20\n", "20\n,,\nWest region,,\ntown,area,price\n"),
+    '"street, flats, shops"': CLEAN + "\nStreets\nstreet,flats,shops\nHigh,1,2\nLow,3,4\n",
+    '"year, rate"': CLEAN + "\nyear,rate\n2020,1\n2021,2\n2022,3\n2023,4\n",
+    "PRICES": "PRICES,Floor area,What the buyer paid for it\n" + CLEAN,
+    "m2, USD": CLEAN.replace("price\n", "price\n m2 USD\n").replace(",", "  "),
+    "The comment": "# Sales of the year\n# " + CLEAN.replace(",", " "),
     "Source: the land registry": CLEAN + "\nSource: the land registry\n",
 }
 
@@ -76,12 +85,50 @@ def test_a_file_without_a_header_loses_no_row(saved):
         read(path, names=("a", "b"))
 
 
-@pytest.mark.parametrize("header", ["town,2020,2021", "0,1,2", ",7,3"])
+@pytest.mark.parametrize(
+    "header",
+    ["town,2020,2021", "0,1,2", ",7,3", "town,1992 [YR1992],1993 [YR1993]", "1,Jan-15,Feb-15"],
+)
 def test_numbers_can_be_names(saved, header):
-    first = "{}.5" if header == "0,1,2" else "town {}"
+    first = "{}.5" if header[0].isdigit() else "town {}"
     rows = [f"{first.format(row)},{row}.25,{row}.75" for row in range(6)]
     table = read(saved("\n".join([header, *rows])))
     assert (table.rows, table.columns[2].name) == (6, header.split(",")[2])
+
+
+def test_notes_above_a_table_without_a_header_are_not_its_header(saved):
+    notes = "# Station record\n# free use here\n# Values are yearly means in ppm\n# see notes\n#\n"
+    table = read(
+        saved(notes + " 2000  370.5  1\n 2001  372.5  4\n# moved in 2002\n 2002  374.5  2\n")
+    )
+    assert cells(table, "column2") == [370.5, 372.5, 374.5]
+
+
+def test_the_header_can_be_given(saved):
+    path = saved('He said "so\n\nx,y\n1,2\n3,4\n\n10,20,30\n5,6,7\n8,9,1\n')
+    assert contents(read(path, header=7)) == {"10": [5, 8], "20": [6, 9], "30": [7, 1]}
+    assert cells(read(saved("0,1,2\n0.5,1.5,2.5\n1.5,1.5,3.5\n"), header=0), "column3")[0] == 2
+    for line in (2, 99):
+        with pytest.raises(InputError, match=f"--header names line {line} "):
+            read(saved("a,b\n\n1,2\n"), header=line)
+
+
+def test_a_row_with_gaps_is_not_taken_for_a_note(saved):
+    table = read(saved("town,price\nNew Town,\nAsh,1\n\nElm,2\n\nOld Town,3\nAsh,4\nOld Town,\n"))
+    assert cells(table, "price") == [None, 1, 2, 3, 4, None]
+
+
+def test_months_and_years_under_the_same_header_are_two_tables(saved):
+    path = saved(",x\n202401,1\n202402,2\n202403,3\n\nBy year\n,x\n2023,4\n2024,5\n")
+    assert cells(read(path), "x") == [1, 2, 3]
+    assert "Only the first table" in messages(read(path))
+    assert cells(read(path, header=7), "x") == [4, 5]
+
+
+def test_a_bar_after_an_accent_is_not_half_a_character(saved):
+    rows = "".join(f"{row}|é|{row}|à|5\n" for row in range(9))
+    table = read(saved(("a|b|c|d|e\n" + rows).encode("cp1252")))
+    assert cells(table, "c") == list(range(9))
 
 
 def test_a_header_as_r_writes_it_names_the_right_columns(saved):
@@ -99,6 +146,7 @@ def test_commas_inside_numbers_do_not_split_cells(saved, separator):
     ("rows", "texts"),
     [
         ("1,2,a;b\n3,4,a;b\n", ["a;b", "a;b"]),
+        ('1,2,"a \\"b"\n3,4,\\N\n5,6,C:\\new\n', ['a "b', None, "C:\\new"]),
         ("1,2,'90s\n3,4,kids'\n", ["'90s", "kids'"]),
         ("1,2,'a,b'\n3,4,'c'\n", ["a,b", "c"]),
         ('1,2,5" tv\n3,4,"C:\\"\n', ['5" tv', "C:\\"]),
@@ -136,6 +184,10 @@ def test_total_can_be_a_level(saved):
         (b"PAR1\0\0\0\0", "cut short"),
         (b"PK\x03\x04\0\0\0\0", "cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(100), "not text"),
+        (gzip.compress(b"X\n\0\0\0\x03\0\x04\x03\x01"), r"R data file \(\.rds"),
+        (b"$FL2" + bytes(100), "SPSS file"),
+        ("1 1:2\n1 1:x\n", "Row 2 .* not a LIBSVM"),
+        ("@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse or relational ARFF"),
         ("\n \n", "is empty"),
         ("a,b\n", "no rows"),
     ],

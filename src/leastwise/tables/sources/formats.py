@@ -10,6 +10,12 @@ from leastwise.tables.sources.file import File
 from leastwise.tables.sources.source import Source, refuse_unused
 
 _LAYOUT_OPTIONS = ("header", "sheet", "separator", "encoding")
+_TEXT = ("encoding",)
+# Rows of zeros may come first. A year or a row number before a time, as in "7 08:30", is no label.
+_LIBSVM = (
+    rb"(?:\s|#.*|[-+]?[\d.]+(?:e[-+]?\d+)?[ \t]*\r?\n)*+[-+]?[\d.]+(?:e[-+]?\d+)?(?: qid:\d+)?"
+    rb"(?![ \t]+\d\d?:[0-5]\d\s*\n)(?:[ \t]+\d+:[-+.\deE]+)++[ \t]*(?:[#\r\n]|\Z)"
+)
 
 
 class _Format(NamedTuple):
@@ -29,6 +35,16 @@ _FORMATS = (
         "a JSON file",
         "json_lines.open_json",
     ),
+    _Format(
+        rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", "a Stata file", "statistical.open_stata", _TEXT
+    ),
+    _Format(rb"\$FL[23]", "an SPSS file", "statistical.open_spss", _TEXT),
+    _Format(rb"\0{12}\xc2\xea\x81\x60", "a SAS file", "statistical.open_sas", _TEXT),
+    _Format(rb"HEADER RECORD\*{7}LIB", "a SAS file", "statistical.open_sas_transport", _TEXT),
+    _Format(
+        rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%.*)*+@relation\s", "an ARFF file", "arff.open_arff", _TEXT
+    ),
+    _Format(_LIBSVM, "a LIBSVM file", "libsvm.open_libsvm"),
     _Format(rb"", "a text file", "delimited.open_delimited", ("header", "separator", "encoding")),
 )
 _UNREAD = {
@@ -48,6 +64,8 @@ def open_by_content(file: File, settings: ReadSettings) -> Source:
         if re.match(pattern, start):
             raise InputError(f"{file.label} is {description}, which cannot be read. {remedy}")
     found = next(each for each in _FORMATS if re.match(each.start, start))
+    if found.start == _LIBSVM and settings.separator is not None:
+        found = _FORMATS[-1]
     unused = (option for option in _LAYOUT_OPTIONS if option not in found.options)
     refuse_unused(settings, found.description, *unused)
     module, function = found.reader.split(".")

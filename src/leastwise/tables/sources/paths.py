@@ -116,7 +116,14 @@ def _concatenate(sources: Sequence[Source]) -> Source:
     )
     findings = list(dict.fromkeys(finding for source in sources for finding in source.findings))
     details = {**first.details, "files": len(sources)}
-    return replace(first, shares=shares, doubtful=doubtful, findings=findings[:10], details=details)
+    return replace(
+        first,
+        shares=shares,
+        matrix=None,
+        doubtful=doubtful,
+        findings=findings[:10],
+        details=details,
+    )
 
 
 def _order_in(source: Source, first: Source) -> list[int]:
