@@ -1,5 +1,6 @@
 import os
 from datetime import datetime
+from types import SimpleNamespace
 
 import dask.dataframe as dd
 import numpy as np
@@ -8,10 +9,12 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from support import column, messy, quietly
 from tables.reading import cells, contents, messages, read, roles
 
 import leastwise as lw
 from leastwise.errors import InputError
+from leastwise.tables import store
 
 
 def write(path, **columns):
@@ -104,3 +107,85 @@ def test_a_stored_index_is_left_out_unless_it_is_named(tmp_path, saver, name):
     assert list(contents(table)) == ["x"]
     assert f'"{stored}" is left out' in messages(table)
     assert cells(read(data, features=(stored,)), stored) == [1, 1, 2, 5]
+
+
+ROWS = 900
+LONG = {
+    "x": [row / 8 if row % 7 else None for row in range(ROWS)],
+    "count": list(range(ROWS)),
+    "digits": [f"{row}.25" for row in range(ROWS)],
+    "kind": pa.chunked_array(
+        [pa.array([name, "z"] * 225).dictionary_encode() for name in ("p", "q")]
+    ),
+}
+LONG_CELLS = {
+    **LONG,
+    "digits": [row + 0.25 for row in range(ROWS)],
+    "kind": LONG["kind"].to_pylist(),
+}
+
+
+def save(table, path, group_rows=None):
+    pq.write_table(table, path, group_rows, compression=None)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("group_rows", [7, 60, 400, ROWS])
+def test_row_groups_of_any_length_are_read_again_and_then_spilled(
+    tmp_path, in_small_pieces, monkeypatch, group_rows, threads
+):
+    table = pa.table(LONG)
+    save(table[:100], tmp_path / "1.parquet", group_rows)
+    save(table[100:].select([3, 2, 1, 0]), tmp_path / "2.parquet", group_rows)
+    monkeypatch.setattr(store, "MEMORY_BYTES", 12_000)
+    with monkeypatch.context() as no_disk:
+        no_disk.setattr(store, "nameless_file", None)
+        found = read(tmp_path, threads=threads)
+        assert contents(found) == contents(found) == LONG_CELLS
+    assert contents(found) == LONG_CELLS
+    for file in tmp_path.iterdir():
+        file.unlink()
+    assert contents(found) == LONG_CELLS
+
+
+def test_a_long_row_group_gives_its_batches_in_any_order(tmp_path, in_small_pieces):
+    save(pa.table(LONG), tmp_path / "t")
+    table = read(tmp_path / "t")
+    starts = np.cumsum([0, *table.sizes])
+    for part in np.random.default_rng(0).integers(len(table.parts), size=40):
+        counts = table.parts[part].load().numbers(np.array([1]))
+        assert counts[:, 0].tolist() == list(range(starts[part], starts[part + 1]))
+
+
+def test_a_fit_and_its_predictions_are_the_same_when_read_again(tmp_path, in_small_pieces):
+    frame = messy(400)
+    frame.to_parquet(tmp_path / "t", row_group_size=150, compression=None)
+    result, expected = lw.fit(tmp_path / "t", "y"), lw.fit(frame, "y")
+    np.testing.assert_allclose(column(result), column(expected), 1e-9)
+    quietly(result.model.write_predictions, tmp_path / "t", tmp_path / "p.parquet", ["kind", "y"])
+    written = pd.read_parquet(tmp_path / "p.parquet")
+    pd.testing.assert_frame_equal(written[["kind", "y"]], frame[["kind", "y"]])
+    np.testing.assert_allclose(written.prediction, quietly(expected.model.predict, frame), 1e-9)
+
+
+@pytest.mark.parametrize("group_rows", [40, ROWS])
+def test_a_file_that_changes_between_scans_is_refused(tmp_path, in_small_pieces, group_rows):
+    save(pa.table(LONG), tmp_path / "t", group_rows)
+    table = read(tmp_path / "t")
+    save(pa.table(LONG)[1:], tmp_path / "t", group_rows)
+    with pytest.raises(InputError, match="changed while it was being read"):
+        contents(table)
+
+
+@pytest.mark.parametrize(
+    ("threads", "free", "is_spilled"), [(2, 1e12, True), (2, 1e6, False), (4, 1e12, False)]
+)
+def test_compressed_numbers_are_spilled_only_on_few_threads_and_a_roomy_disk(
+    tmp_path, in_small_pieces, monkeypatch, threads, free, is_spilled
+):
+    values, opened, nameless_file = [1.5, 2.5] * ROWS, [], store.nameless_file
+    pq.write_table(pa.table({"x": values}), tmp_path / "t", use_dictionary=False)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free))
+    monkeypatch.setattr(store, "nameless_file", lambda by: opened.append(by) or nameless_file(by))
+    assert cells(read(tmp_path / "t", threads=threads), "x") == values
+    assert bool(opened) == is_spilled

@@ -12,11 +12,11 @@ from leastwise.progress import report_progress
 from leastwise.scan import Threads
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import Coding, Labels
-from leastwise.tables.parts import Rows, cut, part_bounds, span_of
+from leastwise.tables.parts import Rows, bounds_of_whole, cut, part_bounds, span_of
 from leastwise.tables.roles import Decision
 from leastwise.tables.runs import Plan, Run, Survey, Typing, digest, labels_of
 from leastwise.tables.sources.source import RawRows, Share, Source
-from leastwise.tables.store import Store
+from leastwise.tables.store import Reread, Store
 
 if TYPE_CHECKING:
     from leastwise.scan.cluster import Cluster
@@ -34,7 +34,7 @@ class LocalLoad:
 
     def __init__(self, source: Source, plan: Plan, threads: Threads) -> None:
         self._threads = Threads(min(threads.count, _MOST_READERS))
-        self._store = None if source.in_memory else Store()
+        self._store = None if source.in_memory else Store(threads.count)
         self._runs: list[Run] = []
         self.survey = Survey.empty(plan)
         for run, survey in self._digests(source, plan):
@@ -65,7 +65,10 @@ class LocalLoad:
         width = (
             len(typing.spellings) + len(typing.codings) + len(beside.positions if beside else ())
         )
-        bounds = part_bounds(self.survey.rows, width)
+        if any(isinstance(run.values, Reread) for run in runs):
+            bounds = bounds_of_whole(runs, width)  # or two parts would each decode a shared run
+        else:
+            bounds = part_bounds(self.survey.rows, width)
         parts = [
             Rows(rows.stop - rows.start, origins, spans, beside=span_of(beside, rows))
             for rows, spans in zip(bounds, cut(runs, bounds), strict=True)

@@ -2,7 +2,7 @@
 
 import bisect
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from leastwise.arrays import Ints, Numbers, gather, is_sparse
 from leastwise.tables.runs import Run
-from leastwise.tables.store import loaded
+from leastwise.tables.store import whole
 
 PART_CELLS = 4_000_000
 # Each part yields a columns × columns summary, which must stay small beside the part.
@@ -33,6 +33,26 @@ def part_bounds(rows: int, width: int) -> list[slice]:
         return [slice(0, rows)]
     count = min(rows, count + count % 2)
     edges = (rows * index // count for index in range(count + 1))
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def packed(sizes: Mapping[int, int], most: int) -> Iterator[dict[int, int]]:
+    """Neighbours that together have at most so many rows, or one that has more."""
+    pack: dict[int, int] = {}
+    total = 0
+    for index, size in sizes.items():
+        if total and total + size > most:
+            yield pack
+            pack, total = {}, 0
+        if size:
+            pack[index], total = size, total + size
+    if pack:
+        yield pack
+
+
+def bounds_of_whole(runs: Sequence[Run], width: int) -> list[slice]:
+    packs = packed({index: run.rows for index, run in enumerate(runs)}, part_rows(width))
+    edges = accumulate((sum(pack.values()) for pack in packs), initial=0)
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
@@ -109,7 +129,8 @@ class Rows:
 
     def codes(self, position: int) -> Ints:
         origin = int(self.origins[position])
-        return np.concatenate([run.column(origin)[rows] for run, rows in self._spans_of(origin)])
+        pieces = [run.column(origin)[rows] for run, rows in self._spans_of(origin)]
+        return np.concatenate(pieces, dtype=np.int32)
 
     def kept(self) -> list[Any]:
         import pyarrow as pa
@@ -118,7 +139,7 @@ class Rows:
         tables = [
             pa.Table.from_arrays([*kept.values()], [*map(str, kept)])[rows]
             for run, rows in spans
-            if (kept := loaded(run.kept))
+            if (kept := whole(run.kept))
         ]
         if not tables:
             return []
@@ -129,6 +150,8 @@ class Rows:
 
     def _gather(self, origins: Ints, picked: Ints | None) -> Numbers:
         out = np.empty((self.size if picked is None else len(picked), len(origins)), order="F")
+        for run, _ in self.spans:
+            run.fetch(origins.tolist())
         for column, origin in zip(out.T, origins.tolist(), strict=True):
             start = filled = 0
             for run, rows in self._spans_of(origin):

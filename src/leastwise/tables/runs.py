@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,14 +11,14 @@ from numpy.typing import NDArray
 from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.finding import Finding
-from leastwise.tables.cells import Form, MixedCells, RawColumn, Text, Values, cells_of
+from leastwise.tables.cells import Cells, Form, MixedCells, RawColumn, Text, Values, cells_of
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import Coding, Labels, as_arrow
 from leastwise.tables.levels import LevelIndex
 from leastwise.tables.profile import Profile, profile_of
 from leastwise.tables.roles import Decision
 from leastwise.tables.sources.source import Fault, RawRows
-from leastwise.tables.store import Held, Store, loaded
+from leastwise.tables.store import Again, Columns, Held, Store, Undecoded, loaded
 from leastwise.tables.table import MISSING
 
 T = TypeVar("T")
@@ -78,7 +79,9 @@ class Run:
 
     def __sizeof__(self) -> int:
         # Dask moves a value between workers freely if it believes it to be small.
-        return 8 * self.rows * (len(self.values) + len(self.texts) + len(self.kept))
+        return (
+            8 * self.rows * sum(len(loaded(held)) for held in (self.values, self.texts, self.kept))
+        )
 
     def load(self) -> "Run":
         return Run(self.rows, loaded(self.values), loaded(self.texts), self.kept)
@@ -86,6 +89,11 @@ class Run:
     @property
     def positions(self) -> set[int]:
         return {*loaded(self.values), *loaded(self.texts)}
+
+    def fetch(self, positions: Sequence[int]) -> None:
+        """Decode these columns of a loaded run, together, if they are to be read again."""
+        if isinstance(self.values, Undecoded):
+            self.values.fetch(at for at in positions if at not in loaded(self.texts))
 
     def has(self, position: int) -> bool:
         return position in loaded(self.values) or position in loaded(self.texts)
@@ -110,18 +118,36 @@ def digest(raw: RawRows, plan: Plan, store: Store | None) -> tuple[Run, Survey]:
         cells = cells_of(raw.columns[position], form)
         profiles[position] = profile_of(cells, raw.rows, form)
         if isinstance(cells, Values):
-            is_plain = store is None or cells.data.dtype == np.float32
-            values[position] = cells.data if is_plain else cells.data.astype(np.float64, copy=False)
+            values[position] = _as_floats(cells) if store else cells.data
         elif isinstance(cells, Text):
             texts[position] = cells
     kept = {position: _as_arrow(raw.columns[position]) for position in plan.keep}
     run = Run(raw.rows, values, texts, kept, sum(len(text.labels) for text in texts.values()))
     if store:
         packed = {position: _as_dictionary(text) for position, text in texts.items()}
+        again = raw.again and raw.again._replace(decode=partial(_values_again, raw.again, plan))
         run = replace(
-            run, values=store.keep(values), texts=store.keep(packed), kept=store.keep(kept)
+            run,
+            values=store.keep(values, again),
+            texts=store.keep(packed),
+            kept=store.keep(kept, raw.again),
         )
     return run, Survey(raw.rows, profiles, list(raw.findings))
+
+
+def _values_again(again: Again, plan: Plan, positions: Sequence[int]) -> Columns:
+    return {
+        at: _as_floats(cells_of(raw, plan.forms[at])) for at, raw in again.decode(positions).items()
+    }
+
+
+def _as_floats(cells: Cells) -> NDArray[Any]:
+    assert isinstance(cells, Values)
+    return cells.data if cells.data.dtype == np.float32 else np.asarray(cells.data, np.float64)
+
+
+def _narrowed(codes: Ints, count: int) -> Ints:
+    return codes.astype(np.min_scalar_type(-1 - count))
 
 
 def _as_arrow(column: RawColumn) -> Any:
@@ -144,7 +170,8 @@ def _as_dictionary(text: Text) -> Any:
 
     from leastwise.tables import arrow
 
-    indices = arrow.without(arrow.wrapped(text.data), arrow.from_numpy(text.data < 0))
+    codes = _narrowed(text.data, len(text.labels))
+    indices = arrow.without(arrow.wrapped(codes), arrow.from_numpy(codes < 0))
     return pa.DictionaryArray.from_arrays(indices, as_arrow(text.labels), safe=False)
 
 
@@ -215,11 +242,14 @@ class Typing:
 
     def _typed(self, run: Run, codes: Mapping[int, Ints], store: Store | None) -> Run:
         # A run with no value at all cannot show that it belongs to a category.
-        typed = {at: np.full(run.rows, MISSING, np.int32) for at in self.codings if at not in codes}
+        typed: dict[int, NDArray[Any]] = {
+            at: np.full(run.rows, MISSING, np.int8) for at in self.codings if at not in codes
+        }
         for position, text in _texts_of(run).items():
             # The last entry is what a null stands for.
             if position in codes:
-                typed[position] = np.append(codes[position], np.int32(MISSING))[text.data]
+                lookup = np.append(codes[position], MISSING)
+                typed[position] = _narrowed(lookup, int(lookup.max()) + 1).take(text.data)
             elif position in self.spellings:
                 typed[position] = np.append(self._values(position, text.labels), np.nan)[text.data]
         return Run(run.rows, run.values, store.keep(typed) if store else typed, run.kept)

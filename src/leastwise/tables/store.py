@@ -2,9 +2,11 @@
 
 import mmap
 import os
+import shutil
+import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -13,11 +15,18 @@ import numpy as np
 from leastwise.errors import InputError
 
 MEMORY_BYTES = 256_000_000
+# For 600 MB of numbers, decoding Parquet takes 0.16 s of a core, or 1 s if they are compressed;
+# writing them takes 0.8 s however many cores there are, and reading them back 0.1 s. So spilling
+# pays only for compressed numbers on few threads, or in a fit that scans them very often.
+_FEW_THREADS = 3
+_MANY_SCANS = 12
+_SPARED_DISK_BYTES = 2_000_000_000
 # A mapping holds a file descriptor, and a part may be made of thousands of short runs.
 _LEAST_MAPPED_BYTES = 1_000_000
 
 # NumPy or Arrow arrays of one length, by their position in the source.
 Columns: TypeAlias = Mapping[int, Any]
+Decode: TypeAlias = Callable[[Sequence[int]], Columns]
 
 
 @contextmanager
@@ -34,8 +43,6 @@ def temporary_space() -> Iterator[None]:
 
 def nameless_file(owner: object) -> IO[bytes]:
     """A file that lasts as long as `owner`. It has no name, so not even a kill leaves it behind."""
-    import tempfile
-
     file = tempfile.TemporaryFile()  # noqa: SIM115
     weakref.finalize(owner, file.raw.close)
     return file
@@ -49,27 +56,74 @@ class Spilled(NamedTuple):
     size: int
 
 
-Held: TypeAlias = Columns | Spilled
+class Again(NamedTuple):
+    """A way to get any of some columns from their source once more."""
+
+    decode: Decode
+    is_compressed: bool
+
+
+class Reread:
+    """Columns that are decoded again whenever a scan needs them."""
+
+    def __init__(self, store: "Store", decode: Decode, positions: Sequence[int], size: int) -> None:
+        self._store, self._decode, self._positions, self._size = store, decode, positions, size
+        self._spilled: Spilled | None = None
+        self._scans = 0
+
+    def load(self) -> Columns:
+        self._scans += 1
+        if self._scans == _MANY_SCANS and _disk_can_spare(self._size):
+            self._spilled = self._store.spill(self._decode(self._positions))
+        return loaded(self._spilled) if self._spilled else Undecoded(self._decode, self._positions)
+
+
+class Undecoded(dict[int, Any]):
+    """Has only the columns that were fetched."""
+
+    def __init__(self, decode: Decode, positions: Sequence[int]) -> None:
+        self._decode, self._positions = decode, dict.fromkeys(positions)
+
+    def fetch(self, positions: Iterable[int] | None = None) -> Columns:
+        asked = self._positions if positions is None else positions
+        if absent := [at for at in asked if at in self._positions and at not in self]:
+            self.update(self._decode(absent))
+        return self
+
+
+Held: TypeAlias = Columns | Spilled | Reread
 
 
 def loaded(held: Held) -> Columns:
-    return held.store.read(held.offset, held.size) if isinstance(held, Spilled) else held
+    if isinstance(held, Spilled):
+        return held.store.read(held.offset, held.size)
+    return held.load() if isinstance(held, Reread) else held
+
+
+def whole(held: Held) -> Columns:
+    columns = loaded(held)
+    return columns.fetch() if isinstance(columns, Undecoded) else columns
 
 
 class Store:
-    def __init__(self) -> None:
-        self._room = MEMORY_BYTES
+    def __init__(self, threads: int) -> None:
+        self._threads, self._room = threads, MEMORY_BYTES
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def has_room(self, columns: Columns) -> bool:
-        """Whether the columns may stay in memory. If so, they are counted against the budget."""
+    def keep(self, columns: Columns, again: Again | None = None) -> Held:
+        size = sum(column.nbytes for column in columns.values())
         with self._lock:
-            self._room -= sum(column.nbytes for column in columns.values())
-            return self._room >= 0
-
-    def keep(self, columns: Columns) -> Held:
-        return copied(columns) if self.has_room(columns) or not columns else self.spill(columns)
+            # Some room is left for the columns that would have to be written.
+            fits = not size or size <= self._room - (MEMORY_BYTES // 4 if again else 0)
+            self._room -= size if fits else 0
+        if fits:
+            return _copied(columns)
+        if again is None or (
+            again.is_compressed and self._threads <= _FEW_THREADS and _disk_can_spare(size)
+        ):
+            return self.spill(columns)
+        return Reread(self, again.decode, list(columns), size)
 
     def spill(self, columns: Columns) -> Spilled:
         import pyarrow as pa
@@ -89,7 +143,7 @@ class Store:
         """Only this stretch is mapped, and only while in use, since its pages count as memory."""
         import pyarrow as pa
 
-        from leastwise.tables.arrow import whole
+        from leastwise.tables import arrow
 
         assert self._file is not None
         if size < _LEAST_MAPPED_BYTES:
@@ -103,10 +157,17 @@ class Store:
             )
             stream = pa.py_buffer(pages)[lead:]
         table = pa.ipc.open_stream(stream).read_all()
-        return dict(zip(map(int, table.column_names), map(whole, table.columns), strict=True))
+        return dict(zip(map(int, table.column_names), map(arrow.whole, table.columns), strict=True))
 
 
-def copied(columns: Columns) -> Columns:
+def _disk_can_spare(size: int) -> bool:
+    try:
+        return shutil.disk_usage(tempfile.gettempdir()).free > size + _SPARED_DISK_BYTES
+    except OSError:
+        return False
+
+
+def _copied(columns: Columns) -> Columns:
     """Holding Arrow's own buffers would pin nearly as much again in its allocator."""
     return {
         position: column.copy() if isinstance(column, np.ndarray) else column

@@ -1,22 +1,26 @@
 """Parquet files."""
 
+import math
 import mmap
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from leastwise import machine
 from leastwise.progress import report_progress
 from leastwise.tables.arrow import text_array
-from leastwise.tables.parts import part_rows
+from leastwise.tables.parts import packed, part_rows
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
 from leastwise.tables.sources.source import RawRows, Share, Source, named_source, stored_index
+from leastwise.tables.store import Again, Columns, Decode
 
 SHARE_CELLS = 8_000_000
 
@@ -25,34 +29,25 @@ def open_parquet(file: File, settings: ReadSettings, keys: Mapping[str, str]) ->
     """`keys` are further columns, which have one value throughout the file."""
     with _opened(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
-    sizes = {group: metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)}
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+    sizes = dict(enumerate(group.num_rows for group in groups))
+    # Measured values hardly shrink, and what a codec could not shrink it only has to copy.
+    is_compressed = file.size < 0.9 * sum(group.total_byte_size for group in groups)
     keys = {name: text for name, text in keys.items() if name not in schema.names}
     source = named_source(file.label, [*schema.names, *keys], settings)
-    reader = _Reader(file, schema.names, list(keys.values()), sizes)
+    reader = _Reader(
+        file, schema.names, list(keys.values()), sizes, is_compressed, settings.threads is None
+    )
 
     def shares(small: bool) -> list[Share]:
         if not small:
             return [reader]
         rows = SHARE_CELLS // max(len(schema), 1)
-        return [replace(reader, sizes=groups) for groups in _stretches(sizes, rows)] or [reader]
+        return [replace(reader, sizes=own) for own in packed(sizes, rows)] or [reader]
 
     source.shares, source.details = shares, {"format": "Parquet"}
     source.index = stored_index(schema)
     return source
-
-
-def _stretches(sizes: Mapping[int, int], rows: int) -> Iterator[dict[int, int]]:
-    """Consecutive row groups that together have at most `rows`, or one that has more."""
-    stretch: dict[int, int] = {}
-    total = 0
-    for group, size in sizes.items():
-        if total and total + size > rows:
-            yield stretch
-            stretch, total = {}, 0
-        if size:
-            stretch[group], total = size, total + size
-    if stretch:
-        yield stretch
 
 
 @contextmanager
@@ -85,45 +80,95 @@ class _Reader:
     stored: Sequence[str]
     constants: Sequence[str]  # the columns that follow the stored ones
     sizes: Mapping[int, int]  # by row group
+    is_compressed: bool
+    may_use_threads: bool
 
     def __call__(self, needed: Sequence[int]) -> Iterator[Callable[[], RawRows]]:
         with _opened(self.file) as parquet:
             metadata = parquet.metadata
-        most, done, total = part_rows(len(needed)), 0, sum(self.sizes.values())
-        for groups in _stretches(self.sizes, most):
-            rows = sum(groups.values())
-            if rows <= most:
-                yield partial(self._whole, metadata, list(groups), rows, needed)
-            else:
-                for raw in self._batches(metadata, list(groups), most, needed):
-                    yield partial(lambda raw: raw, raw)
+        done, total = 0, sum(self.sizes.values())
+        for rows, decode in self._runs(metadata, part_rows(len(needed))):
+            yield partial(_job, rows, Again(decode, self.is_compressed), needed)
             done += rows
             report_progress(f"Reading {self.file.path.name}", done, total)
 
-    def _whole(self, metadata: Any, groups: list[int], rows: int, needed: Sequence[int]) -> RawRows:
+    def _runs(self, metadata: Any, most: int) -> Iterator[tuple[int, Decode]]:
+        for groups in packed(self.sizes, most):
+            rows = sum(groups.values())
+            if rows <= most:
+                yield rows, partial(self._whole, metadata, list(groups))
+                continue
+            step = math.ceil(rows / math.ceil(rows / most))
+            sizes = [min(step, rows - start) for start in range(0, rows, step)]
+            long = _LongGroup(partial(self._batches, metadata, list(groups), sizes), len(sizes))
+            yield from ((size, partial(long.batch, index)) for index, size in enumerate(sizes))
+
+    def _whole(self, metadata: Any, groups: list[int], needed: Sequence[int]) -> Columns:
         with _opened(self.file, metadata) as parquet:
-            return self._raw(parquet.read_row_groups(groups, self._names(needed), False), needed)
+            table = parquet.read_row_groups(groups, self._names(needed), use_threads=False)
+        return self._columns(table, needed)
 
     def _batches(
-        self, metadata: Any, groups: list[int], rows: int, needed: Sequence[int]
-    ) -> Iterator[RawRows]:
+        self, metadata: Any, groups: list[int], sizes: Sequence[int], needed: Sequence[int]
+    ) -> Iterator[Columns]:
         with _opened(self.file, metadata) as parquet:
-            for batch in parquet.iter_batches(rows, groups, self._names(needed)):
-                yield self._raw(batch, needed)
+            names = self._names(needed)
+            batches = parquet.iter_batches(sizes[0], groups, names, self.may_use_threads)
+            for size in sizes:
+                pieces = [next(batches)]
+                while sum(map(len, pieces)) < size:  # as when a column's dictionary changes
+                    pieces.append(next(batches))
+                self.file.check_unchanged()
+                yield self._columns(pa.Table.from_batches(pieces), needed)
 
     def _names(self, needed: Sequence[int]) -> list[str]:
         return list(dict.fromkeys(self.stored[at] for at in needed if at < len(self.stored)))
 
-    def _raw(self, batch: Any, needed: Sequence[int]) -> RawRows:
-        columns = {}
+    def _columns(self, table: Any, needed: Sequence[int]) -> Columns:
+        columns, schema = {}, table.schema
         for position in needed:
             if position >= len(self.stored):
                 [constant] = text_array([self.constants[position - len(self.stored)]])
-                columns[position] = pa.repeat(constant, batch.num_rows)
+                columns[position] = pa.repeat(constant, table.num_rows)
                 continue
             # Parquet is asked for columns by name, and gives all that have it.
             name = self.stored[position]
-            namesakes = batch.schema.get_all_field_indices(name)
+            namesakes = schema.get_all_field_indices(name)
             earlier = self.stored[:position].count(name) if len(namesakes) > 1 else 0
-            columns[position] = batch.column(namesakes[earlier])
-        return RawRows(batch.num_rows, columns)
+            columns[position] = table.column(namesakes[earlier])
+        return columns
+
+
+def _job(rows: int, again: Again, needed: Sequence[int]) -> RawRows:
+    return RawRows(rows, again.decode(needed), again=again)
+
+
+@dataclass
+class _Pass:
+    batches: Iterator[Columns]
+    decoded: int = 0
+    waiting: dict[int, Columns] = field(default_factory=dict)
+
+
+class _LongGroup:
+    """A row group too long to hold. It can only be decoded from its start, and a scan's threads
+    ask for its batches nearly in order, so they share one pass for each choice of columns."""
+
+    def __init__(self, decode: Callable[[Sequence[int]], Iterator[Columns]], count: int) -> None:
+        self._decode, self._count = decode, count
+        self._passes: dict[tuple[int, ...], _Pass] = {}
+        self._lock = threading.Lock()
+
+    def batch(self, index: int, needed: Sequence[int]) -> Columns:
+        with self._lock:
+            current = self._passes.pop(tuple(needed), None)
+            if current is None or (index < current.decoded and index not in current.waiting):
+                current = _Pass(self._decode(needed))
+            while current.decoded <= index:
+                current.waiting[current.decoded] = next(current.batches)
+                current.waiting.pop(current.decoded - 2 * machine.usable_cores() - 2, None)
+                current.decoded += 1
+            columns = current.waiting.pop(index)
+            if current.waiting or current.decoded < self._count:
+                self._passes[tuple(needed)] = current
+            return columns

@@ -15,6 +15,7 @@ from leastwise.tables.sources.file import File
 from leastwise.tables.sources.folders import files_at, partition_keys
 from leastwise.tables.sources.formats import open_by_content
 from leastwise.tables.sources.source import RawRows, Share, Source, refuse_unused
+from leastwise.tables.store import Columns, Decode
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -141,10 +142,19 @@ def _order_in(source: Source, first: Source) -> list[int]:
 def _reordered(
     share: Share, order: Sequence[int], needed: Sequence[int]
 ) -> Iterator[Callable[[], RawRows]]:
+    def own(positions: Sequence[int]) -> list[int]:
+        return [order[position] for position in positions]
+
+    def renumbered(columns: Columns, positions: Sequence[int]) -> Columns:
+        return {position: columns[order[position]] for position in positions}
+
+    def decode(from_source: Decode, positions: Sequence[int]) -> Columns:
+        return renumbered(from_source(own(positions)), positions)
+
     def read(job: Callable[[], RawRows]) -> RawRows:
         raw = job()
-        if raw.fault:
-            return raw
-        return raw._replace(columns={position: raw.columns[order[position]] for position in needed})
+        if again := raw.again:
+            raw = raw._replace(again=again._replace(decode=partial(decode, again.decode)))
+        return raw if raw.fault else raw._replace(columns=renumbered(raw.columns, needed))
 
-    return (partial(read, job) for job in share([order[position] for position in needed]))
+    return (partial(read, job) for job in share(own(needed)))

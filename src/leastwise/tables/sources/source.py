@@ -12,6 +12,7 @@ from leastwise.finding import Finding
 from leastwise.tables.cells import RawColumn
 from leastwise.tables.levels import tidy
 from leastwise.tables.request import ReadSettings
+from leastwise.tables.store import Again
 
 
 class Fault(NamedTuple):
@@ -26,6 +27,7 @@ class RawRows(NamedTuple):
     columns: Mapping[int, RawColumn]  # at least those asked for, by position
     findings: Sequence[Finding] = ()
     fault: Fault | None = None
+    again: Again | None = None
 
 
 # A stretch of the source. Given the positions of the columns needed, it yields jobs in row order,
