@@ -1,5 +1,6 @@
 from operator import add
 
+import cloudpickle
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -105,3 +106,16 @@ def test_a_worker_without_this_version_is_named(cluster, client, frame, version)
             read(dd.from_pandas(frame, npartitions=2))
     finally:
         client.run(restore, workers=[address])
+
+
+def test_no_task_is_sent_all_the_levels(client, monkeypatch):
+    firms = [f"firm {row * 7 % 6_000}" for row in range(12_000)]
+    lazy, sent, submit = dd.from_pandas(pd.DataFrame({"firm": firms}), 24), [], Cluster.submit
+
+    def weighing(self, function, *arguments):
+        sent.append(len(cloudpickle.dumps(function)))
+        return submit(self, function, *arguments)
+
+    monkeypatch.setattr(Cluster, "submit", weighing)
+    assert cells(read(lazy, categorical=("firm",)), "firm") == firms
+    assert max(sent) < 6_000

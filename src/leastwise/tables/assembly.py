@@ -10,7 +10,7 @@ from leastwise.arrays import Floats, Ints, is_sparse
 from leastwise.errors import InputError, counted
 from leastwise.finding import Finding
 from leastwise.scan import Threads
-from leastwise.tables.cells import RawColumn, raw_column
+from leastwise.tables.cells import Form, RawColumn, raw_column
 from leastwise.tables.conventions import Conventions
 from leastwise.tables.loading import load
 from leastwise.tables.matrix import column_of, profile_matrix, row_block
@@ -46,6 +46,8 @@ class Reading:
             forms = {position: form for position, form in plan.forms.items() if position < width}
             for position in source.doubtful.intersection(forms):
                 forms[position] = replace(forms[position], keep_spelling=True)
+            apart = _numbered_levels(source, forms)
+            forms = {position: form for position, form in forms.items() if position not in apart}
             self._loaded = load(source, Plan(forms, plan.keep), self._executor)
             self.rows = self._loaded.survey.rows
             self._add(self._loaded.survey)
@@ -132,6 +134,14 @@ class Reading:
         for position, decision in decisions.items():
             ranges[:, position] = decision.range_in(self.profiles[position])
         return ranges.take(origins, axis=1)
+
+
+def _numbered_levels(source: Source, forms: Mapping[int, Form]) -> dict[int, RawColumn]:
+    """Numbers in memory that stand for levels. Taken whole, their labels need no merging."""
+    if source.column is None:
+        return {}
+    columns = {at: source.column(at) for at, form in forms.items() if form.into == "levels"}
+    return {at: each for at, each in columns.items() if isinstance(each, np.ndarray)}
 
 
 def _executor_for(source: Source, settings: ReadSettings) -> "Threads | Cluster":

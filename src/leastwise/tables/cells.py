@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from leastwise.arrays import Floats
 from leastwise.errors import InputError
 from leastwise.tables.gaps import USUAL_GAPS, Gaps
-from leastwise.tables.labels import Labels
+from leastwise.tables.labels import Labels, labels_of_numbers
 from leastwise.tables.spellings import CLOCKS, TYPED_POINT
 
 # A NumPy array, a list, an Arrow array or `MixedCells`.
 RawColumn: TypeAlias = Any
+
+_LARGEST_CODE = 2**62
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,18 +169,20 @@ def from_array(array: NDArray[Any], form: Form) -> Cells:
         return replace(days, shown_as=CLOCKS[1]) if isinstance(days, Values) else days
     if kind not in "biufM":
         return Unreadable(array.dtype.name)
+    if (numbers := form.gaps.numbers) and kind in ("f" if form.wants_text else "biuf"):
+        # In the array's own precision, since -99.9 is another number in single precision.
+        spelled = np.array(numbers, dtype=array.dtype if kind == "f" else None)
+        array = np.where(np.isin(array, spelled), np.nan, array)
     if form.wants_text:
         return _distinct_as_text(array)
     if kind == "M":
         return Values((array - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "date")
-    if numbers := form.gaps.numbers:
-        # In the array's own precision, since -99.9 is another number in single precision.
-        spelled = np.array(numbers, dtype=array.dtype if kind == "f" else None)
-        array = np.where(np.isin(array, spelled), np.nan, array)
     return Values(array)
 
 
 def _distinct_as_text(array: NDArray[Any]) -> Text:
+    if array.dtype.kind in "iuf" and (text := _whole_numbers_as_text(array)):
+        return text
     distinct, codes = np.unique(array, return_inverse=True)
     if array.dtype.kind == "M":
         labels = ["" if np.isnat(day) else np.datetime_as_string(day, "auto") for day in distinct]
@@ -186,6 +190,26 @@ def _distinct_as_text(array: NDArray[Any]) -> Text:
         labels = (distinct + 0).astype(str).tolist()  # adding 0 turns -0.0 into 0.0
         labels = [label.replace(".", TYPED_POINT) for label in labels]
     return Text(codes.astype(np.int32), labels)
+
+
+def _whole_numbers_as_text(array: NDArray[Any]) -> Text | None:
+    """The usual codes of groups, of which there may be millions. None if not all are whole."""
+    is_present = array == array
+    present = array if is_present.all() else array[is_present]
+    if not len(present) or max(present.max().item(), -present.min().item()) >= _LARGEST_CODE:
+        return None
+    whole = present.astype(np.int64, copy=False)
+    if array.dtype.kind == "f" and (whole != present).any():
+        return None
+    low = whole.min()
+    if whole.max() - low < 4 * len(whole):  # then counting is far quicker than sorting
+        is_used = np.bincount(whole - low) > 0
+        distinct, places = low + np.flatnonzero(is_used), (is_used.cumsum() - 1)[whole - low]
+    else:
+        distinct, places = np.unique(whole, return_inverse=True)
+    codes = np.full(len(array), -1, np.int32)
+    codes[is_present] = places
+    return Text(codes, labels_of_numbers(distinct))
 
 
 _NUMBER_TYPES = (int, float, Decimal, np.integer, np.floating, type(None))

@@ -11,6 +11,8 @@ from leastwise.arrays import Ints
 # An Arrow `large_string` array; or a list, since loading Arrow would take longer than a small fit.
 Labels: TypeAlias = Any
 
+_MOST_LISTED = 10_000
+
 
 def as_list(labels: Labels) -> list[str]:
     return labels if isinstance(labels, list) else list(labels.to_pylist())
@@ -20,6 +22,14 @@ def as_arrow(labels: Labels) -> Any:
     from leastwise.tables.arrow import text_array
 
     return text_array(labels).cast("large_string") if isinstance(labels, list) else labels
+
+
+def labels_of_numbers(whole: Ints) -> Labels:
+    if len(whole) <= _MOST_LISTED:
+        return list(map(str, whole.tolist()))
+    from leastwise.tables.arrow import wrapped
+
+    return wrapped(whole).cast("large_string")
 
 
 def _are_same(one: Labels, other: Labels) -> bool:

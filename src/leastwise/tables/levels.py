@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -79,6 +79,9 @@ def in_order(levels: Iterable[str]) -> tuple[str, ...]:
 
 def near_twins(levels: Sequence[str]) -> list[str]:
     """The first levels that differ only in case or a final full stop, if any do."""
+    folded = "\n".join([*levels, ""]).casefold().replace(".\n", "\n").split("\n")
+    if len(set(folded)) == len(folded):  # which clears a million levels at once
+        return []
     seen: dict[str, str] = {}
     for level in levels:
         twin = seen.setdefault(level.casefold().removesuffix("."), level)
@@ -92,8 +95,10 @@ class LevelIndex:
 
     def __init__(self, levels: Sequence[str], gaps: Gaps) -> None:
         self._levels, self._gaps = levels, gaps.knowing(levels)
-        self._exact: dict[str | None, int] = dict(zip(levels, range(len(levels)), strict=True))
-        self._exact[None] = MISSING
+
+    @cached_property
+    def _exact(self) -> dict[str | None, int]:
+        return dict(zip((None, *self._levels), count(MISSING)))
 
     @cached_property
     def _loose(self) -> dict[object, int]:
@@ -105,6 +110,8 @@ class LevelIndex:
 
     def codes(self, labels: Labels) -> NDArray[np.int32]:
         levels = levels_of(labels, self._gaps)
+        if tuple(levels) == self._levels:
+            return np.arange(len(levels), dtype=np.int32)
         codes = np.fromiter(map(self._exact.get, levels, repeat(UNSEEN)), np.int32, len(levels))
         for at in np.flatnonzero(codes == UNSEEN).tolist():
             codes[at] = self._loose.get(_loosely(levels[at] or ""), UNSEEN)

@@ -34,7 +34,7 @@ class LocalLoad:
 
     def __init__(self, source: Source, plan: Plan, threads: Threads) -> None:
         self._threads = Threads(min(threads.count, _MOST_READERS))
-        self._store = None if source.in_memory else Store(threads.count)
+        self._store = None if source.column else Store(threads.count)
         self._runs: list[Run] = []
         self.survey = Survey.empty(plan)
         for run, survey in self._digests(source, plan):

@@ -86,13 +86,17 @@ def _columnar(
     source = source_for(header, settings)
     names = source.names
 
+    @functools.cache
+    def whole(position: int) -> RawColumn:
+        return raw_column(column(position), names[position])
+
     def share(needed: Sequence[int]) -> Iterator[Callable[[], RawRows]]:
-        columns = {position: raw_column(column(position), names[position]) for position in needed}
+        columns = {position: whole(position) for position in needed}
         for bounds in part_bounds(rows, len(needed)):
             pieces = ((position, values[bounds]) for position, values in columns.items())
             yield ready(bounds.stop - bounds.start, pieces)
 
-    source.shares, source.in_memory = lambda _: [share], True
+    source.shares, source.column = lambda _: [share], whole
     return source
 
 

@@ -45,7 +45,8 @@ class Source:
     matrix: Numbers = None
     # For a Dask collection, in place of shares: a delayed share for each partition.
     partitions: Sequence[Any] = ()
-    in_memory: bool = False
+    # For a table in memory: a whole column, by its position.
+    column: Callable[[int], RawColumn] | None = None
     bare: bool = False  # the columns have no names of their own
     unnamed: frozenset[int] = frozenset()  # blank in a header that names the others
     index: frozenset[int] = frozenset()  # columns that were a frame's index
