@@ -131,21 +131,16 @@ def save(table, path, group_rows=None):
 
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("group_rows", [7, 60, 400, ROWS])
-def test_row_groups_of_any_length_are_read_again_and_then_spilled(
+def test_row_groups_of_any_length_are_read_again_and_need_no_disk(
     tmp_path, in_small_pieces, monkeypatch, group_rows, threads
 ):
     table = pa.table(LONG)
     save(table[:100], tmp_path / "1.parquet", group_rows)
     save(table[100:].select([3, 2, 1, 0]), tmp_path / "2.parquet", group_rows)
     monkeypatch.setattr(store, "MEMORY_BYTES", 12_000)
-    with monkeypatch.context() as no_disk:
-        no_disk.setattr(store, "nameless_file", None)
-        found = read(tmp_path, threads=threads)
-        assert contents(found) == contents(found) == LONG_CELLS
-    assert contents(found) == LONG_CELLS
-    for file in tmp_path.iterdir():
-        file.unlink()
-    assert contents(found) == LONG_CELLS
+    monkeypatch.setattr(store, "nameless_file", None)
+    found = read(tmp_path, threads=threads)
+    assert contents(found) == contents(found) == LONG_CELLS
 
 
 def test_a_long_row_group_gives_its_batches_in_any_order(tmp_path, in_small_pieces):
@@ -178,14 +173,16 @@ def test_a_file_that_changes_between_scans_is_refused(tmp_path, in_small_pieces,
 
 
 @pytest.mark.parametrize(
-    ("threads", "free", "is_spilled"), [(2, 1e12, True), (2, 1e6, False), (4, 1e12, False)]
+    ("threads", "scans", "free", "is_spilled"),
+    [(2, 1, 1e12, True), (4, 5, 1e12, False), (4, 15, 1e12, True), (2, 15, 1e6, False)],
 )
-def test_compressed_numbers_are_spilled_only_on_few_threads_and_a_roomy_disk(
-    tmp_path, in_small_pieces, monkeypatch, threads, free, is_spilled
+def test_compressed_numbers_are_spilled_where_that_is_quicker_and_there_is_room(
+    tmp_path, in_small_pieces, monkeypatch, threads, scans, free, is_spilled
 ):
     values, opened, nameless_file = [1.5, 2.5] * ROWS, [], store.nameless_file
     pq.write_table(pa.table({"x": values}), tmp_path / "t", use_dictionary=False)
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free))
     monkeypatch.setattr(store, "nameless_file", lambda by: opened.append(by) or nameless_file(by))
-    assert cells(read(tmp_path / "t", threads=threads), "x") == values
+    table = read(tmp_path / "t", threads=threads)
+    assert all(cells(table, "x") == values for _ in range(scans))
     assert bool(opened) == is_spilled

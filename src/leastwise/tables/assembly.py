@@ -12,13 +12,14 @@ from leastwise.finding import Finding
 from leastwise.scan import Threads
 from leastwise.tables.cells import Form, RawColumn, raw_column
 from leastwise.tables.conventions import Conventions
+from leastwise.tables.conversion import Typing
 from leastwise.tables.loading import load
 from leastwise.tables.matrix import column_of, profile_matrix, row_block
 from leastwise.tables.parts import Rows, part_bounds, span_of
 from leastwise.tables.profile import Profile
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.roles import Decision
-from leastwise.tables.runs import Plan, Run, Survey, Typing, digest
+from leastwise.tables.runs import Plan, Run, Survey, digest
 from leastwise.tables.sources.source import RawRows, Source, note
 from leastwise.tables.table import Column, Table
 

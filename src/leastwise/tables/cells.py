@@ -1,5 +1,6 @@
 """A run of one column's cells, from any source, in one of the few forms that the rest reads."""
 
+import functools
 import sys
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -113,7 +114,13 @@ def raw_column(values: Any, name: str) -> RawColumn:
 
 def library_of(data: object) -> str:
     """The package that defines the type of `data` or, for a user's subclass, its base."""
-    libraries = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    kind: type = type(data)
+    return _library_of_type(kind)
+
+
+@functools.lru_cache(maxsize=64)
+def _library_of_type(kind: type) -> str:
+    libraries = (each.__module__.partition(".")[0] for each in kind.__mro__)
     known = ("numpy", "pandas", "polars", "pyarrow", "dask")
     return next((name for name in libraries if name in known), "")
 

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from leastwise.arrays import Ints
 from leastwise.progress import report_progress
 from leastwise.scan import Threads
+from leastwise.tables.conversion import Typing, labels_of
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import Coding, Labels
 from leastwise.tables.parts import Rows, bounds_of_whole, cut, part_bounds, span_of
 from leastwise.tables.roles import Decision
-from leastwise.tables.runs import Plan, Run, Survey, Typing, digest, labels_of
+from leastwise.tables.runs import Plan, Run, Survey, digest
 from leastwise.tables.sources.source import RawRows, Share, Source
 from leastwise.tables.store import Reread, Store
 

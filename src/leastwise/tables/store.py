@@ -17,7 +17,7 @@ from leastwise.errors import InputError
 MEMORY_BYTES = 256_000_000
 # For 600 MB of numbers, decoding Parquet takes 0.16 s of a core, or 1 s if they are compressed;
 # writing them takes 0.8 s however many cores there are, and reading them back 0.1 s. So spilling
-# pays only for compressed numbers on few threads, or in a fit that scans them very often.
+# pays only for compressed numbers, and then only on few threads or over many scans.
 _FEW_THREADS = 3
 _MANY_SCANS = 12
 _SPARED_DISK_BYTES = 2_000_000_000
@@ -66,16 +66,17 @@ class Again(NamedTuple):
 class Reread:
     """Columns that are decoded again whenever a scan needs them."""
 
-    def __init__(self, store: "Store", decode: Decode, positions: Sequence[int], size: int) -> None:
-        self._store, self._decode, self._positions, self._size = store, decode, positions, size
+    def __init__(self, store: "Store", again: Again, positions: Sequence[int], size: int) -> None:
+        self._store, self._again, self._positions, self._size = store, again, positions, size
         self._spilled: Spilled | None = None
         self._scans = 0
 
     def load(self) -> Columns:
         self._scans += 1
-        if self._scans == _MANY_SCANS and _disk_can_spare(self._size):
-            self._spilled = self._store.spill(self._decode(self._positions))
-        return loaded(self._spilled) if self._spilled else Undecoded(self._decode, self._positions)
+        decode, is_compressed = self._again
+        if self._scans == _MANY_SCANS and is_compressed and _disk_can_spare(self._size):
+            self._spilled = self._store.spill(decode(self._positions))
+        return loaded(self._spilled) if self._spilled else Undecoded(decode, self._positions)
 
 
 class Undecoded(dict[int, Any]):
@@ -123,7 +124,7 @@ class Store:
             again.is_compressed and self._threads <= _FEW_THREADS and _disk_can_spare(size)
         ):
             return self.spill(columns)
-        return Reread(self, again.decode, list(columns), size)
+        return Reread(self, again, list(columns), size)
 
     def spill(self, columns: Columns) -> Spilled:
         import pyarrow as pa

@@ -16,7 +16,7 @@ from leastwise.errors import InputError
 # Each keeps the files of rows that were since removed, and only its log tells which those are.
 _LOGGED_TABLES = {
     "_delta_log": "a Delta Lake",
-    "metadata/*.metadata.json": "an Iceberg",
+    "metadata/[v0-9]*.metadata.json": "an Iceberg",
     ".hoodie": "a Hudi",
 }
 
