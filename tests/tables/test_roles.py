@@ -91,6 +91,10 @@ def test_hours_that_come_round_again_are_levels_in_any_spelling(one_column):
     assert cells(like({"v": [time(8)], "y": [1]}, table), "v") == ["8:00"]
 
 
+def test_stars_alone_are_a_rating(one_column):
+    assert column(one_column(["*", "***", "**"] * 3), "v").levels == ("*", "**", "***")
+
+
 def test_minutes_are_not_mixed_with_hours(one_column):
     with pytest.raises(InputError, match='"1:00:10" in row 21'):
         one_column([f"{minute}:30" for minute in range(40, 60)] + ["1:00:10"])

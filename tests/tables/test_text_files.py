@@ -118,6 +118,14 @@ def test_a_row_with_gaps_is_not_taken_for_a_note(saved):
     assert cells(table, "price") == [None, 1, 2, 3, 4, None]
 
 
+def test_a_stray_word_under_a_blank_row_does_not_end_the_table(saved):
+    assert read(saved("name,x\nA,1\nB,2\nC,5\n\nD,lost\nE,3\n"), na=("lost",)).rows == 5
+
+
+def test_a_number_and_a_time_are_not_libsvm(saved):
+    assert cells(read(saved("1 06:00\n2 12:00\n")), "column2") == [0.25, 0.5]
+
+
 def test_months_and_years_under_the_same_header_are_two_tables(saved):
     path = saved(",x\n202401,1\n202402,2\n202403,3\n\nBy year\n,x\n2023,4\n2024,5\n")
     assert cells(read(path), "x") == [1, 2, 3]

@@ -81,9 +81,9 @@ def parse_dates(texts: arrow.Array, orders: list[str]) -> dict[str, Parsed]:
 def parse_times(texts: arrow.Array) -> Parsed:
     """Times of day and durations. Those with seconds are told apart, as 59:30 may be minutes."""
     days, has_seconds = np.full(len(texts), np.nan), np.zeros(len(texts), dtype=bool)
-    matches = arrow.matching(texts, f"(?i){_DURATION}")
-    if not matches.any():
+    if not arrow.has_byte(texts, ord(":")):
         return Parsed(days, {})
+    matches = arrow.matching(texts, f"(?i){_DURATION}")
     fields = _fields(pc.ascii_lower(arrow.select(texts, matches)), _DURATION)
     days[matches] = _number(fields, "days") + _seconds(fields) / 86_400
     has_seconds[matches] = arrow.matching(fields["second"], ".")

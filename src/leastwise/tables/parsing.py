@@ -12,7 +12,7 @@ from leastwise.tables.dates import parse_dates, parse_times
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import Labels, as_arrow
 from leastwise.tables.numerals import parse_numbers
-from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, TYPED_POINT, Parsed
+from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, TYPED_POINT, ZERO, Parsed
 
 _FULL_WIDTH = r"[\x{ff01}-\x{ff5e}]"
 
@@ -35,7 +35,11 @@ def parse_labels(
             values, units = parse_numbers(marked, mark)
             found[mark] = Parsed(np.fmin(values, times.values), units | times.units)
     if orders := [order for order in spellings if order in DATE_ORDERS]:
-        found |= parse_dates(texts, orders)
+        if any((each.units[""] | each.units[ZERO] | spelled).all() for each in found.values()):
+            # A number without a unit is no date.
+            found |= dict.fromkeys(orders, Parsed(np.full(len(texts), np.nan), {}))
+        else:
+            found |= parse_dates(texts, orders)
     readings = {}
     for spelling, (values, units) in found.items():
         absent = spelled | np.isin(values, gaps.numbers if spelling in DECIMAL_MARKS else [])

@@ -132,6 +132,9 @@ class Candidate:
         if profile.numbers or profile.dates:
             return self._typed_values(Column(name, "date" if profile.dates else "number", gaps))
         if gaps == profile.rows:
+            # Marks that differ, such as * and **, are a rating.
+            if duty in ("optional", "feature") and len((self._levels or {}).keys() - {None}) > 1:
+                return self._category()
             if duty == "optional" and gaps:
                 return empty_column(name, gaps)
             return Decision(Column(name, "number", gaps))
@@ -158,7 +161,8 @@ class Candidate:
         if fit.unit == MONTH_YEAR:
             # Jan-01 to Jan-31 are the days of a month.
             return date_text(low)[:4] == "2001" and "2028" <= date_text(high)[:4] <= "2031"
-        return fit.unit in CLOCKS and high <= 1 and self._has_few_levels(_HALF_HOURS, fit)
+        is_duration = high > 1 and not fit.stray
+        return fit.unit in CLOCKS and not is_duration and self._has_few_levels(_HALF_HOURS, fit)
 
     def _has_few_levels(self, most: int, fit: Fit) -> bool:
         if self.profile.least_distinct > MANY_LABELS or self._levels is None:

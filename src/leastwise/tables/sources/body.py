@@ -86,13 +86,15 @@ class Body:
         for header in self.layout.header_rows:
             names = list(map(tidy, header))
             # A header of numbers could as well be a row of data.
-            if worded := [at for at, name in enumerate(names) if name and not is_value(name)]:
-                cells = pc.ascii_trim_whitespace(self.columns[worded[-1]])
-                [name] = arrow.text_array([header[worded[-1]].strip()]).cast(cells.type)
-                alike = np.flatnonzero(arrow.flags(pc.equal(cells, name))).tolist()
-                found += [
-                    at for at in alike if list(map(tidy, self.row(at)))[: len(names)] == names
-                ]
+            worded = [at for at, name in enumerate(names) if name and not is_value(name)]
+            if not worded:
+                continue
+            column, name = self.columns[worded[-1]], header[worded[-1]].strip()
+            if arrow.has_byte(column, max(name.encode())):
+                cells, sought = pc.ascii_trim_whitespace(column), arrow.text_array([name])[0]
+                for at in np.flatnonzero(arrow.flags(pc.equal(cells, sought))).tolist():
+                    if list(map(tidy, self.row(at)))[: len(names)] == names:
+                        found.append(at)
         return self._flags(found)
 
     def _comments(self) -> Flags:
@@ -124,14 +126,12 @@ class Body:
         cells = [cell.strip() for cell in self.row(at)]
         names = [cell for cell in cells if cell]
         is_wordy = not any(is_value(name) or name.lower() in VALUE_GAPS for name in names)
-        # A row of data may hold a stray word, but it has words where it has text, too.
-        over_values = [
-            bool(name)
-            for name, cell in zip(cells, self.row(at + 1), strict=False)
-            if is_value(cell)
-        ]
-        is_named = any(over_values) and all(over_values[1:])
-        return is_wordy and is_named and len(set(names)) == len(names) > 1
+        under = zip(cells, self.row(at + 1), strict=False)
+        over_values = [name for name, cell in under if is_value(cell)]
+        # One word among values could be a stray in a row of data, unless a title stands over it.
+        is_plain = at in self.misfits or len(over_values) > 1 or any(self.row(at - 1)[:1])
+        is_named = any(over_values) and all(over_values[1:]) and len(set(names)) == len(names) > 1
+        return is_wordy and is_named and is_plain
 
     def _changes_period(self, at: int, has_number: Flags) -> bool:
         """Whether the first column labels the rows as 202401 above, and as 2024 below."""

@@ -1,6 +1,7 @@
 """Delimited text, cut into blocks of whole rows that are split into cells side by side.
 
-Arrow's own streaming reader parses on one thread, and so takes twice as long on two cores.
+Arrow's own streaming reader parses on one thread: 0.33 s for 100 MB, against 0.25 s here on two
+cores. Nor can it start in mid-file, as a cluster's workers must.
 """
 
 import codecs

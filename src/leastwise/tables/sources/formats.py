@@ -9,12 +9,14 @@ from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
 from leastwise.tables.sources.source import Source, refuse_unused
 
+_START_BYTES = 1 << 16
 _LAYOUT_OPTIONS = ("header", "sheet", "separator", "encoding")
 _TEXT = ("encoding",)
-# Rows of zeros may come first. A year or a row number before a time, as in "7 08:30", is no label.
+_LABEL = rb"[-+]?[\d.]+(?:e[-+]?\d+)?"
+# A line of pairs. Those before it may show nothing: a row of zeros, or a time as in "7 08:30".
 _LIBSVM = (
-    rb"(?:\s|#.*|[-+]?[\d.]+(?:e[-+]?\d+)?[ \t]*\r?\n)*+[-+]?[\d.]+(?:e[-+]?\d+)?(?: qid:\d+)?"
-    rb"(?![ \t]+\d\d?:[0-5]\d\s*\n)(?:[ \t]+\d+:[-+.\deE]+)++[ \t]*(?:[#\r\n]|\Z)"
+    rb"(?:\s|#.*|%b(?:[ \t]+\d\d?:[0-5]\d)?[ \t]*\r?\n)*+" % _LABEL
+    + rb"%b(?: qid:\d+)?(?:[ \t]+\d+:[-+.\deE]+)++[ \t]*(?:[#\r\n]|\Z)" % _LABEL
 )
 
 
@@ -59,7 +61,9 @@ _UNREAD = {
 
 
 def open_by_content(file: File, settings: ReadSettings) -> Source:
-    start = file.head(1 << 16)
+    start = file.head(_START_BYTES)
+    if len(start) == _START_BYTES and b"\n" in start[_START_BYTES // 2 :]:
+        start = start[: start.rindex(b"\n") + 1]  # half a line could look like another format
     for pattern, (description, remedy) in _UNREAD.items():
         if re.match(pattern, start):
             raise InputError(f"{file.label} is {description}, which cannot be read. {remedy}")

@@ -4,11 +4,12 @@ import codecs
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from leastwise import limits
@@ -105,7 +106,10 @@ def _read(
 
 
 def _mixed(values: arrow.Array, strings: arrow.Array) -> MixedCells:
+    values = arrow.without(values, pc.starts_with(values, "null"))
+    if strings.null_count == len(strings):
+        with suppress(pa.ArrowInvalid):  # if there are booleans or nested values
+            return MixedCells(values, arrow.floats(values))
     is_number = pc.match_substring_regex(values, r"^-?\d")
     numbers = arrow.floats(arrow.without(values, pc.invert(is_number)))
-    written = arrow.without(values, pc.starts_with(values, "null"))
-    return MixedCells(pc.coalesce(strings, written), numbers)
+    return MixedCells(pc.coalesce(strings, values), numbers)

@@ -208,8 +208,10 @@ def find_layout(
     if len(header) != body.width:
         raise _misfit(header, body, label)
     doubts = []
-    if spaced and head[places[at]][0] == "#" != header[0]:
+    is_marked = spaced and head[places[at]][0] == "#" != header[0]
+    if is_marked:
         header = [header[0].removeprefix("# "), *header[1:]]
+    if is_marked or (above and _is_comment(header)):
         doubts.append(
             f"The comment {quoted(header)} was taken for the header. "
             "If it is none, give --header 0."
