@@ -39,10 +39,11 @@ def test_an_order_of_appearance_declares_nothing(values):
     assert column(read({"dose": values}), "dose").levels == ("high", "low", "placebo")
 
 
-def test_the_last_declared_class_is_the_positive_one(tmp_path):
+@pytest.mark.parametrize("ordered", [True, False])
+def test_the_last_declared_class_is_the_positive_one(tmp_path, ordered):
     outcome = ["control", "control", "case", "control", "case", "case"] * 2
     frame = pd.DataFrame({"x": [*range(6)] * 2})
-    frame["y"] = pd.Categorical(outcome, ["control", "case"], ordered=True)
+    frame["y"] = pd.Categorical(outcome, ["control", "case"], ordered=ordered)
     frame.to_parquet(tmp_path / "trial.parquet", row_group_size=2)
     for data in (frame, tmp_path / "trial.parquet"):
         result = lw.fit(data, "y", **PLAIN)

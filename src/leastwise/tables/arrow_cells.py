@@ -79,6 +79,17 @@ def in_declared_order(texts: arrow.Array, levels: Iterable[str]) -> arrow.Array:
     )
 
 
+def ordered_if_unsorted(column: arrow.Array) -> arrow.Array:
+    """Categories that pandas found for itself are sorted, so any other order is the user's."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    array = arrow.whole(column)
+    levels = array.dictionary
+    is_unsorted = len(levels) > 1 and pc.less(levels[1:], levels[:-1]).true_count > 0
+    ordered = array.type.ordered or is_unsorted
+    return pa.DictionaryArray.from_arrays(array.indices, levels, ordered=ordered, safe=False)
+
+
 def _values(numbers: Floats, form: Form) -> Values:
     values = from_array(numbers, form)
     assert isinstance(values, Values)

@@ -139,18 +139,16 @@ def _from_pandas(series: Any) -> RawColumn:
         return series.to_numpy()
     import pyarrow as pa
 
-    if series.dtype.name == "category":
-        series = getattr(series, "array", series)  # the Categorical behind a Series or an Index
-        categories = series.categories
-        if categories.dtype.name.startswith(("period", "interval")):
-            series = series.rename_categories(str).as_ordered()
-        elif not categories.is_monotonic_increasing:
-            # Categories that pandas found for itself are sorted, so this order is the user's.
-            series = series.as_ordered()
-    elif series.dtype.name.startswith(("period", "interval")):
-        series = series.astype("string")
+    from leastwise.tables.arrow_cells import ordered_if_unsorted
+
+    is_category = series.dtype.name == "category"
+    held = series.dtype.categories.dtype if is_category else series.dtype
+    if held.name.startswith(("period", "interval")):
+        series = getattr(series, "array", series)  # what is behind a Series or an Index
+        series = series.rename_categories(str) if is_category else series.astype("string")
     try:
-        return pa.array(series, from_pandas=True)
+        column = pa.array(series, from_pandas=True)
+        return ordered_if_unsorted(column) if is_category else column
     except (pa.ArrowException, TypeError, OverflowError):
         return series.to_numpy(dtype=object, na_value=None)
 

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from leastwise import machine
 from leastwise.progress import report_progress
 from leastwise.tables.arrow import text_array
+from leastwise.tables.arrow_cells import ordered_if_unsorted
 from leastwise.tables.parts import packed, part_rows
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
@@ -35,8 +36,10 @@ def open_parquet(file: File, settings: ReadSettings, keys: Mapping[str, str]) ->
     is_compressed = file.size < 0.9 * sum(group.total_byte_size for group in groups)
     keys = {name: text for name, text in keys.items() if name not in schema.names}
     source = named_source(file.label, [*schema.names, *keys], settings)
+    described = (schema.pandas_metadata or {}).get("columns", ())
+    categorical = frozenset(each["name"] for each in described if each.get("pandas_type") == "categorical")
     reader = _Reader(
-        file, schema.names, list(keys.values()), sizes, is_compressed, settings.threads is None
+        file, schema.names, list(keys.values()), sizes, is_compressed, settings.threads is None, categorical
     )
 
     def shares(small: bool) -> list[Share]:
@@ -82,6 +85,7 @@ class _Reader:
     sizes: Mapping[int, int]  # by row group
     is_compressed: bool
     may_use_threads: bool
+    categorical: frozenset[str]  # in the pandas frame that was saved
 
     def __call__(self, needed: Sequence[int]) -> Iterator[Callable[[], RawRows]]:
         with _opened(self.file) as parquet:
@@ -135,7 +139,8 @@ class _Reader:
             name = self.stored[position]
             namesakes = schema.get_all_field_indices(name)
             earlier = self.stored[:position].count(name) if len(namesakes) > 1 else 0
-            columns[position] = table.column(namesakes[earlier])
+            column = table.column(namesakes[earlier])
+            columns[position] = ordered_if_unsorted(column) if name in self.categorical else column
         return columns
 
 
