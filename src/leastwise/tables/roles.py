@@ -189,6 +189,9 @@ class Candidate:
         is_serial = serials is not None and serials[1] - serials[0] + 1 >= present > 1
         if self.form.named_like_id and is_serial and self.duty == "optional":
             return self._identifier(column.missing, "its name and its distinct numbers")
+        if column.role == "date" and self.duty == "target":
+            note = self._notes("holds dates, so weights and errors are in days.")
+            return decision._replace(findings=decision.findings + note)
         return decision
 
     def _spelled_values(self, fit: Fit) -> Decision:

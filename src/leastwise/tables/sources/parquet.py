@@ -37,9 +37,17 @@ def open_parquet(file: File, settings: ReadSettings, keys: Mapping[str, str]) ->
     keys = {name: text for name, text in keys.items() if name not in schema.names}
     source = named_source(file.label, [*schema.names, *keys], settings)
     described = (schema.pandas_metadata or {}).get("columns", ())
-    categorical = frozenset(each["name"] for each in described if each.get("pandas_type") == "categorical")
+    categorical = frozenset(
+        each["name"] for each in described if each.get("pandas_type") == "categorical"
+    )
     reader = _Reader(
-        file, schema.names, list(keys.values()), sizes, is_compressed, settings.threads is None, categorical
+        file,
+        schema.names,
+        list(keys.values()),
+        sizes,
+        is_compressed,
+        settings.threads is None,
+        categorical,
     )
 
     def shares(small: bool) -> list[Share]:
