@@ -36,6 +36,7 @@ EXPLAINED = {
     "Sales report": "Sales report\nMade on 3 May, by Kim\n\n" + CLEAN,
     "Exported": "Exported,2024-05-03,\n" + CLEAN,
     "units": CLEAN.replace("price\n", "price\n,m2,USD\n"),
+    "m2, EUR": CLEAN.replace("price\n", "price\n\n,m2,EUR\n"),
     "totals": CLEAN + "Total,12,100\n",
     "Last Updated": CLEAN + ",,\nData from a database,,\nLast Updated: 01/31/2024,,\n",
     "Note: in euros": CLEAN + "\nNote: in euros, rounded",

@@ -12,7 +12,14 @@ from leastwise.tables.dates import parse_dates, parse_times
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import Labels, as_arrow
 from leastwise.tables.numerals import parse_numbers
-from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, TYPED_POINT, ZERO, Parsed
+from leastwise.tables.spellings import (
+    DATE_ORDERS,
+    DECIMAL_MARKS,
+    TYPED_POINT,
+    VALUE_START,
+    ZERO,
+    Parsed,
+)
 
 _FULL_WIDTH = r"[\x{ff01}-\x{ff5e}]"
 
@@ -27,6 +34,9 @@ def parse_labels(
         # Only these: the same normal form would turn 10² into 102.
         texts = pc.if_else(wide, pc.utf8_normalize(texts, "NFKC"), texts)
     spelled = arrow.flags(spelled_gaps(texts, gaps))
+    nothing = Parsed(np.full(len(texts), np.nan), {})
+    if not arrow.matching(texts, f"(?i)^{VALUE_START.pattern}").any():
+        return dict.fromkeys(spellings, (nothing, spelled))
     found = {}
     if marks := [mark for mark in spellings if mark in DECIMAL_MARKS]:
         times = parse_times(texts)
@@ -37,7 +47,7 @@ def parse_labels(
     if orders := [order for order in spellings if order in DATE_ORDERS]:
         if any((each.units[""] | each.units[ZERO] | spelled).all() for each in found.values()):
             # A number without a unit is no date.
-            found |= dict.fromkeys(orders, Parsed(np.full(len(texts), np.nan), {}))
+            found |= dict.fromkeys(orders, nothing)
         else:
             found |= parse_dates(texts, orders)
     readings = {}

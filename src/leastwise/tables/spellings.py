@@ -25,9 +25,11 @@ MONTH_YEAR = "mmm-yy"
 CURRENCIES = "$€£¥₹₩₽"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
+_NARROW_SPACES = "\xa0\u202f\u2009"  # which \s does not match in Arrow
 # How every number and date begins. It is loose, and only rules text out.
 VALUE_START = re.compile(
-    rf"\s*(?:[-+−(\s{CURRENCIES}－]*[.,]?\d|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d|q\d[-/ ]\d{{4}})",
+    rf"\s*(?:[-+−(\s{_NARROW_SPACES}{CURRENCIES}－]*[.,]?\d"
+    rf"|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d|q\d[-/ ]\d{{4}})",
     re.IGNORECASE,
 )
 

@@ -207,22 +207,9 @@ def find_layout(
     header, above, end = body.aligned(rows[at]), rows[:at], at + 1
     if len(header) != body.width:
         raise _misfit(header, body, label)
-    doubts = []
-    is_marked = spaced and head[places[at]][0] == "#" != header[0]
-    if is_marked:
+    doubts = _doubts(header, above, body, spaced) if given is None and len(rows) > 1 else []
+    if spaced:
         header = [header[0].removeprefix("# "), *header[1:]]
-    if is_marked or (above and _is_comment(header)):
-        doubts.append(
-            f"The comment {quoted(header)} was taken for the header. "
-            "If it is none, give --header 0."
-        )
-    if body.is_data(header) and header[0].strip() and len(rows) > 1:
-        doubts.append(
-            f"The row {quoted(header)} was taken for the header, though it has numbers. "
-            "If it is data, give --header 0."
-        )
-    if given is not None:
-        doubts = []
     if len(rows[at]) < body.width and not header[0]:
         doubts.append("The header is one name short, so the first column was taken for row labels.")
     if end + 1 < len(rows) and body.is_units(rows[end], spaced):
@@ -236,6 +223,16 @@ def find_layout(
     # With one column, a blank row is a gap; with more, it may be a rule under the header.
     first = places[end] if end < len(rows) and body.width > 1 else places[end - 1] + 1
     return Layout(body.width, header, first, above, units, doubts, body.valued, header_rows)
+
+
+def _doubts(header: Row, above: Sequence[Row], body: _Body, spaced: bool) -> list[str]:
+    taken = f"{quoted(header)} was taken for the header"
+    # On a first line of its own, "# of rooms" is a name like any other.
+    if _is_comment(header) and (above or spaced):
+        return [f"The comment {taken}. If it is none, give --header 0."]
+    if body.is_data(header) and header[0].strip():
+        return [f"The row {taken}, though it has numbers. If it is data, give --header 0."]
+    return []
 
 
 def _with_comments_marked(rows: list[Row]) -> list[Row]:
@@ -293,12 +290,16 @@ def _header_index(rows: Sequence[Row], places: Sequence[int], body: _Body) -> in
         best = max(merits.values())
         header, *rivals = (at for at, merit in merits.items() if merit == best)
         # Of equals, a header comes before its units, and after a description.
-        for later in rivals:
-            is_apart = places[later] - places[header] > sum(header <= at < later for at in full)
+        for later in (
+            at for at in rivals if not _is_comment(full[at]) or _is_comment(full[header])
+        ):
+            has_title_between = any(at not in full for at in range(header, later))
+            has_blank_between = places[later] - places[header] > later - header
             is_prose = any(len(cell.split()) > 3 for cell in full[header])
-            is_terse = all(map(_UNIT.fullmatch, full[later])) and not body.has_text(full[later])
-            if _is_comment(full[header]) or is_apart or (is_prose and not is_terse):
-                header = header if _is_comment(full[later]) else later
+            may_be_units = all(map(_UNIT.fullmatch, full[later])) and not body.has_text(full[later])
+            is_description = (has_blank_between or is_prose) and not may_be_units
+            if _is_comment(full[header]) or has_title_between or is_description:
+                header = later
         return header
     if start == len(rows):
         return None
