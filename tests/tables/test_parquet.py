@@ -14,7 +14,8 @@ from tables.reading import cells, contents, messages, read, roles
 
 import leastwise as lw
 from leastwise.errors import InputError
-from leastwise.tables import store
+from leastwise.tables import parts, store
+from leastwise.tables.sources import parquet
 
 
 def write(path, **columns):
@@ -186,3 +187,15 @@ def test_compressed_numbers_are_spilled_where_that_is_quicker_and_there_is_room(
     table = read(tmp_path / "t", threads=threads)
     assert all(cells(table, "x") == values for _ in range(scans))
     assert bool(opened) == is_spilled
+
+
+def test_the_batches_held_of_a_long_row_group_are_those_that_save_decoding(tmp_path, monkeypatch):
+    save(pa.table({"x": np.arange(8_000.0)}), tmp_path / "t")
+    monkeypatch.setattr(parts, "MOST_ROWS", 1_000)
+    monkeypatch.setattr(store, "MEMORY_BYTES", 40_000)  # for three of the eight
+    table, decoded, columns = read(tmp_path / "t", threads=1), [], parquet._Reader._columns
+    monkeypatch.setattr(
+        parquet._Reader, "_columns", lambda *given: decoded.append(1) or columns(*given)
+    )
+    assert cells(table, "x") == list(range(8_000))
+    assert len(decoded) == 5

@@ -61,6 +61,8 @@ class Again(NamedTuple):
 
     decode: Decode
     is_compressed: bool
+    # Runs that can only be reached by decoding this one, so that holding it alone saves nothing.
+    followers: int = 0
 
 
 class Reread:
@@ -73,7 +75,7 @@ class Reread:
 
     def load(self) -> Columns:
         self._scans += 1
-        decode, is_compressed = self._again
+        decode, is_compressed, _ = self._again
         if self._scans == _MANY_SCANS and is_compressed and _disk_can_spare(self._size):
             self._spilled = self._store.spill(decode(self._positions))
         return loaded(self._spilled) if self._spilled else Undecoded(decode, self._positions)
@@ -114,9 +116,10 @@ class Store:
 
     def keep(self, columns: Columns, again: Again | None = None) -> Held:
         size = sum(column.nbytes for column in columns.values())
+        # Some room is left for the columns that would have to be written.
+        needed = size * (1 + again.followers) + MEMORY_BYTES // 4 if again else size
         with self._lock:
-            # Some room is left for the columns that would have to be written.
-            fits = not size or size <= self._room - (MEMORY_BYTES // 4 if again else 0)
+            fits = not size or needed <= self._room
             self._room -= size if fits else 0
         if fits:
             return _copied(columns)

@@ -21,7 +21,7 @@ from leastwise.tables.parts import packed, part_rows
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
 from leastwise.tables.sources.source import RawRows, Share, Source, named_source, stored_index
-from leastwise.tables.store import Again, Columns, Decode
+from leastwise.tables.store import Again, Columns
 
 SHARE_CELLS = 8_000_000
 
@@ -99,21 +99,23 @@ class _Reader:
         with _opened(self.file) as parquet:
             metadata = parquet.metadata
         done, total = 0, sum(self.sizes.values())
-        for rows, decode in self._runs(metadata, part_rows(len(needed))):
-            yield partial(_job, rows, Again(decode, self.is_compressed), needed)
+        for rows, again in self._runs(metadata, part_rows(len(needed))):
+            yield partial(_job, rows, again, needed)
             done += rows
             report_progress(f"Reading {self.file.path.name}", done, total)
 
-    def _runs(self, metadata: Any, most: int) -> Iterator[tuple[int, Decode]]:
+    def _runs(self, metadata: Any, most: int) -> Iterator[tuple[int, Again]]:
         for groups in packed(self.sizes, most):
             rows = sum(groups.values())
             if rows <= most:
-                yield rows, partial(self._whole, metadata, list(groups))
+                yield rows, Again(partial(self._whole, metadata, list(groups)), self.is_compressed)
                 continue
             step = math.ceil(rows / math.ceil(rows / most))
             sizes = [min(step, rows - start) for start in range(0, rows, step)]
             long = _LongGroup(partial(self._batches, metadata, list(groups), sizes), len(sizes))
-            yield from ((size, partial(long.batch, index)) for index, size in enumerate(sizes))
+            for index, size in enumerate(sizes):
+                followers = len(sizes) - index - 1
+                yield size, Again(partial(long.batch, index), self.is_compressed, followers)
 
     def _whole(self, metadata: Any, groups: list[int], needed: Sequence[int]) -> Columns:
         with _opened(self.file, metadata) as parquet:
