@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from leastwise.design.blocks import shuffles
+from leastwise.data.blocks import shuffles
 
 
 def numbers(rows, columns, link=0.5, seed=0):

@@ -1,5 +1,6 @@
 """The array types that every layer passes around, dense or sparse."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ EPS = float(np.finfo(np.float64).eps)
 # A few roundings, or in double precision the fifteen digits that a spreadsheet saves.
 _SINGLE_ROUND_OFF = 3 * float(np.finfo(np.float32).eps)
 _DOUBLE_ROUND_OFF = 1e-14
+_CACHE_CELLS = 100_000
 
 
 def is_sparse(numbers: Numbers) -> bool:
@@ -55,6 +57,30 @@ def gather(numbers: Numbers, picked: Ints) -> Numbers:
 def totals(codes: Ints, values: Floats | None, count: int = 0) -> Floats:
     """The sum of the values, or the number of rows, with each code."""
     return np.bincount(codes, values, count).astype(np.float64, copy=False)
+
+
+def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
+    """As if rows were repeated: midway between two values when the share falls between them."""
+    if weights.min() == weights.max():
+        rank = min(int(share * len(values) * (1 + 1e-12)), len(values) - 1)
+        parted = np.partition(values, rank)
+        between = rank and abs(share * len(values) - rank) < 1e-9
+        return float((parted[:rank].max() + parted[rank]) / 2 if between else parted[rank])
+    order = values.argsort()
+    mass = weights[order].cumsum()
+    ranks = np.searchsorted(mass, share * mass[-1] * np.array([1 - 1e-12, 1 + 1e-12]))
+    return float(values[order[np.minimum(ranks, len(order) - 1)]].mean())
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / values where they are positive, and 0 elsewhere."""
+    return 1 / np.where(values > 0, values, np.inf)
+
+
+def runs(rows: int, width: int, least: int = 256) -> Iterator[slice]:
+    """Cut `rows` into runs whose temporary arrays stay in a core's own cache."""
+    step = max(least, _CACHE_CELLS // max(width, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def hashes(values: NDArray[Any]) -> Hashes:

@@ -6,12 +6,12 @@ from leastwise import machine
 from leastwise.errors import InputError
 
 TERMS = 100_000
-LEVELS = 10_000
+LEVELS = 1_000_000
 FOLDS = 1_000
 GRID_VALUES = 1_000
 MAGNITUDE = 1e70
 EPOCHS = 1_000_000
-MODEL_FILE_BYTES = 200_000_000
+MODEL_FILE_BYTES = 1_000_000_000
 
 
 def is_workable(size: Any) -> Any:

@@ -17,10 +17,10 @@ from leastwise import api
 from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.fitting.splits import search_splits
+from leastwise.losses.links import LOGIT
 from leastwise.model import Model
 from leastwise.model.parameters import Target
 from leastwise.options import make_options
-from leastwise.solvers.losses import probability
 from leastwise.tables import check_row_order
 
 __all__ = ["LinearRegressor", "LogisticClassifier"]
@@ -165,7 +165,7 @@ class LogisticClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self._predicted(X)
 
     def predict_proba(self, X: Any) -> Floats:
-        return probability(np.outer(self._predicted(X), [-1.0, 1.0]))
+        return LOGIT.to_mean(np.outer(self._predicted(X), [-1.0, 1.0]))
 
     def predict(self, X: Any) -> NDArray[Any]:
         positive = self._predicted(X) > 0

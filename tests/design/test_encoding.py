@@ -19,18 +19,19 @@ def test_the_encoding_equals_one_made_by_hand(weighted, levels):
         seen = frame[name].notna()
         made[name] = frame[name].fillna(np.average(frame[name][seen], weights=weights[seen]))
         made |= {} if seen.all() else {f"{name}:missing": ~seen}
-    made |= {f"kind={level}": frame.kind == level for level in ("north", "south", "west", "zebra")}
+    made |= {f"kind={level}": frame.kind == level for level in sorted(set(frame.kind.dropna()))}
     made["kind:missing"] = frame.kind.isna()
-    made |= {f"site={level}": frame.site == level for level in sorted(set(frame.site))[1:]}
+    made |= {f"site={level}": frame.site == level for level in sorted(set(frame.site)) if levels}
     X = pd.DataFrame(made).astype(float)
     mean = np.average(X, axis=0, weights=weights)
-    scale = np.sqrt(np.average((X - mean) ** 2, axis=0, weights=weights))
-    scale[~X.columns.isin(list("abc")) & (np.minimum(mean, 1 - mean) < 0.1)] = 1
+    spread = np.sqrt(np.average((X - mean) ** 2, axis=0, weights=weights))
+    scale = np.where(X.columns.isin(list("abc")), spread, np.maximum(spread, 0.3))
     peer = Ridge(2 * weights.sum() * 0.02).fit((X - mean) / scale, frame.y, weights)
     options = {"weights": "w"} if weighted else {"exclude": ["w"]}
     result = lw.fit(frame, "y", strength=0.02, **ALONE, **options)
     assert result.term_names == ["(intercept)", *X.columns]
-    assert_allclose(column(result, "std_weight"), [peer.intercept_, *peer.coef_], atol=1e-8)
+    expected = [peer.intercept_, *(peer.coef_ / scale * spread)]
+    assert_allclose(column(result, "std_weight"), expected, atol=1e-8)
     weights = column(result)
     assert_allclose(quietly(result.model.predict, frame), weights[0] + X @ weights[1:], atol=1e-8)
 
@@ -53,7 +54,7 @@ def test_without_an_intercept_the_first_category_keeps_every_level():
 
 def test_numeric_codes_can_be_categories():
     result = lw.fit(messy(), "y", categorical=["w"], features=["w"])
-    assert result.term_names == ["(intercept)", "w=2", "w=3"]
+    assert result.term_names == ["(intercept)", "w=1", "w=2", "w=3"]
 
 
 def test_a_category_with_5000_levels():
@@ -64,5 +65,5 @@ def test_a_category_with_5000_levels():
         "y": effects[codes] + 0.1 * rng.normal(size=60_000),
     }
     result = lw.fit(table, "y", strength=1e-6, folds=0)
-    assert len(result.term_names) == 5000
+    assert len(result.term_names) == 5001
     assert result.scores["holdout"]["rmse"] < 0.12

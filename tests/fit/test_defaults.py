@@ -28,7 +28,7 @@ def test_a_formula_that_lists_its_terms_is_least_squares_on_every_row(seed):
     ],
 )
 def test_a_dot_or_any_word_on_the_penalty_keeps_ridge(options):
-    assert lw.fit(sums(100), **options).options.penalty == "l2"
+    assert lw.fit(sums(100), **options).to_dict()["penalty"] == "l2"
 
 
 def gappy():
@@ -39,11 +39,11 @@ def gappy():
 
 def test_a_formula_with_too_many_gaps_or_terms_stays_ridge_and_says_so():
     result = lw.fit(gappy(), formula="y ~ x0 + x1 + x2")
-    assert (result.options.penalty, result.rows["dropped"]) == ("l2", 0)
+    assert (result.to_dict()["penalty"], result.rows["dropped"]) == ("l2", 0)
     assert "Only 0 of 300 rows are complete" in result.notes[0] and "ridge" in result.notes[0]
     crowded = sums(60, 70)
     result = lw.fit(crowded, formula="y ~ " + " + ".join(crowded.columns[:-1]))
-    assert result.options.penalty == "l2" and "70 terms are too many" in result.notes[0]
+    assert result.to_dict()["penalty"] == "l2" and "70 terms are too many" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_huber_fits_ames(data_dir):
 
 
 def test_a_robust_loss_on_a_wide_table_gets_a_penalty():
-    assert lw.fit(*linear(30, 700), loss="huber", folds=2).options.penalty == "l2"
+    assert lw.fit(*linear(30, 700), loss="huber", folds=2).to_dict()["penalty"] == "l2"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from scipy import sparse
 from support import assert_close, codes, findings, sums, two_classes
 
 import leastwise as lw
-from leastwise.design import census, copies
+from leastwise.data import census, copies
 from leastwise.tables import parts
 
 

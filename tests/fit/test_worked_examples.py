@@ -7,6 +7,8 @@ from support import ALONE, PLAIN, column, findings
 
 import leastwise as lw
 
+# The article drops the first level under a penalty too.
+AS_PUBLISHED = {"reference": {"sex": "F"}}
 SLOW = {"solver": "gd", "learning_rate": 0.0005}
 FIRST_ROWS = {"split": "ordered", "refit": False, "penalty": "none"}
 POUNDS = [3.5, 3.69, 3.44, 3.43, 4.34, 4.42, 2.37]
@@ -65,12 +67,13 @@ def test_slow_descent_reports_its_distance_and_its_history():
     ],
 )
 def test_abalone_search(options, expected):
-    result = abalone(holdout=0, split="ordered", strength=[0, 0.001, 0.01, 0.1, 1, 10], **options)
+    strengths = [0, 0.001, 0.01, 0.1, 1, 10]
+    result = abalone(holdout=0, split="ordered", strength=strengths, **AS_PUBLISHED, **options)
     assert_allclose(result.search["score"].to_pylist(), expected, atol=1e-6, rtol=0)
 
 
 def test_the_search_sees_training_rows_only():
-    result = abalone(split="ordered", **SLOW, epochs=5000)
+    result = abalone(split="ordered", **AS_PUBLISHED, **SLOW, epochs=5000)
     assert result.search["score"][0].as_py() == pytest.approx(2.60, abs=0.01)
 
 
@@ -97,7 +100,7 @@ def test_abalone_least_squares():
     ],
 )
 def test_abalone_penalised(penalty, strength, expected, solver):
-    result = abalone(penalty=penalty, strength=strength, solver=solver, **ALONE)
+    result = abalone(penalty=penalty, strength=strength, solver=solver, **AS_PUBLISHED, **ALONE)
     weights = column(result, "std_weight")[1:]
     assert_allclose(weights, expected, atol=1e-5, rtol=0)
     assert (weights == 0).tolist() == [each == 0 for each in expected]

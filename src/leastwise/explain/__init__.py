@@ -1,1 +1,1 @@
-"""Scores, inference and findings."""
+"""Scores, importance, influence and findings."""

@@ -4,14 +4,19 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from leastwise.arrays import Floats
-from leastwise.explain.fitted import Fitted
+from leastwise.arrays import Floats, Ints
+from leastwise.linalg.gram import Gram
+from leastwise.terms.encoding import Encoding
+from leastwise.training.fitted import Fitted
 
 _CLOSE = 0.8
 
 
 def connected(links: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """The sets that the links join, each sorted, in the order of their first members."""
+    """The sets that the links join, each sorted, in the order of their first members.
+
+    SciPy has this too, but loading it would add half to the time of a small command.
+    """
     groups: dict[int, set[int]] = {}
     for left, right in links:
         large, small = groups.setdefault(left, {left}), groups.setdefault(right, {right})
@@ -22,27 +27,27 @@ def connected(links: Iterable[tuple[int, int]]) -> list[list[int]]:
     return sorted(map(sorted, {id(group): group for group in groups.values()}.values()))
 
 
-def correlations(gram: Floats, mean: Floats) -> Floats:
-    covariance = gram - np.outer(mean, mean) if np.abs(mean).max(initial=0) > 1e-9 else gram
+def correlations(gram: Gram, terms: Ints, encoding: Encoding) -> Floats:
+    covariance = gram.take(terms)
+    squares = covariance.diagonal().copy()
+    if not encoding.intercept:
+        means = encoding.from_stack(encoding.marginals.mean)[terms]
+        covariance -= np.outer(means, means)
     variance = covariance.diagonal()
-    scale = np.where(variance > 1e-14 * gram.diagonal(), variance, np.inf) ** -0.5
-    scaled: Floats = covariance * scale
-    scaled *= scale[:, None]
-    return scaled
+    scale = np.where(variance > 1e-14 * squares, variance, np.inf) ** -0.5
+    covariance *= scale
+    covariance *= scale[:, None]
+    return covariance
 
 
 def correlated_columns(final: Fitted) -> list[list[int]]:
     """Sets of input columns that are linked by a correlation of 0.8 or more between numbers."""
-    if final.fold.moments is None:
+    if not final.fold.has_moments:
         return []
-    basis, terms, quadratic = final.encoding.basis, final.encoding.terms, final.fold.quadratic
-    numeric = np.flatnonzero(~basis.is_indicator[terms])
-    gram = quadratic.gram
-    if len(numeric) < len(terms):
-        gram = gram.take(numeric, 0).take(numeric, 1)
-    found = correlations(gram, quadratic.mean[numeric])
-    close = np.abs(found, out=found) >= _CLOSE
-    sources = basis.sources[terms[numeric]]
-    left, right = (sources[side] for side in np.divmod(np.flatnonzero(close), len(numeric)))
-    apart = left < right
-    return connected(zip(left[apart].tolist(), right[apart].tolist(), strict=True))
+    encoding, basis = final.encoding, final.encoding.basis
+    numeric = np.flatnonzero(encoding.is_live & ~basis.is_indicator & (basis.sources >= 0))
+    found = correlations(final.fold.quadratic.gram, numeric, encoding)
+    pairs = np.divmod(np.flatnonzero(np.abs(found, out=found) >= _CLOSE), max(len(numeric), 1))
+    left, right = (basis.sources[numeric[side]] for side in pairs)
+    is_apart = left < right
+    return connected(zip(left[is_apart].tolist(), right[is_apart].tolist(), strict=True))

@@ -10,14 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, largest, totals
-from leastwise.explain.fitted import Fitted
+from leastwise.arrays import Flags, Floats, Ints, largest, totals
+from leastwise.linalg.block_gram import BlockGram
+from leastwise.linalg.row_gram import RowGram
 from leastwise.selection.choice import standard_errors
-from leastwise.selection.held_out import held_out_scores
-from leastwise.selection.trainer import Trainer
+from leastwise.selection.scoring import held_out_scores
+from leastwise.terms.basis import Basis
+from leastwise.training.fitted import Fitted
+from leastwise.training.trainer import Trainer
 
 _MOST_GROUPS = 50
-_MOST_WIDE_TERMS = 1500
+_MOST_TERMS_ON_ROWS = 1500
+# So small a ridge lets an aliased term stand in for the one that goes.
+_STAND_IN = 1e-11
 
 
 def importance(
@@ -32,77 +37,96 @@ def importance(
 
     `scores` are the folds' own, without the `ignored` rows.
     """
-    if not folds or (trainer.summaries.wide and len(final.free) > _MOST_WIDE_TERMS):
+    if not final.fold.has_moments and np.count_nonzero(final.is_free) > _MOST_TERMS_ON_ROWS:
         return []
-    basis = final.encoding.basis
-    leader = np.arange(len(basis.inputs))
+    group_of = _groups(final, correlated)
+    count, sets = int(group_of.max()) + 1, [fitted.fold for fitted in folds]
+    if not count:
+        return []
+    coefs = trainer.each(sets, lambda at: _without(trainer, folds[at], group_of, count))
+    rises = held_out_scores(sets, coefs, trainer.loss.searched, ignored) - scores[:, None]
+    means, errors = (rises.sum(axis=0) / len(folds)).tolist(), standard_errors(rises).tolist()
+    members: list[list[str]] = [[] for _ in range(count)]
+    for column in np.flatnonzero(group_of >= 0).tolist():
+        members[group_of[column]].append(final.encoding.inputs[column].name)
+    return [
+        {"columns": members[group], "rise": means[group], "se": errors[group]}
+        for group in sorted(range(count), key=lambda group: -means[group])
+    ]
+
+
+def _groups(final: Fitted, correlated: list[list[int]]) -> Ints:
+    """Each input column's group; -1 for one that has no term, or is not among the weightiest."""
+    encoding, basis = final.encoding, final.encoding.basis
+    leader = np.arange(len(encoding.inputs))
     for group in correlated:
         leader[group] = group[0]
-    term_leaders = leader[basis.sources[final.encoding.terms]]
-    spread = np.sqrt(final.encoding.marginals.variance[final.encoding.terms])
-    sizes = totals(term_leaders, (final.weights[1:] * final.encoding.inverse_scale * spread) ** 2)
+    squares = encoding.per_deviation(final.coef) ** 2
+    alone = encoding.terms[basis.sources[encoding.terms] >= 0]
+    positions = np.append(alone, [at for at, each in basis.products.items() for _ in each])
+    columns = np.append(
+        basis.sources[alone], [at for each in basis.products.values() for at in each]
+    )
+    term_leaders = leader[columns.astype(np.intp)]
     leaders = np.flatnonzero(np.bincount(term_leaders))
     if len(leaders) > _MOST_GROUPS:
+        sizes = totals(term_leaders, squares[positions.astype(np.intp)])
         leaders = leaders[largest(sizes[leaders], _MOST_GROUPS)]
-    if not len(leaders):
-        return []
     group_of = np.full(len(leader), -1)
     group_of[leaders] = np.arange(len(leaders))
-    group_of = group_of[leader]
-    by_fold = {id(fitted.fold): fitted for fitted in folds}
-    sets = [fitted.fold for fitted in folds]
-    weights = trainer.each(
-        sets, lambda fold: _without(trainer, by_fold[id(fold)], group_of, len(leaders))
-    )
-    rises = held_out_scores(sets, weights, trainer.loss, ignored) - scores[:, None]
-    means, errors = (rises.sum(axis=0) / len(folds)).tolist(), standard_errors(rises).tolist()
-    members: list[list[str]] = [[] for _ in leaders]
-    for column in np.flatnonzero(group_of >= 0).tolist():
-        members[group_of[column]].append(basis.inputs[column].name)
-    entries = zip(members, means, errors, strict=True)
-    ranked = sorted(entries, key=lambda entry: -entry[1])
-    return [{"columns": columns, "rise": rise, "se": error} for columns, rise, error in ranked]
+    return group_of[leader]
+
+
+def _membership(basis: Basis, group_of: Ints, count: int) -> Flags:
+    """Groups × stack. A product goes with any of its columns."""
+    is_member: Flags = np.append(group_of, -1)[basis.sources] == np.arange(count)[:, None]
+    for position, columns in basis.products.items():
+        groups = group_of[columns]
+        is_member[groups[groups >= 0], position] = True
+    return is_member
 
 
 def _without(trainer: Trainer, fitted: Fitted, group_of: Ints, count: int) -> Floats:
-    """The fold's weights with each group held at 0."""
-    free, basis = fitted.free, fitted.encoding.basis
-    weights = np.empty((count, len(fitted.weights)))
-    weights[:] = fitted.weights
-    stack = fitted.encoding.terms[free]
-    member = group_of[basis.sources[stack]] == np.arange(count)[:, None]
-    for at in np.flatnonzero((stack >= len(basis.plain)) & (stack < basis.layout.numbers)).tolist():
-        # A product goes with any of its columns.
-        groups = group_of[[factor.column for factor in basis.term(stack[at])]]
-        member[groups[groups >= 0], at] = True
-    if not member.any():
-        return weights
-    gram = _free_gram(trainer, fitted, free)
-    # The tiny ridge lets an aliased term stand in for the one that goes.
-    ridge = fitted.l2 if trainer.loss.name in ("mse", "huber") else 0.0
-    gram.flat[:: len(free) + 1] = gram.diagonal() * (1 + 1e-11) + ridge
-    for group in np.flatnonzero(member.sum(axis=1) > len(free) / 2).tolist():
+    """Groups × stack: the fold's coefficients with each group held at 0."""
+    is_free, fold = fitted.is_free, fitted.fold
+    is_member = _membership(fitted.encoding.basis, group_of, count) & is_free
+    coefs = np.tile(fitted.coef, (count, 1))
+    if not is_member.any():
+        return coefs
+    if fold.has_moments:
+        gram = fold.quadratic.gram
+    else:
+        problem = trainer.problem(fold)
+        gram = RowGram.of(problem.design, problem.weights)
+    # Where the loss does not curve as squared loss does, its ridge would weigh otherwise.
+    ridge = fitted.penalty.l2 * (trainer.loss.largest_curvature == 1)
+    if isinstance(gram, BlockGram):
+        gone, ridges = fitted.coef * is_member, ridge + _STAND_IN * gram.diagonal
+        return coefs - gone + gram.solve(gram.times(gone), ridges, is_free & ~is_member, 1e-6)
+    free = is_free.nonzero()[0]
+    system = gram.take(free)
+    system.flat[:: len(free) + 1] = system.diagonal() * (1 + _STAND_IN) + ridge
+    coefs[:, free] -= _changes(system, fitted.coef[free], is_member[:, free])
+    return coefs
+
+
+def _changes(system: Floats, slopes: Floats, is_member: Flags) -> Floats:
+    """For each group, the change that equals `slopes` on it and is least in `system`'s norm."""
+    changes, is_member = slopes * is_member, is_member.copy()
+    is_most = is_member.sum(axis=1) > len(slopes) / 2
+    for group in is_most.nonzero()[0].tolist():
         # It is cheaper to solve for the few terms that stay than to invert for the many that go.
-        rest, gone = np.flatnonzero(~member[group]), fitted.weights[1 + free] * member[group]
-        rows = gram.take(rest, 0)
-        weights[group, 1 + free] -= gone
-        weights[group, 1 + free[rest]] += np.linalg.solve(rows.take(rest, 1), rows @ gone)
-        member[group] = False
-    asked = np.flatnonzero(member.any(axis=0))
-    units = (np.arange(len(free))[:, None] == asked) + 0.0
-    inverse = np.linalg.solve(gram, units).T
-    member, slopes = member[:, asked], fitted.weights[1 + free[asked]]
-    square = inverse[:, asked]
-    multipliers = member * (slopes / square.diagonal())
-    for group in np.flatnonzero(member.sum(axis=1) > 1).tolist():
-        own = np.flatnonzero(member[group])
-        multipliers[group, own] = np.linalg.solve(square.take(own, 0).take(own, 1), slopes[own])
-    weights[:, 1 + free] -= multipliers @ inverse
-    return weights
-
-
-def _free_gram(trainer: Trainer, fitted: Fitted, free: Ints) -> Floats:
-    if fitted.fold.moments is not None:
-        return fitted.fold.quadratic.gram.take(free, 0).take(free, 1)
-    matrix = trainer.matrix(fitted.fold, fitted.encoding.with_terms(free))
-    return matrix.gram(matrix.weights)[1:, 1:].copy()
+        rest = np.flatnonzero(~is_member[group])
+        rows = system.take(rest, 0)
+        changes[group, rest] = -np.linalg.solve(rows.take(rest, 1), rows @ changes[group])
+        is_member[group] = False
+    asked = np.flatnonzero(is_member.any(axis=0))
+    inverse = np.linalg.solve(system, (np.arange(len(slopes))[:, None] == asked) + 0.0).T
+    square, is_member = inverse[:, asked], is_member[:, asked]
+    multipliers = is_member * (slopes[asked] / square.diagonal())
+    for group in np.flatnonzero(is_member.sum(axis=1) > 1).tolist():
+        own = is_member[group].nonzero()[0]
+        multipliers[group, own] = np.linalg.solve(
+            square.take(own, 0).take(own, 1), slopes[asked[own]]
+        )
+    return np.where(is_most[:, None], changes, multipliers @ inverse)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints
-from leastwise.explain.fitted import Fitted
 from leastwise.explain.influence import Influence, left_out_residuals
 from leastwise.explain.residuals import Sample
-from leastwise.solvers.losses import Loss, probability
+from leastwise.losses import Loss
+from leastwise.training.fitted import Fitted
 
 
 class Points(NamedTuple):
-    """Values are on the modelled scale; probabilities for the logistic loss. NaN is "none"."""
+    """Predictions are means on the modelled scale: probabilities, for classes. NaN is "none"."""
 
     row: Ints  # from 1; a test table's rows are counted in that table
     actual: Floats
@@ -27,29 +27,30 @@ class Points(NamedTuple):
 
     @staticmethod
     def of(sample: Sample, final: Fitted, loss: Loss, influence: Influence | None) -> "Points":
-        plan = final.fold.dataset.plan
-        holdout = sample.blocks == plan.holdout
+        partition = final.fold.dataset.partition
+        holdout = sample.blocks == partition.holdout
         trained = ~holdout | (final.fold.split.held is None)
-        scored = holdout | (sample.blocks >= plan.in_time) & (plan.runs > 1)
-        fitted, unseen = sample.fitted, np.where(scored, sample.unseen, np.nan)
-        if loss.name == "logistic":
-            fitted, unseen = probability(fitted), probability(unseen)
+        scored = holdout | (sample.blocks >= partition.in_time) & (partition.runs > 1)
+        fitted = loss.link.to_mean(sample.fitted)
+        unseen = loss.link.to_mean(np.where(scored, sample.unseen, np.nan))
         leverage = distance = np.full(len(fitted), np.nan)
         if influence:
-            leverage = np.where(trained, influence.leverage(sample.rows, sample.weights), np.nan)
+            leverage = np.where(
+                trained, influence.hat.leverage(sample.design, sample.weights), np.nan
+            )
             left_out = left_out_residuals(sample.y - fitted, leverage)
             # Where leverage is 1 the closed form is 0/0, but a fold has really left the row out.
             left_out = np.where(np.isnan(left_out), sample.y - unseen, left_out)
             distance = influence.cooks_distance(leverage, left_out, sample.weights)
         return Points(
-            sample.row_numbers + 1,
-            sample.y.copy(),  # it may be a view of the user's array
-            fitted,
-            unseen,
-            sample.weights,
-            holdout,
-            trained,
-            sample.drawn,
-            leverage,
-            distance,
+            row=sample.row_numbers + 1,
+            actual=sample.y.copy(),  # it may be a view of the user's array
+            fitted=fitted,
+            unseen=unseen,
+            weight=sample.weights,
+            holdout=holdout,
+            trained=trained,
+            drawn=sample.drawn,
+            leverage=leverage,
+            cooks_distance=distance,
         )

@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints
-from leastwise.design.merging import merge_either
-from leastwise.design.piece import Piece
-from leastwise.design.predictor import Panel
-from leastwise.design.rows import Rows
-from leastwise.explain.fitted import Fitted
-from leastwise.explain.scores import Scorer, Tally
+from leastwise.data.blocks import Split
+from leastwise.data.merging import merge_either
+from leastwise.data.piece import Piece
+from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, ScoreCard, Scorer, Tally
 from leastwise.explain.smearing import Smear
-from leastwise.solvers.logistic import log_odds
-from leastwise.solvers.losses import Loss, probability
+from leastwise.linalg.design import Design
+from leastwise.losses import Loss
+from leastwise.terms.basis import Basis
+from leastwise.terms.predictor import Predictor
+from leastwise.training.fitted import Fitted
+from leastwise.training.panel import Panel
 
 _SAMPLE_ROWS = (1_000, 20_000)
 _SAMPLE_CELLS = 500_000
@@ -26,126 +28,190 @@ _EXTREME_ROWS = 200
 class Sample:
     """A seeded sample of the rows, in order, plus the most extreme ones."""
 
-    rows: Rows
+    design: Design
     row_numbers: Ints  # from 0, in the row's own table
     y: Floats
     weights: Floats
     blocks: Ints
-    fitted: Floats  # by the final model; log-odds for the logistic loss
-    unseen: Floats  # by a model that did not train on the row, if there is one
+    fitted: Floats  # the final model's linear predictor
+    unseen: Floats  # that of a model that did not train on the row, if there is one
     drawn: Flags  # False for a row that is here only for being extreme
 
     @staticmethod
     def joined(parts: Sequence["Sample"]) -> "Sample":
         if len(parts) == 1:
             return parts[0]
-        rows, *columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return Sample(Rows.joined(rows), *map(np.concatenate, columns))
+        designs, *columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Sample(Design.joined(designs), *map(np.concatenate, columns))
 
 
-class Sequel(NamedTuple):
-    """Sums over the final model's residuals on its own rows, in their order."""
+class ResidualSums(NamedTuple):
+    """Over the final model's residuals on its own rows, in their order."""
 
-    rows: int
-    total: float
-    squares: float
-    neighbours: float  # of each residual times the next
-    weighted_squares: float
-    first: float
-    last: float
+    rows: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+    lagged: float = 0.0  # of each residual times the next
+    weighted_squares: float = 0.0
+    first: float = 0.0
+    last: float = 0.0
 
-    def merged(self, other: "Sequel") -> "Sequel":
+    @staticmethod
+    def of(residuals: Floats, weights: Floats | None) -> "ResidualSums":
+        if not len(residuals):
+            return ResidualSums()
+        squares = float(residuals @ residuals)
+        return ResidualSums(
+            rows=len(residuals),
+            total=float(residuals.sum()),
+            squares=squares,
+            lagged=float(residuals[1:] @ residuals[:-1]),
+            weighted_squares=squares
+            if weights is None
+            else float((weights * residuals) @ residuals),
+            first=float(residuals[0]),
+            last=float(residuals[-1]),
+        )
+
+    def merged(self, other: "ResidualSums") -> "ResidualSums":
         if not self.rows or not other.rows:
             return self if self.rows else other
-        sums = [left + right for left, right in zip(self[1:5], other[1:5], strict=True)]
-        sums[2] += self.last * other.first
-        return Sequel._make([self.rows + other.rows, *sums, self.first, other.last])
+        return ResidualSums(
+            rows=self.rows + other.rows,
+            total=self.total + other.total,
+            squares=self.squares + other.squares,
+            lagged=self.lagged + other.lagged + self.last * other.first,
+            weighted_squares=self.weighted_squares + other.weighted_squares,
+            first=self.first,
+            last=other.last,
+        )
 
     @property
     def autocorrelation(self) -> float:
         level = self.total**2 / self.rows
-        return (self.neighbours - level) / (self.squares - level) if self.squares > level else 0.0
+        return (self.lagged - level) / (self.squares - level) if self.squares > level else 0.0
 
 
 class Residuals(NamedTuple):
+    card: ScoreCard
     tally: Tally
-    sequel: Sequel
+    sums: ResidualSums
     sample: Sample
     smear: Smear | None  # for a transformed target
+
+
+class _Gathered(NamedTuple):
+    tally: Tally
+    sums: ResidualSums
+    samples: list[Sample]
+    smear: Smear | None
+
+    def merged(self, other: "_Gathered") -> "_Gathered":
+        return _Gathered(
+            self.tally.merged(other.tally),
+            self.sums.merged(other.sums),
+            self.samples + other.samples,
+            merge_either(self.smear, other.smear),
+        )
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """What is sent to the rows. The panel has the models (the trained one first), then probes."""
+
+    panel: Panel
+    model_count: int
+    final_at: int
+    held_by: dict[int, int]  # the block that each fold's model is scored on
+    unseen_by: Ints  # the model that did not see each block
+    baselines: Floats  # for each block
+    scorer: Scorer
+    basis: Basis
+    split: Split  # the final model's
+    drawn: Ints | None  # the kept rows that are sampled; None for all
+    extremes: int  # how many more each piece adds
+    smears: bool
+
+    def __call__(self, piece: Piece) -> _Gathered:
+        values, count = self.panel(piece, self.held_by), len(piece)
+        three = np.empty((3, count))
+        three[TRAINED] = values[0]
+        values.take(self.unseen_by.take(piece.blocks) * count + np.arange(count), out=three[UNSEEN])
+        self.baselines.take(piece.blocks, out=three[BASELINE])
+        fitted, weights = values[self.final_at], piece.weights_or_ones()
+        own = slice(None) if self.split.held is None else piece.is_in(self.split.train)
+        residuals = (piece.y - self.scorer.loss.link.to_mean(fitted))[own]
+        picked, is_drawn = self._sampled(piece, three[UNSEEN], values[self.model_count :])
+        sample = Sample(
+            design=piece.design(self.basis)[picked],
+            row_numbers=piece.cells.row_numbers[picked],
+            y=piece.y[picked],
+            weights=weights[picked],
+            blocks=piece.blocks[picked],
+            fitted=fitted[picked],
+            unseen=three[UNSEEN, picked],
+            drawn=is_drawn,
+        )
+        return _Gathered(
+            self.scorer.tally(piece.y, three, piece.weights, piece.blocks),
+            ResidualSums.of(residuals, None if piece.weights is None else weights[own]),
+            [sample],
+            Smear.of(residuals, weights[own]) if self.smears else None,
+        )
+
+    def _sampled(self, piece: Piece, unseen: Floats, probes: Floats) -> tuple[Ints | slice, Flags]:
+        if self.drawn is None:
+            return slice(None), np.ones(len(piece), dtype=bool)
+        start, stop = self.drawn.searchsorted([piece.first_index, piece.first_index + len(piece)])
+        drawn = self.drawn[start:stop] - piece.first_index
+        extremes = [_largest(np.abs(each), self.extremes) for each in (piece.y - unseen, *probes)]
+        picked = np.unique(np.concatenate([drawn, *extremes]))
+        is_drawn = np.zeros(len(picked), dtype=bool)
+        is_drawn[picked.searchsorted(drawn)] = True
+        return picked, is_drawn
 
 
 def scan_residuals(
     final: Fitted, trained: Fitted, folds: Sequence[Fitted], loss: Loss, seed: int
 ) -> Residuals:
-    dataset, basis, split = final.fold.dataset, final.encoding.basis, final.fold.split
-    plan, models = dataset.plan, [trained, *folds, *([final] if final is not trained else [])]
-    final_at = models.index(final)
-    unseen_by = np.zeros(plan.holdout + 1, dtype=np.intp)
-    held_by = {model: split.held or 0 for model, split in enumerate(plan.folds, start=1)}
+    dataset, basis = final.fold.dataset, final.encoding.basis
+    partition, models = dataset.partition, [trained, *folds, *([] if final is trained else [final])]
+    held_by = {model: split.held or 0 for model, split in enumerate(partition.folds, start=1)}
+    unseen_by = np.zeros(partition.holdout + 1, dtype=np.intp)
     unseen_by[list(held_by.values())] = list(held_by)
-    means = [model.encoding.target_mean for model in models]
-    baselines = np.array(list(map(log_odds, means)) if loss.name == "logistic" else means)[
-        unseen_by
-    ]
-    size = int(np.clip(_SAMPLE_CELLS // basis.layout.dense, *_SAMPLE_ROWS))
-    drawn = None
+    means = np.array([model.encoding.marginals.target_mean for model in models])
+    least, most = _SAMPLE_ROWS
+    size, drawn = min(max(_SAMPLE_CELLS // basis.stack.dense, least), most), None
     predictors = [model.predictor for model in models]
     if dataset.rows > size:
         drawn = np.sort(np.random.default_rng(seed).choice(dataset.rows, size, replace=False))
-        if not folds and final.hat:
-            # With no fold to miss it, a far-out row shows only in random whitened directions.
-            probes = np.random.default_rng(seed).normal(size=(2, len(final.hat[0].coefficients)))
-            predictors.append(
-                final.hat[0]._replace(coefficients=probes @ final.hat[0].coefficients)
-            )
-    panel, model_count = Panel(predictors), len(models)
-    scorer = Scorer(loss, plan, trained.encoding.target_mean, dataset.rows)
-    extremes = 1 + _EXTREME_ROWS // len(dataset.main.table.sizes)
-    smears = dataset.schema.transform is not None
-
-    def on_piece(piece: Piece) -> _Sums:
-        values, count = panel(piece, held_by), len(piece)
-        three = np.empty((3, count))
-        three[0] = values[0]
-        values.take(unseen_by.take(piece.blocks) * count + np.arange(count), out=three[1])
-        baselines.take(piece.blocks, out=three[2])
-        tally = scorer.tally(piece.y, three, piece.weights, piece.blocks)
-        fitted, weights = values[final_at], piece.weights_or_ones()
-        residuals = piece.y - (probability(fitted) if loss.name == "logistic" else fitted)
-        own = slice(None) if split.held is None else piece.in_blocks(split.train)
-        sequel = _sequel(residuals[own], weights[own])
-        smear = Smear.of(residuals[own], weights[own]) if smears else None
-        picked: Ints | slice = slice(None)
-        is_drawn = np.ones(count, dtype=bool)
-        if drawn is not None:
-            start, stop = np.searchsorted(drawn, [piece.first_index, piece.first_index + count])
-            chosen = np.zeros(count, dtype=np.int8)
-            for sizes in (np.abs(piece.y - three[1]), *np.abs(values[model_count:])):
-                chosen[_largest(sizes, extremes)] = 1
-            chosen[drawn[start:stop] - piece.first_index] = 2
-            picked = np.flatnonzero(chosen)
-            is_drawn = chosen[picked] == 2
-        columns = piece.cells.row_numbers, piece.y, weights, piece.blocks, fitted, three[1]
-        sample = Sample(piece.rows(basis)[picked], *(each[picked] for each in columns), is_drawn)  # type: ignore[call-arg,arg-type]
-        return _Sums(tally, sequel, [sample], smear)
-
-    tally, sequel, samples, smear = dataset.scan("Scoring", on_piece, _Sums.merged)
-    return Residuals(tally, sequel, Sample.joined(samples), smear)
+        predictors += [] if folds else _probes(final, seed)
+    scorer = Scorer(loss, partition, float(means[0]), dataset.rows)
+    one_pass = _Pass(
+        panel=Panel(predictors),
+        model_count=len(models),
+        final_at=models.index(final),
+        held_by=held_by,
+        unseen_by=unseen_by,
+        baselines=loss.link.to_linear(means)[unseen_by],
+        scorer=scorer,
+        basis=basis,
+        split=final.fold.split,
+        drawn=drawn,
+        extremes=1 + _EXTREME_ROWS // len(dataset.main.table.sizes),
+        smears=dataset.schema.transform is not None,
+    )
+    tally, sums, samples, smear = dataset.scan("Scoring", one_pass, _Gathered.merged)
+    return Residuals(scorer.card(tally), tally, sums, Sample.joined(samples), smear)
 
 
-class _Sums(NamedTuple):
-    tally: Tally
-    sequel: Sequel
-    samples: list[Sample]
-    smear: Smear | None
-
-    def merged(self, other: "_Sums") -> "_Sums":
-        return _Sums(
-            self.tally.merged(other.tally),
-            self.sequel.merged(other.sequel),
-            self.samples + other.samples,
-            merge_either(self.smear, other.smear),
-        )
+def _probes(final: Fitted, seed: int) -> list[Predictor]:
+    """With no fold to miss it, a far-out row shows only in random whitened directions."""
+    if final.hat is None:
+        return []
+    whitened = final.hat.whitened
+    directions = np.random.default_rng(seed).normal(size=(2, len(whitened.coef)))
+    return [whitened._replace(coef=directions @ whitened.coef)]
 
 
 def _largest(sizes: Floats, count: int) -> Ints:
@@ -154,17 +220,3 @@ def _largest(sizes: Floats, count: int) -> Ints:
     whole = sizes[: length * count].reshape(count, length)
     found = whole.argmax(axis=1) + length * np.arange(count) if length else np.arange(0)
     return np.append(found, np.arange(length * count, len(sizes)))
-
-
-def _sequel(residuals: Floats, weights: Floats) -> Sequel:
-    if not len(residuals):
-        return Sequel(0, 0, 0, 0, 0, 0, 0)
-    sums = (
-        residuals.sum(),
-        residuals @ residuals,
-        residuals[1:] @ residuals[:-1],
-        (weights * residuals) @ residuals,
-        residuals[0],
-        residuals[-1],
-    )
-    return Sequel._make([len(residuals), *map(float, sums)])

@@ -1,20 +1,22 @@
 """Scores of any model, from sums over its predictions that merge from batch to batch."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, totals
-from leastwise.design.blocks import Plan
-from leastwise.solvers.losses import Loss, log_loss
+from leastwise.data.blocks import Partition
+from leastwise.losses import Loss
+from leastwise.losses.scores import AUC, Measure, Totals
 
 Scores = dict[str, float | None]
 
 # Each row has three predictions: by the model of the training rows, by the model that did not see
 # the row (its fold's, or that same one for the holdout), and by the latter's mean target alone.
 TRAINED, UNSEEN, BASELINE = range(3)
-# Past this many rows, log-odds are ranked on a fine grid, which keeps the memory bounded.
+# Past this many rows, predictions are ranked on a fine grid, which keeps the memory bounded.
 _EXACT_RANKS = 1_000_000
 
 
@@ -39,62 +41,25 @@ class Ranks(NamedTuple):
         return float(self.positives @ beaten / pairs) if pairs else None
 
 
-@dataclass(frozen=True)
-class Scorer:
-    loss: Loss
-    plan: Plan
-    origin: float  # any value near the target's mean
-    rows: int
-
-    def tally(self, y: Floats, fitted: Floats, weights: Floats | None, blocks: Ints) -> "Tally":
-        """`fitted` holds the three predictions of each row."""
-        blocks, count = blocks.astype(np.intp), self.plan.holdout + 1
-
-        def by_block(values: Floats) -> Floats:
-            values = values if weights is None else values * weights
-            return np.array([totals(blocks, each, count) for each in values])
-
-        sums = {"rows": totals(blocks, None, count)[None]}
-        sums["weight"] = sums["rows"] if weights is None else totals(blocks, weights, count)[None]
-        ranks = []
-        if self.loss.name == "logistic":
-            searched = log_loss(y, fitted)[0]
-            sums["log_loss"], sums["accuracy"] = (
-                by_block(searched),
-                by_block(((fitted > 0) == y) + 0.0),
-            )
-            ranks = self._ranks(y, fitted, np.ones(len(y)) if weights is None else weights, blocks)
-        else:
-            residuals, shifted = y - fitted, y - self.origin
-            squares, sizes = residuals * residuals, np.abs(residuals, out=residuals)
-            sums["mse"], sums["mae"] = by_block(squares), by_block(sizes)
-            sums["target"] = by_block(np.array([shifted, shifted * shifted]))
-            searched = squares if self.loss.name == "mse" else sizes
-            if self.loss.name == "quantile":
-                searched = self.loss.values(y, fitted)
-                sums["pinball"] = by_block(searched)
-        sums["searched²"] = by_block(searched[UNSEEN, None] ** 2)
-        return Tally(sums, ranks)
-
-    def _ranks(self, y: Floats, fitted: Floats, weights: Floats, blocks: Ints) -> list[Ranks]:
-        # Rounding keeps round-off from breaking the ties between equal rows.
-        grid = 2.0**36 if self.rows <= _EXACT_RANKS else 2.0**10
-        rounded = np.round(np.clip(fitted[:2], -1e3, 1e3) * grid) / grid
-        held = blocks == self.plan.holdout
-        scored = ~held & (blocks >= self.plan.in_time)
-        return [
-            Ranks.of(rounded[kind, rows], (weights * (1 - y))[rows], (weights * y)[rows])
-            for kind, rows in ((TRAINED, ~held), (UNSEEN, scored), (UNSEEN, held))
-        ]
-
-
 class Tally(NamedTuple):
-    sums: dict[str, Floats]  # predictions × blocks
-    ranks: list[Ranks]  # train, cv and holdout
+    """Sums over each block: the last axis of every array."""
+
+    rows: Floats
+    weight: Floats
+    target: Floats  # of y - origin, and of its square
+    measures: Floats  # measures × the three predictions
+    searched_squares: Floats  # of the searched measure on unseen predictions
+    ranks: list[Ranks]  # of the training, cross-validated and holdout rows, if the loss has an AUC
 
     def merged(self, other: "Tally") -> "Tally":
-        sums = {name: values + other.sums[name] for name, values in self.sums.items()}
-        return Tally(sums, list(map(Ranks.merged, self.ranks, other.ranks)))
+        return Tally(
+            self.rows + other.rows,
+            self.weight + other.weight,
+            self.target + other.target,
+            self.measures + other.measures,
+            self.searched_squares + other.searched_squares,
+            list(map(Ranks.merged, self.ranks, other.ranks)),
+        )
 
 
 class ScoreCard(NamedTuple):
@@ -106,55 +71,111 @@ class ScoreCard(NamedTuple):
     folds: list[Scores]
 
 
-def score_card(tally: Tally, plan: Plan, searched: str) -> ScoreCard:
-    sums = {name: values.tolist() for name, values in tally.sums.items()}
-    scored = [split.held or 0 for split in plan.folds]
-    held = [plan.holdout] if sums["rows"][0][plan.holdout] else []
+@dataclass(frozen=True)
+class Scorer:
+    loss: Loss
+    partition: Partition
+    origin: float  # any value near the target's mean
+    rows: int
 
-    def card(kind: int) -> tuple[dict[str, Scores | None], list[Scores]]:
-        folds = [_pooled(sums, kind, [block]) for block in scored]
-        cv = _pooled(sums, kind, scored) if scored else None
-        for name in {"rmse", "mse", "mae", "pinball", "log_loss", "accuracy"} & set(cv or ()):
-            (cv or {})[name] = sum(fold[name] or 0 for fold in folds) / len(folds)
-        train = _pooled(sums, TRAINED, list(range(plan.runs))) if kind == UNSEEN else None
-        return {
-            "train": train,
-            "cv": cv,
-            "holdout": _pooled(sums, kind, held) if held else None,
-        }, folds
+    @property
+    def _measures(self) -> list[Measure]:
+        return list(dict.fromkeys(score.measure for score in self.loss.scores))
 
-    scores, folds = card(UNSEEN)
-    baseline, _ = card(BASELINE)
-    for each, ranks in zip(scores.values(), tally.ranks, strict=False):
-        if each is not None:
-            each["auc"] = ranks.auc()
-    spread: dict[str, float | None] = {"train": None, "cv": None, "holdout": None}
-    if cv := scores["cv"]:
-        squares = sum(((fold[searched] or 0) - (cv[searched] or 0)) ** 2 for fold in folds)
-        spread["cv"] = (squares / (len(folds) * (len(folds) - 1))) ** 0.5
-    if holdout := scores["holdout"]:
-        mean = holdout["mse" if searched == "rmse" else searched] or 0
-        variance = sums["searched²"][0][-1] / sums["weight"][0][-1] - mean * mean
-        error = (max(variance, 0) / sums["rows"][0][-1]) ** 0.5
-        spread["holdout"] = error / (2 * mean**0.5) if searched == "rmse" and mean else error
-    return ScoreCard(scores, baseline, spread, folds)
+    def tally(self, y: Floats, linear: Floats, weights: Floats | None, blocks: Ints) -> Tally:
+        """`linear` holds the three predictions of each row."""
+        blocks, count = blocks.astype(np.intp), self.partition.holdout + 1
 
+        def by_block(values: Floats) -> Floats:
+            return totals(blocks, values if weights is None else values * weights, count)
 
-def _pooled(sums: dict[str, Any], kind: int, blocks: list[int]) -> Scores:
-    def total(name: str, row: int = kind) -> float:
-        return float(sum(map(sums[name][row].__getitem__, blocks)))
+        rows, shifted = totals(blocks, None, count), y - self.origin
+        measured = {measure: measure(y, linear) for measure in self._measures}
+        return Tally(
+            rows=rows,
+            weight=rows if weights is None else totals(blocks, weights, count),
+            target=np.array([by_block(shifted), by_block(shifted * shifted)]),
+            measures=np.array([[by_block(each) for each in three] for three in measured.values()]),
+            searched_squares=by_block(measured[self.loss.searched.measure][UNSEEN] ** 2),
+            ranks=self._ranks(y, linear, weights, blocks) if AUC in self.loss.shown else [],
+        )
 
-    weight = total("weight", 0)
-    if "log_loss" in sums:
-        return {name: total(name) / weight for name in ("log_loss", "accuracy")}
-    squared, absolute, gross = total("mse"), total("mae"), total("target", 1)
-    variation = gross - total("target", 0) ** 2 / weight
-    scores = {
-        "r2": 1 - squared / variation if variation > 1e-14 * gross else None,
-        "rmse": (squared / weight) ** 0.5,
-        "mse": squared / weight,
-        "mae": absolute / weight,
-        "sse": squared,
-        "sae": absolute,
-    }
-    return scores | ({"pinball": total("pinball") / weight} if "pinball" in sums else {})
+    def _ranks(
+        self, y: Floats, linear: Floats, weights: Floats | None, blocks: Ints
+    ) -> list[Ranks]:
+        # Rounding keeps round-off from breaking the ties between equal rows.
+        grid = 2.0**36 if self.rows <= _EXACT_RANKS else 2.0**10
+        rounded = np.round(np.clip(linear[:BASELINE], -1e3, 1e3) * grid) / grid
+        negatives, positives = (1 - y, y) if weights is None else (weights * (1 - y), weights * y)
+        is_held = blocks == self.partition.holdout
+        is_scored = ~is_held & (blocks >= self.partition.in_time)
+        return [
+            Ranks.of(rounded[prediction, rows], negatives[rows], positives[rows])
+            for prediction, rows in ((TRAINED, ~is_held), (UNSEEN, is_scored), (UNSEEN, is_held))
+        ]
+
+    def card(self, tally: Tally) -> ScoreCard:
+        partition = self.partition
+        folds = [split.held for split in partition.folds if split.held is not None]
+        has_holdout = bool(tally.rows[partition.holdout])
+        # One pool of blocks each: the training rows, all the folds, the holdout and then every
+        # fold.
+        pools = np.zeros((3 + len(folds), partition.holdout + 1))
+        pools[0, : partition.runs] = pools[1, folds] = pools[2, partition.holdout] = 1
+        pools[3 + np.arange(len(folds)), folds] = 1
+        by_prediction = self._pooled(tally, pools)
+
+        def parts(prediction: int) -> dict[str, Scores | None]:
+            _, cv, holdout, *_ = by_prediction[prediction]
+            return {"cv": cv if folds else None, "holdout": holdout if has_holdout else None}
+
+        scores = {"train": by_prediction[TRAINED][0], **parts(UNSEEN)}
+        for part, ranks in zip(scores.values(), tally.ranks, strict=False):
+            if part is not None:
+                part[AUC.name] = ranks.auc()
+        fold_scores = by_prediction[UNSEEN][3:]
+        spread = {
+            "train": None,
+            "cv": self._fold_error(fold_scores) if folds else None,
+            "holdout": self._holdout_error(tally) if has_holdout else None,
+        }
+        return ScoreCard(scores, {"train": None, **parts(BASELINE)}, spread, fold_scores)
+
+    def _pooled(self, tally: Tally, pools: Floats) -> list[list[Scores]]:
+        """The three predictions × pools."""
+        weight, (first, second) = pools @ tally.weight, tally.target @ pools.T
+        weight[weight == 0] = np.nan
+        variation = second - first**2 / weight
+        variation[~(variation > 1e-14 * second)] = np.nan
+        sums = dict(zip(self._measures, tally.measures @ pools.T, strict=True))
+        scores = self.loss.scores
+        table = np.array(
+            [score.of(Totals(sums[score.measure], weight, variation)) for score in scores]
+        )
+        if len(pools) > 3:
+            averaged = [score.averages_folds for score in scores]
+            table[averaged, :, 1] = table[averaged, :, 3:].mean(axis=2)
+        return [
+            [
+                {
+                    score.name: None if math.isnan(value) else value
+                    for score, value in zip(scores, pool, strict=True)
+                }
+                for pool in prediction
+            ]
+            for prediction in table.transpose(1, 2, 0).tolist()
+        ]
+
+    def _fold_error(self, fold_scores: list[Scores]) -> float:
+        values = [scores[self.loss.searched.name] or 0.0 for scores in fold_scores]
+        mean = sum(values) / len(values)
+        return math.sqrt(
+            sum((value - mean) ** 2 for value in values) / (len(values) * (len(values) - 1))
+        )
+
+    def _holdout_error(self, tally: Tally) -> float:
+        searched, block = self.loss.searched, self.partition.holdout
+        weight, own = tally.weight[block], self._measures.index(searched.measure)
+        mean = float(tally.measures[own, UNSEEN, block] / weight)
+        variance = max(tally.searched_squares[block] / weight - mean * mean, 0)
+        return searched.error(mean, math.sqrt(variance / tally.rows[block]))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.selection.far_out import FEW_ROWS, count_ordinary, few_of
+from leastwise.training.far_out import FEW_ROWS, count_ordinary, few_of
 
 _FAR_DEVIATIONS = 8
 _LEAST_CAP = 20
@@ -46,7 +46,7 @@ class Smear(NamedTuple):
         residuals = np.append(self.residuals, other.residuals)
         return Smear(residuals, np.append(self.weights, other.weights), self.rest + other.rest)
 
-    def correction(self, transform: str) -> float:
+    def correction(self, is_logarithm: bool) -> float:
         """The mean of r² for a square root, and of exp(r) for a logarithm."""
         rows = int(self.rest[0]) + len(self.residuals)
         residuals, weights, rest = self._keeping(few_of(rows) + 1)
@@ -54,7 +54,7 @@ class Smear(NamedTuple):
         sizes = np.abs(residuals)
         edge = sizes[count_ordinary(sizes, rest_rows, rest_squares, _FAR_DEVIATIONS) - 1]
         residuals = np.clip(residuals, -edge, edge)
-        if transform != "sqrt":
+        if is_logarithm:
             # Amid noise a typing error is not far out, yet it can still outweigh all the others.
             order = residuals.argsort()
             residuals, weights = residuals[order], weights[order]
@@ -65,4 +65,4 @@ class Smear(NamedTuple):
             if outweighs[1:].any():
                 residuals = np.minimum(residuals, max(residuals[outweighs[1:].argmax()], 0))
         _, _, weight, squares, factors = rest + _sums(residuals, weights)
-        return float((squares if transform == "sqrt" else factors) / weight)
+        return float((factors if is_logarithm else squares) / weight)

@@ -8,21 +8,21 @@ import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import Flags, Floats, Numbers, is_sparse
-from leastwise.design.dataset import HeldRows
-from leastwise.design.encoding import Encoding
+from leastwise.data.dataset import HeldRows
 from leastwise.errors import InputError
-from leastwise.explain.scores import Scorer, Scores, score_card
+from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, Scorer, Scores
 from leastwise.fitting.fit import row_counts
 from leastwise.fitting.session import Session
+from leastwise.linalg.scaling import ScaledDesign
+from leastwise.losses.scores import Totals
 from leastwise.options import Options, flag
 from leastwise.progress import report_progress
 from leastwise.selection.choice import Guards, choose_guarded, standard_errors
-from leastwise.selection.far_out import rows_of
-from leastwise.selection.folds import Fold, Summaries
 from leastwise.selection.guards import deciding_cells, latest_margin
-from leastwise.selection.held_out import as_score, score_name, scored_loss
-from leastwise.solvers.losses import Loss
-from leastwise.solvers.matrix import Matrix
+from leastwise.terms.encoding import Encoding
+from leastwise.training.far_out import rows_of
+from leastwise.training.folds import Fold
+from leastwise.training.trainer import Trainer
 
 _LINEAR_ONLY = ("penalty", "l1_ratio", "strength", "grid", "errors", "cluster", "solver", "refit")
 
@@ -52,57 +52,67 @@ def validate(
             raise InputError(f"{flag(name)} would have no effect on a model of your own.")
     if not 0 < len(values) <= limits.GRID_VALUES or given.folds == 0:
         raise InputError(f"Cross-validation needs folds, and 1 to {limits.GRID_VALUES:,} values.")
-    options, _, summaries = Session(data).prepare(replace(given, penalty="l2"), marginals_only=True)
-    dataset, loss = summaries.dataset, Loss(options.loss or "mse", options.quantile or 0.5)
-    plan, scaled = dataset.plan, options.standardize
+    trainer = Session(data).prepare(replace(given, penalty="l2"), encodes_only=True)
+    dataset, loss, scaled = trainer.summaries.dataset, trainer.loss, given.standardize
+    partition = dataset.partition
     training, *folds = (
-        summaries.fold(split, scaled, scaled) for split in (plan.training, *plan.folds)
+        trainer.summaries.fold(split, scaled, scaled)
+        for split in (partition.training, *partition.folds)
     )
     limits.require_memory(
         0 if dataset.main.table.sparse else 24 * dataset.rows * len(training.encoding.terms),
         "Encoding every row for a model of your own",
         "Use a sample of the rows.",
     )
-    everything = summaries.all_rows(training)
-    y, weights, blocks = everything.y, everything.weights, everything.blocks
-    weighted = options.weights is not None
-    by_fold, scores = [], np.empty((len(folds), len(values)))
-    calm_scores, calm_weights = scores.copy(), weights * _is_calm(training, len(values))
-    for at, fold in enumerate(folds):
-        report_progress("Fitting", at, len(folds), "folds")
-        held = blocks == fold.split.held
-        by_fold.append(
-            _predictions(
-                make_model, values, summaries, fold, (fold.split.held or 0,), loss, weighted
-            )
-        )
-        losses = scored_loss(loss).values(y[held], by_fold[-1])
-        for by_value, counted in ((scores, weights[held]), (calm_scores, calm_weights[held])):
-            by_value[at] = as_score(loss, losses @ counted / (counted.sum() or np.inf))
-    guards = Guards(calm_scores, latest_margin=latest_margin(training))
-    chosen = choose_guarded(scores, options.select, guards).position
-    fitted = np.empty((3, len(y)))
-    fitted[:2] = _predictions(
-        make_model, [values[chosen]], summaries, training, plan.everything.train, loss, weighted
+    rows, by_fold = trainer.rows.all_rows(training), list[Floats]()
+    for fold in folds:
+        report_progress("Fitting", len(by_fold), len(folds), "folds")
+        by_fold.append(_predictions(make_model, values, trainer, fold, (fold.split.held or 0,)))
+    scores = _fold_scores(trainer, rows, rows.weights, by_fold)
+    calm_scores = _fold_scores(
+        trainer, rows, rows.weights * _is_calm(training, len(values)), by_fold
     )
-    fitted[2] = training.encoding.target_mean
+    guards = Guards(calm_scores, latest_margin=latest_margin(training))
+    chosen = choose_guarded(scores, trainer.settings.select, guards).position
+
+    three, mean = np.empty((3, len(rows.y))), training.encoding.marginals.target_mean
+    every_block = partition.everything.train
+    three[[TRAINED, UNSEEN]] = _predictions(
+        make_model, [values[chosen]], trainer, training, every_block
+    )
+    three[BASELINE] = mean
     for fold, predictions in zip(folds, by_fold, strict=True):
-        held = blocks == fold.split.held
-        fitted[1, held], fitted[2, held] = predictions[chosen], fold.encoding.target_mean
-    if loss.name == "logistic":
-        fitted[2] = _log_odds(fitted[2])
-    scorer = Scorer(loss, plan, training.encoding.target_mean, len(y))
-    card = score_card(scorer.tally(y, fitted, weights, blocks), plan, score_name(loss))
+        is_held = rows.blocks == fold.split.held
+        three[UNSEEN, is_held] = predictions[chosen]
+        three[BASELINE, is_held] = fold.encoding.marginals.target_mean
+    three[BASELINE] = loss.link.to_linear(three[BASELINE])
+    scorer = Scorer(loss, partition, mean, len(rows.y))
+    card = scorer.card(scorer.tally(rows.y, three, rows.weights, rows.blocks))
     search = zip(
         values, scores.mean(axis=0).tolist(), standard_errors(scores).tolist(), strict=True
     )
     return Validation(
-        row_counts(dataset, training.encoding.marginals.rows),
-        score_name(loss),
-        *card,
-        values[chosen],
-        [{"value": value, "score": score, "se": error} for value, score, error in search],
+        rows=row_counts(dataset, training.encoding.rows),
+        score=loss.searched.name,
+        scores=card.scores,
+        baseline=card.baseline,
+        spread=card.spread,
+        fold_scores=card.folds,
+        best=values[chosen],
+        search=[{"value": value, "score": score, "se": error} for value, score, error in search],
     )
+
+
+def _fold_scores(
+    trainer: Trainer, rows: HeldRows, weights: Floats, by_fold: list[Floats]
+) -> Floats:
+    """Folds × values."""
+    score, scores = trainer.loss.searched, []
+    for split, predictions in zip(trainer.summaries.dataset.partition.folds, by_fold, strict=True):
+        is_held = rows.blocks == split.held
+        sums = score.measure(rows.y[is_held], predictions) @ weights[is_held]
+        scores.append(score.of(Totals(sums, weights[is_held].sum() or np.inf)))
+    return np.array(scores)
 
 
 def _is_calm(training: Fold, candidates: int) -> Flags | bool:
@@ -118,28 +128,22 @@ def _is_calm(training: Fold, candidates: int) -> Flags | bool:
 
 def _encoded(held: HeldRows, encoding: Encoding) -> Numbers:
     # Centring would fill a sparse matrix, so that is only scaled.
-    if is_sparse(held.rows.numbers):
-        return Matrix.of(held, encoding).data.tocsr()
-    return encoding.apply(held.rows)
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    clipped = np.clip(probabilities, 1e-15, 1 - 1e-15)
-    return np.log(clipped) - np.log1p(-clipped)
+    if is_sparse(held.design.numbers):
+        return ScaledDesign.of(held.design, encoding, keeps_slots=False).design.numbers.tocsr()
+    return encoding.apply(held.design)
 
 
 def _predictions(
     make_model: Callable[[Any], Any],
     values: Sequence[Any],
-    summaries: Summaries,
+    trainer: Trainer,
     fold: Fold,
     blocks: tuple[int, ...],
-    loss: Loss,
-    weighted: bool,
 ) -> Floats:
-    """Values × rows of `blocks`, each from a fresh model fitted to the fold's training rows."""
-    train, asked = summaries.training_rows(fold), summaries.all_rows(fold).of(blocks)
+    """Values × rows of `blocks`: linear predictors, each by a fresh model of the fold."""
+    train, asked = trainer.rows.training_rows(fold), trainer.rows.all_rows(fold).of(blocks)
     features, new = _encoded(train, fold.encoding), _encoded(asked, fold.encoding)
+    weighted = "weights" in fold.dataset.schema.duties
     predictions = np.empty((len(values), len(asked.y)))
     for at, value in enumerate(values):
         model = make_model(value)
@@ -151,11 +155,11 @@ def _predictions(
             train.y.copy(),
             **({"sample_weight": train.weights} if weighted else {}),
         )
-        sure = loss.name == "logistic" and hasattr(model, "predict_proba")
+        sure = trainer.loss.models_classes and hasattr(model, "predict_proba")
         given = np.asarray(
             model.predict_proba(new) if sure else model.predict(new), dtype=np.float64
         )
         if given.shape[:1] != asked.y.shape or not np.isfinite(given).all():
             raise InputError("The model must predict one finite number for each row.")
         predictions[at] = given.reshape(len(given), -1)[:, -1]
-    return _log_odds(predictions) if loss.name == "logistic" else predictions
+    return trainer.loss.link.to_linear(predictions)

@@ -4,78 +4,67 @@ A default gives way rather than cause a refusal that another default avoids.
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
 
-from leastwise.design.census import Census
-from leastwise.design.schema import Schema
+from leastwise.data.census import Census
+from leastwise.data.schema import Schema
+from leastwise.data.settings import Settings
 from leastwise.errors import InputError, listed
 from leastwise.fitting.target import check_for_stray_class
+from leastwise.losses import LOSSES, Loss, usual_loss
 from leastwise.options import Options, check_combination
+from leastwise.penalties import PENALTIES, NoPenalty, PenaltyKind, Ridge
 
 _SMALL_ROWS = 50
 _SMALL_TERMS = 3
-_ROBUST_LOSSES = ("mae", "quantile", "huber")
+_USUAL_HOLDOUT = 0.2
 
 
-class Defaults(NamedTuple):
-    """Options with some defaults filled in, and by option, the notes on those that need one."""
-
-    options: Options
-    notes: dict[str, str]
-
-    def filled(self, name: str, value: Any, note: str = "") -> "Defaults":
-        notes = {known: text for known, text in (self.notes | {name: note}).items() if text}
-        return Defaults(replace(self.options, **{name: value}), notes)
-
-
-def fill_model(given: Options, schema: Schema, census: Census) -> Defaults:
+def resolve_model(given: Options, schema: Schema, census: Census) -> Settings:
     """Fill in the loss, the penalty and the treatment of gaps."""
     loss, loss_note = _loss(given, schema, census)
     penalty, penalty_note = _penalty(given, loss, schema, census)
-    filled: dict[str, Any] = {"loss": loss, "penalty": penalty}
-    filled["missing"] = given.missing or ("drop" if penalty == "none" else "impute")
-    if loss == "quantile" and given.quantile is None:
-        filled["quantile"] = 0.5
-    if penalty == "elastic" and given.l1_ratio is None:
-        filled["l1_ratio"] = 0.5
     notes = {"loss": loss_note, "penalty": penalty_note, "time": _time_note(given, schema)}
-    return Defaults(replace(given, **filled), {name: text for name, text in notes.items() if text})
+    return Settings.of(given, loss, penalty, {name: text for name, text in notes.items() if text})
 
 
-def _loss(given: Options, schema: Schema, census: Census) -> tuple[str, str]:
-    if given.loss in (None, "logistic"):
-        check_for_stray_class(schema, census)
-    two_valued = census.target_values is not None and not schema.transform
-    if given.loss == "logistic" and not two_valued:
+def _loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, str]:
+    asked = LOSSES[given.loss].of(given) if given.loss else None
+    if asked and not asked.models_classes:
+        return asked, ""
+    check_for_stray_class(schema, census)
+    has_two_values = census.target_values is not None and not schema.transform
+    if asked and not has_two_values:
         raise InputError(
-            f'--loss logistic needs a target with two values, and "{schema.scale}" is not one. '
+            f'--loss {asked.name} needs a target with two values, and "{schema.scale}" is not one. '
             "Use another loss, or recode the target."
         )
     # A handful of measurements may repeat one value by chance.
     by_chance = census.rows < 5 and not schema.target.levels and census.target_values != (0, 1)
-    if given.loss or not two_valued or by_chance:
-        return given.loss or "mse", ""
-    return "logistic", f'"{schema.target.name}" has two values, so the loss is logistic.'
+    if asked or not has_two_values or by_chance:
+        return asked or usual_loss(has_classes=False), ""
+    loss = usual_loss(has_classes=True)
+    return loss, f'"{schema.target.name}" has two values, so the loss is {loss.name}.'
 
 
-def _penalty(given: Options, loss: str, schema: Schema, census: Census) -> tuple[str, str]:
-    if given.penalty or given.strength or given.grid or given.select:
-        return given.penalty or "l2", ""
-    if loss in _ROBUST_LOSSES or _needs_no_penalty(given):
-        return "none", ""
-    if _is_tiny(schema, census):
-        return "none", f"Under {_SMALL_ROWS} rows and at most {_SMALL_TERMS} terms: no penalty."
+def _penalty(given: Options, loss: Loss, schema: Schema, census: Census) -> tuple[PenaltyKind, str]:
+    if given.penalty:
+        return PENALTIES[given.penalty].of(given), ""
+    if given.strength or given.grid or given.select:
+        return Ridge(), ""
+    if not loss.is_penalised_by_default or _needs_no_penalty(given):
+        return NoPenalty(), ""
+    if census.rows < _SMALL_ROWS and schema.recipe.feature_count() <= _SMALL_TERMS:
+        return (
+            NoPenalty(),
+            f"Under {_SMALL_ROWS} rows and at most {_SMALL_TERMS} terms: no penalty.",
+        )
     if schema.lists_terms:
-        return "none", "The formula lists its terms: no penalty."
-    return "l2", ""
+        return NoPenalty(), "The formula lists its terms: no penalty."
+    return Ridge(), ""
 
 
 def _needs_no_penalty(given: Options) -> bool:
     return bool(given.errors) or given.cluster is not None
-
-
-def _is_tiny(schema: Schema, census: Census) -> bool:
-    return census.rows < _SMALL_ROWS and schema.recipe.term_count() <= _SMALL_TERMS
 
 
 def _time_note(given: Options, schema: Schema) -> str:
@@ -87,43 +76,45 @@ def _time_note(given: Options, schema: Schema) -> str:
 
 
 def without_dropping(
-    defaults: Defaults, given: Options, schema: Schema, complete: int, rows: int
-) -> Defaults:
+    settings: Settings, given: Options, schema: Schema, complete: int, rows: int
+) -> Settings:
     """For a table in which too few of the `rows` are `complete` to fit them alone."""
     columns = sorted(schema.recipe.inputs, key=lambda column: -column.missing)
     gappy = listed([column.name for column in columns if column.missing], 3)
     cause = f"Only {complete:,} of {rows:,} rows are complete (most gaps: {gappy})"
-    if schema.lists_terms and given.loss not in _ROBUST_LOSSES and _may_penalise(given):
-        return _as_ridge(defaults, given, f"{cause}, so gaps are filled and the penalty is ridge.")
-    return defaults.filled("missing", "impute", f"{cause}, so gaps are filled, not dropped.")
+    if schema.lists_terms and settings.loss.is_penalised_by_default and may_penalise(given):
+        return as_ridge(settings, given, f"{cause}, so gaps are filled and the penalty is ridge.")
+    return settings.noting(
+        "missing", f"{cause}, so gaps are filled, not dropped.", drops_gaps=False
+    )
 
 
-def penalised_if_needed(
-    defaults: Defaults, given: Options, terms: int, rows: int, is_wide: bool
-) -> Defaults:
-    """Ridge in place of a default of no penalty, if there are too many terms for that."""
-    is_crowded = is_wide or (terms + 1 >= rows and terms > _SMALL_TERMS)
-    if defaults.options.penalty != "none" or not is_crowded or not _may_penalise(given):
-        return defaults
-    note = f"{terms:,} terms are too many to fit to {rows:,} rows unpenalised, so it is ridge."
-    return _as_ridge(defaults, given, note)
+def is_crowded(terms: int, rows: int) -> bool:
+    """Whether an unpenalised fit would pass through every row."""
+    return terms + 1 >= rows and terms > _SMALL_TERMS
 
 
-def _may_penalise(given: Options) -> bool:
+def may_penalise(given: Options) -> bool:
     return given.penalty is None and given.folds != 0 and not _needs_no_penalty(given)
 
 
-def _as_ridge(defaults: Defaults, given: Options, note: str) -> Defaults:
-    return defaults.filled("penalty", "l2", note).filled("missing", given.missing or "impute")
+def for_many_terms(settings: Settings, given: Options, terms: int, rows: int) -> Settings:
+    note = f"{terms:,} terms are too many to fit to {rows:,} rows unpenalised, so it is ridge."
+    return as_ridge(settings, given, note)
 
 
-def fill_holdout(defaults: Defaults, census: Census) -> Defaults:
-    options = defaults.options
-    if options.holdout is None and options.test is None:
+def as_ridge(settings: Settings, given: Options, note: str) -> Settings:
+    return settings.noting("penalty", note, penalty=Ridge(), drops_gaps=given.missing == "drop")
+
+
+def resolve_holdout(settings: Settings, given: Options, census: Census) -> Settings:
+    if given.holdout is None and given.test is None:
         # With no folds, a --split can only be meant for a holdout.
-        if census.rows < _SMALL_ROWS and not (options.split and options.folds == 0):
-            defaults = defaults.filled("holdout", 0.0, f"Under {_SMALL_ROWS} rows: no holdout.")
+        if census.rows < _SMALL_ROWS and not (given.split and given.folds == 0):
+            settings = settings.with_holdout(0.0, f"Under {_SMALL_ROWS} rows: no holdout.")
         else:
-            defaults = defaults.filled("holdout", 0.2)
-    check_combination(defaults.options)
-    return defaults
+            settings = settings.with_holdout(_USUAL_HOLDOUT)
+    if given.folds == 0:
+        # Only then can a default conflict with what was given.
+        check_combination(replace(given, penalty=settings.penalty.name))
+    return settings

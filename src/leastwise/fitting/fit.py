@@ -4,170 +4,160 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from leastwise.design.dataset import Dataset
+from leastwise.data.dataset import Dataset
 from leastwise.errors import row_list
 from leastwise.explain.findings import Evidence, Shortfall, find_all
 from leastwise.explain.groups import correlated_columns
 from leastwise.explain.importance import importance
-from leastwise.explain.inference import infer
 from leastwise.explain.influence import Influence, row_diagnostics
 from leastwise.explain.points import Points
 from leastwise.explain.residuals import scan_residuals
-from leastwise.explain.scores import score_card
-from leastwise.fitting import terms
-from leastwise.fitting.history import epoch_scores, history
-from leastwise.fitting.optimum import exact_weights, shortfall
-from leastwise.fitting.outcome import DescentRun, Later, Outcome
-from leastwise.fitting.session import Prepared, Session
+from leastwise.fitting import building, terms
+from leastwise.fitting.descent import describe_descent
+from leastwise.fitting.outcome import Later, Outcome
+from leastwise.fitting.session import Session
 from leastwise.fitting.training import Training, train
-from leastwise.model import Model, building
+from leastwise.inference.rows import FinalRows
+from leastwise.inference.table import infer
+from leastwise.model import Model
 from leastwise.options import Options
 from leastwise.scan import blas_threads, thread_limit
 from leastwise.selection.choice import search_table
-from leastwise.selection.far_out import rows_of
-from leastwise.selection.held_out import score_name
-from leastwise.selection.trainer import holds_rows
-from leastwise.solvers.losses import Loss
+from leastwise.selection.search import Search
+from leastwise.training.far_out import rows_of
+from leastwise.training.trainer import Trainer
+
+# Up to this width, solving is small beside the scans.
+_SCANS_DOMINATE = 2000
 
 
 def fit(session: Session, given: Options) -> Outcome:
     with contextlib.ExitStack() as stack:
         stack.enter_context(thread_limit(given.threads))
-        prepared = session.prepare(given)
-        stack.callback(prepared.summaries.release_rows)
-        if _is_mostly_scans(prepared):
+        trainer = session.prepare(given)
+        stack.callback(trainer.rows.release)
+        if _is_mostly_scans(trainer):
             # After any product, BLAS's own threads spin for a while on the cores that scans need.
             stack.enter_context(blas_threads(1))
-        return _explained(given, prepared, train(prepared.summaries, prepared.options))
+        return _outcome(given, train(trainer))
 
 
-def _is_mostly_scans(prepared: Prepared) -> bool:
-    options, _, summaries = prepared
-    in_memory = holds_rows(Loss(options.loss or "mse"), summaries.wide, options.solver == "gd")
-    return (
-        len(summaries.dataset.main.table.parts) > 1
-        and not in_memory
-        and summaries.layout.width < 2000
-    )
+def _is_mostly_scans(trainer: Trainer) -> bool:
+    summaries = trainer.summaries
+    is_long = len(summaries.dataset.main.table.parts) > 1
+    return is_long and trainer.plan.streams and summaries.bases.widest.dense < _SCANS_DOMINATE
 
 
-def _explained(given: Options, prepared: Prepared, training: Training) -> Outcome:
-    options, dataset = prepared.options, prepared.summaries.dataset
-    final, search, loss = training.final, training.search, training.trainer.loss
-    residuals = scan_residuals(final, training.trained, training.folds, loss, options.seed)
-    card = score_card(residuals.tally, dataset.plan, score_name(loss))
+def _gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
+    final, settings, search = training.final, training.trainer.settings, training.search
+    loss, seed = settings.loss, settings.splitting.seed
+    residuals = scan_residuals(final, training.trained, training.folds, loss, seed)
     squared_error = training.squared_error
     if squared_error is None:
-        squared_error = residuals.sequel.weighted_squares
-    descent, short = _descent(training)
-    converged = not short and all(path.converged.all() for path in training.paths)
+        squared_error = residuals.sums.weighted_squares
     inference = None
-    if final.reported and final.factor is not None and not short:
-        kind = "cluster" if options.cluster is not None else options.errors or "classical"
-        inference = infer(final, training.own_units, loss, kind, squared_error)
-    influence = Influence.of(final, loss, squared_error)
-    points = Points.of(residuals.sample, final, loss, influence)
-    by_fold, correlated = (
-        terms.fold_weights(training, options.standardize),
-        correlated_columns(final),
+    if final.is_reported and final.fold.has_moments and not shortfall:
+        inference = infer(
+            FinalRows(final, squared_error), training.own_units, loss, settings.errors
+        )
+    influence = Influence.of(final.hat, final.encoding.rows, loss, squared_error)
+    return Evidence(
+        settings=settings,
+        literal=given.literal or (),
+        final=final,
+        fold_weights=terms.fold_weights(training),
+        residuals=residuals,
+        squared_error=squared_error,
+        points=Points.of(residuals.sample, final, loss, influence),
+        inference=inference,
+        correlated=correlated_columns(final),
+        converged=_has_converged(training, shortfall) and (not search or search.grid.converged),
+        shortfall=shortfall,
+        sidelined=training.sidelined,
     )
-    evidence = Evidence(
-        options,
-        loss,
-        final,
-        final.encoding.names,
-        by_fold[:, 1:],
-        card,
-        residuals,
-        points,
-        inference,
-        correlated,
-        converged and (search is None or search.converged),
-        short,
-        training.sidelined,
+
+
+def _has_converged(training: Training, shortfall: Shortfall | None) -> bool:
+    return not shortfall and all(path.converged.all() for path in training.paths)
+
+
+def _importance(training: Training, evidence: Evidence) -> list[dict[str, Any]]:
+    if not (search := training.search):
+        return []
+    scores = search.grid.deciding_scores(search.choice)[:, search.choice.position]
+    ignored = rows_of(search.sidelined)
+    return importance(
+        training.trainer, training.final, training.folds, scores, evidence.correlated, ignored
     )
+
+
+def _outcome(given: Options, training: Training) -> Outcome:
+    descent, shortfall = describe_descent(training)
+    evidence = _gather_evidence(given, training, shortfall)
+    final, search, settings = training.final, training.search, evidence.settings
+    dataset, card, loss = evidence.dataset, evidence.card, settings.loss
     alarms, findings = find_all(evidence)
-    target = building.describe_target(final, loss.name, residuals.smear)
+    target = building.describe_target(dataset, loss, evidence.residuals.smear)
     paths = dataset.main.table.paths + (dataset.test.table.paths if dataset.test else ())
+    ranks = [each for each in evidence.residuals.tally.ranks if len(each.values)]
 
     def model() -> Model:
-        intervals = building.describe_intervals(final, options, squared_error, points)
-        parts = training.own_units[1:], options, training.strength, target, intervals
-        return Model(building.build_parameters(final, *parts), paths)
+        intervals = building.describe_intervals(
+            final, loss, evidence.squared_error, evidence.points
+        )
+        return Model(
+            building.build_parameters(training, target, intervals, evidence.literal), paths
+        )
 
-    search_values, rises = {}, []
-    if search:
-        search_values = search_table(search.values, search.scores)
-        ignored = rows_of(training.sidelined)
-        at_choice = search.deciding_scores(training.choice)[:, training.choice.position]
-        rises = importance(training.trainer, final, training.folds, at_choice, correlated, ignored)
-    ranks = [each for each in residuals.tally.ranks if len(each.values)]
     return Outcome(
         given=_without_data(given, dataset),
-        options=_without_data(options, dataset),
+        settings=settings,
         source=dataset.main.table.source,
         paths=paths,
         target=target.name,
         scale=dataset.schema.scale,
         classes=target.classes,
-        rows=row_counts(dataset, training.trained.encoding.marginals.rows),
+        rows=row_counts(dataset, training.trained.encoding.rows),
         columns=_column_roles(dataset),
-        notes=prepared.notes + _search_notes(training),
+        notes=[*settings.notes.values(), *_search_notes(search)],
         strength=training.strength,
-        overruled=training.choice.position != training.choice.plain,
+        overruled=bool(search and search.choice.position != search.choice.plain),
         solver=training.paths[-1].solver,
-        converged=converged,
+        solver_reason=training.trainer.plan.reason,
+        converged=_has_converged(training, shortfall),
         refitted=final is not training.trained,
-        term_names=["(intercept)"] * final.encoding.intercept + final.encoding.names,
-        term_values=terms.term_values(training, by_fold, inference, options.standardize),
-        inference=inference.overall if inference else None,
-        score=score_name(loss),
+        term_names=final.encoding.names(terms.reported_positions(final.encoding)),
+        term_values=terms.term_values(training, evidence.fold_weights, evidence.inference),
+        inference=evidence.inference.overall if evidence.inference else None,
         scores=card.scores,
         baseline=card.baseline,
         spread=card.spread,
         fold_scores=card.folds,
-        search_values=search_values,
-        importance=rises,
+        search_values=search_table(search.grid.values, search.grid.scores) if search else {},
+        importance=_importance(training, evidence),
         findings=alarms + findings,
         alarm_count=len(alarms),
-        points=points,
+        points=evidence.points,
         ranks=ranks[min(1, len(ranks) - 1)] if ranks else None,
         path=Later(lambda: terms.weights_along_path(training)),
         correlation=Later(lambda: terms.correlation_map(training)),
         descent=descent,
         build_model=Later(model),
-        diagnose=lambda: row_diagnostics(final, loss, influence),
+        diagnose=lambda: row_diagnostics(final, loss, evidence.squared_error),
     )
 
 
-def _search_notes(training: Training) -> list[str]:
-    search, choice, notes = training.search, training.choice, []
-    if search is None or choice.position == choice.plain:
+def _search_notes(search: Search | None) -> list[str]:
+    if search is None or search.choice.position == search.choice.plain:
         return []
-    if rows := sorted(rows_of(training.sidelined)):
+    notes = []
+    if rows := sorted(rows_of(search.sidelined)):
         named = row_list([row + 1 for row in rows])
         notes.append(f"λ and what matters most were judged without {named}, being far out.")
-    if "latest fold" in choice.overruled_by:
+    if "latest fold" in search.choice.overruled_by:
         notes.append("λ had to do about as well as any in the latest fold.")
-    return [*notes, f"The mean score alone would give λ = {search.values[choice.plain]:.3g}."]
-
-
-def _descent(training: Training) -> tuple[DescentRun | None, Shortfall | None]:
-    run, last_run = training.paths[0].descent, training.paths[-1].descent
-    if run is None or last_run is None:
-        return None, None
-    trainer, fold = training.trainer, training.trained.fold
-    folds = list(dict.fromkeys([fold, training.final.fold]))
-    optima = exact_weights(trainer, folds, training.strength)
-    at_optimum = epoch_scores(fold, trainer.loss, optima[0])
-    scores = {name: float(values[0]) for name, values in at_optimum.items()}
-    short = shortfall(trainer, training.final, optima[-1][0], last_run.epochs)
-    return DescentRun(
-        run.rate,
-        run.epochs,
-        Later(lambda: history(trainer.descended(fold), trainer.loss, run)),
-        scores,
-    ), short
+    plain = search.grid.values[search.choice.plain]
+    return [*notes, f"The mean score alone would give λ = {plain:.3g}."]
 
 
 def row_counts(dataset: Dataset, training_rows: int) -> dict[str, int]:

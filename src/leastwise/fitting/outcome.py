@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.arrays import Floats
+from leastwise.data.settings import Settings
 from leastwise.explain.points import Points
 from leastwise.explain.scores import Ranks, Scores
 from leastwise.finding import Finding
@@ -54,7 +55,7 @@ class DescentRun(NamedTuple):
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
     given: Options  # as the user gave them, with arrays and tables replaced by their names
-    options: Options  # the same, with every default filled in
+    settings: Settings
     source: str
     paths: tuple[Path, ...]  # the files read, which no output may replace
     target: str
@@ -66,12 +67,12 @@ class Outcome:
     strength: float
     overruled: bool  # whether λ is another than the mean scores alone would choose
     solver: str
+    solver_reason: str
     converged: bool
     refitted: bool  # whether the final model also saw the holdout
     term_names: list[str]  # "(intercept)" first, if there is one
     term_values: Mapping[str, Floats]  # weight, std_weight, fold_weights (terms × folds), vif, ...
     inference: dict[str, Any] | None
-    score: str  # the name of the score that the search minimises
     scores: dict[str, Scores | None]
     baseline: dict[str, Scores | None]
     spread: dict[str, float | None]
@@ -87,6 +88,11 @@ class Outcome:
     descent: DescentRun | None
     build_model: Later[Model]
     diagnose: Callable[[], Columns] | None  # None once the data has been let go
+
+    @property
+    def score(self) -> str:
+        """The name of the score that the search minimises."""
+        return self.settings.loss.searched.name
 
     @property
     def model(self) -> Model:
@@ -111,7 +117,7 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """What --json prints. A value that does not exist is None, never NaN."""
-        options, descent = self.options, self.descent
+        loss, penalty, descent = self.settings.loss, self.settings.penalty, self.descent
         return {
             "target": self.target,
             "scale": self.scale,
@@ -119,12 +125,15 @@ class Outcome:
             "rows": dict(self.rows),
             "columns": [dict(column) for column in self.columns],
             "notes": list(self.notes),
-            "loss": options.loss,
-            "quantile": options.quantile,
-            "penalty": options.penalty,
-            "l1_ratio": options.l1_ratio,
+            "loss": loss.name,
+            "quantile": None,
+            **loss.parameters,
+            "penalty": penalty.name,
+            "l1_ratio": None,
+            **penalty.parameters,
             "strength": self.strength,
             "solver": self.solver,
+            "solver_reason": self.solver_reason,
             "converged": self.converged,
             "learning_rate": descent and descent.rate,
             "epochs": descent and descent.epochs,

@@ -4,8 +4,8 @@ import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import differ
-from leastwise.design.census import Census
-from leastwise.design.schema import Schema
+from leastwise.data.census import Census
+from leastwise.data.schema import Schema
 from leastwise.errors import InputError, counted, listed
 
 _LEAST_ROWS = 3

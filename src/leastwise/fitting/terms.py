@@ -2,78 +2,98 @@
 
 import numpy as np
 
-from leastwise.arrays import Floats, largest
-from leastwise.design.encoding import Encoding
+from leastwise.arrays import Floats, Ints, largest
 from leastwise.explain.groups import correlations
-from leastwise.explain.inference import Inference
 from leastwise.fitting.outcome import Labelled
 from leastwise.fitting.training import Training
+from leastwise.inference.table import Inference
+from leastwise.terms.encoding import Encoding
 
 _SHOWN_TERMS = 30
+_INFERRED = ("se", "t", "p", "low", "high")
 
 
-def aligned(weights: Floats, own: Encoding, final: Encoding) -> Floats:
-    """A fold's weights (the last axis) under the final model's terms; 0 for a term it lacks."""
-    if own.basis is final.basis and (
-        own.terms is final.terms or np.array_equal(own.terms, final.terms)
-    ):
+def reported_positions(encoding: Encoding) -> Ints:
+    """The intercept, if there is one, and the terms."""
+    return np.concatenate([[0], encoding.terms]) if encoding.intercept else encoding.terms
+
+
+def std_weights(coef: Floats, encoding: Encoding, standardize: bool) -> Floats:
+    """Per standard deviation, or per unit if nothing was standardised."""
+    return encoding.per_deviation(coef) if standardize else encoding.to_own_units(coef)
+
+
+def _as_final(training: Training, coef: Floats, own: Encoding) -> Floats:
+    """A fold's standardised weights, on the final model's stack; 0 for a term that it lacks."""
+    weights, final = std_weights(coef, own, training.trainer.settings.standardize), training.final
+    if own.basis is final.encoding.basis:
         return weights
-    positions = {name: at for at, name in enumerate(own.names, start=1)}
-    picked = np.array([0, *(positions.get(name, -1) for name in final.names)])
-    return np.where(picked < 0, 0.0, weights[..., picked])
+    positions = own.basis.positions_of(final.encoding.basis)
+    return np.where(positions < 0, 0.0, weights[..., positions])
 
 
-def fold_weights(training: Training, standardized: bool) -> Floats:
-    """Folds × (1 + terms)."""
-    final = training.final.encoding
-    rows = [
-        aligned(
-            fold.weights if standardized else fold.encoding.own_units(fold.weights),
-            fold.encoding,
-            final,
-        )
-        for fold in training.folds
-    ]
-    return np.array(rows).reshape(len(rows), 1 + len(final.terms))
+def fold_weights(training: Training) -> Floats:
+    """Folds × the final model's stack."""
+    weights = [_as_final(training, fold.coef, fold.encoding) for fold in training.folds]
+    return np.array(weights).reshape(len(weights), training.final.encoding.stack.width)
+
+
+def final_weights(training: Training) -> Floats:
+    """Standardised, over the stack."""
+    final = training.final
+    return (
+        final.encoding.per_deviation(final.coef)
+        if training.trainer.settings.standardize
+        else training.own_units
+    )
 
 
 def term_values(
-    training: Training, by_fold: Floats, inference: Inference | None, standardized: bool
+    training: Training, by_fold: Floats, inference: Inference | None
 ) -> dict[str, Floats]:
-    final, factor = training.final, training.final.factor
-    unknown = np.full(len(final.weights), np.nan)
-    inflation = unknown.copy()
-    if factor is not None and len(final.encoding.terms) < final.encoding.marginals.rows:
-        inflation[1 + factor.kept] = factor.inflation
+    """For the reported positions."""
+    unknown = np.full(len(training.own_units), np.nan)
     values = {
         # Adding 0 turns -0.0 into 0.0.
         "weight": training.own_units + 0.0,
-        "std_weight": (final.weights if standardized else training.own_units) + 0.0,
+        "std_weight": final_weights(training) + 0.0,
         "fold_weights": by_fold.T + 0.0,
-        "vif": inflation,
+        "vif": _inflation(training),
+        **(inference.estimate.table() if inference else dict.fromkeys(_INFERRED, unknown)),
     }
-    values |= (
-        inference.terms if inference else dict.fromkeys(("se", "t", "p", "low", "high"), unknown)
-    )
-    return {name: column[not final.encoding.intercept :] for name, column in values.items()}
+    positions = reported_positions(training.final.encoding)
+    return {name: column[positions] for name, column in values.items()}
+
+
+def _inflation(training: Training) -> Floats:
+    """NaN for a term that others determine exactly, as a category's other levels do."""
+    final, encoding = training.final, training.final.encoding
+    inflation, factorization = np.full(encoding.stack.width, np.nan), final.factorization
+    if factorization is None or len(encoding.terms) >= encoding.rows:
+        return inflation
+    if not final.fold.quadratic.gram.large_categories:
+        inflation[factorization.kept] = factorization.inflation
+    if len(encoding.redundant):
+        is_redundant = np.isin(factorization.aliased, encoding.redundant)
+        is_involved = (np.abs(factorization.combinations[is_redundant]) > 1e-7).any(axis=0)
+        inflation[factorization.kept[is_involved]] = np.nan
+    return inflation
 
 
 def weights_along_path(training: Training) -> Labelled | None:
-    search, final = training.search, training.final.encoding
-    if search is None or len(search.values) < 2:
+    grid, final = training.search and training.search.grid, training.final.encoding
+    if grid is None or grid.coefs is None or len(grid.values) < 2:
         return None
-    total = np.zeros((len(search.values), len(final.terms)))
-    for weights, fold in zip(search.weights, training.folds, strict=True):
-        total += aligned(weights, fold.encoding, final)[:, 1:]
-    shown = largest(np.abs(total).mean(axis=0), _SHOWN_TERMS)
-    return Labelled([final.names[at] for at in shown], total[:, shown] / len(search.weights))
+    pairs = zip(grid.coefs, training.folds, strict=True)
+    total = np.sum([_as_final(training, coefs, fold.encoding) for coefs, fold in pairs], axis=0)
+    shown = final.terms[largest(np.abs(total).mean(axis=0)[final.terms], _SHOWN_TERMS)]
+    return Labelled(final.names(shown), total[:, shown] / len(training.folds))
 
 
 def correlation_map(training: Training) -> Labelled | None:
-    final = training.final
-    if final.fold.moments is None:
+    final, encoding = training.final, training.final.encoding
+    if not final.fold.has_moments:
         return None
-    quadratic = final.fold.quadratic
-    shown = largest(np.abs(final.weights[1:]) * np.sqrt(quadratic.gram.diagonal()), _SHOWN_TERMS)
-    values = correlations(quadratic.gram[np.ix_(shown, shown)], quadratic.mean[shown])
-    return Labelled([final.encoding.names[at] for at in shown], values)
+    sizes = np.abs(encoding.per_deviation(final.coef))[encoding.terms]
+    shown = encoding.terms[largest(sizes, _SHOWN_TERMS)]
+    return Labelled(encoding.names(shown), correlations(final.fold.quadratic.gram, shown, encoding))

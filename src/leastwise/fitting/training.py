@@ -1,101 +1,78 @@
-"""From summaries to fitted weights: the search, the training rows' model and the final one."""
+"""From summaries to coefficients: the search, the training rows' model and the final one."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from leastwise.arrays import Floats
-from leastwise.explain.fitted import Fitted
-from leastwise.options import Options
-from leastwise.scan import Threads
-from leastwise.selection.choice import Choice
-from leastwise.selection.far_out import FarCell
-from leastwise.selection.folds import Fold, Summaries
 from leastwise.selection.grids import make_grid
 from leastwise.selection.search import Search, run_search
-from leastwise.selection.trainer import Trainer, holds_rows, require_room_for_rows
-from leastwise.solvers.descent import Schedule
-from leastwise.solvers.losses import Loss
 from leastwise.solvers.path import Path
-from leastwise.solvers.penalty import Penalty
-from leastwise.solvers.refinement import refine
+from leastwise.training.far_out import FarCell
+from leastwise.training.fitted import Fitted
+from leastwise.training.folds import Fold
+from leastwise.training.refinement import refine
+from leastwise.training.trainer import Trainer, least_squares
 
 
 class Training(NamedTuple):
     trainer: Trainer
     search: Search | None
-    choice: Choice
     strength: float
     folds: list[Fitted]
-    trained: Fitted
+    trained: Fitted  # on the training rows
     final: Fitted
     paths: list[Path]  # of `trained` and then, if it is another model, of `final`
-    own_units: Floats
+    own_units: Floats  # the final coefficients, on the columns as they were read
     squared_error: float | None  # known here only if it needed doubled precision
 
     @property
     def sidelined(self) -> Sequence[FarCell]:
-        """The far-out cells whose rows were denied a say in λ."""
-        is_denied = "far-out rows" in self.choice.overruled_by
-        return self.search.far_cells if self.search and is_denied else ()
+        return self.search.sidelined if self.search else ()
 
 
-def make_trainer(summaries: Summaries, options: Options) -> Trainer:
-    loss = Loss(options.loss or "mse", options.quantile or 0.5)
-    penalty = Penalty(options.penalty or "none", options.l1_ratio or 0.0)
-    trainer = Trainer(summaries, loss, penalty, Threads(options.threads), options.standardize)
-    if holds_rows(loss, summaries.wide, options.solver == "gd"):
-        require_room_for_rows(summaries, loss, trainer.threads.count)
-    return trainer
+def train(trainer: Trainer) -> Training:
+    settings, summaries = trainer.settings, trainer.summaries
+    partition = summaries.dataset.partition
+    mains = [trainer.fold(partition.training)]
+    if settings.refit and summaries.has_holdout and not summaries.dataset.test:
+        mains.append(trainer.fold(partition.everything))
+    folds, grid = list(map(trainer.fold, partition.folds)), make_grid(trainer, mains[0])
+    search = run_search(trainer, folds, grid) if folds else None
+    strength = search.strength if search else float(grid.values[0])
+    fold_coefs = _at_choice(trainer, folds, search) if search else []
 
+    def fitted(fold: Fold, coef: Floats, is_reported: bool = False) -> Fitted:
+        return Fitted(fold, coef, trainer.penalties(fold, np.array([strength])).first, is_reported)
 
-def schedule_of(options: Options, in_folds: bool = False) -> Schedule | None:
-    epochs = options.cv_epochs if in_folds and options.cv_epochs else options.epochs
-    return Schedule(options.learning_rate, epochs) if options.solver == "gd" else None
-
-
-def train(summaries: Summaries, options: Options) -> Training:
-    trainer, dataset = make_trainer(summaries, options), summaries.dataset
-    plan = dataset.plan
-    refits = options.refit and summaries.has_holdout and not dataset.test
-    splits = [plan.training, *([plan.everything] if refits else [])]
-    mains, folds = list(map(trainer.fold, splits)), list(map(trainer.fold, plan.folds))
-    grid = make_grid(options, trainer, mains[0])
-    search, choice = None, Choice(0, 0)
-    if folds:
-        search = run_search(
-            trainer, folds, grid, schedule_of(options, in_folds=True), options.select
-        )
-        choice = search.choice(options.select)
-    strength = (search.values if search else grid.values)[choice.position, None]
-
-    def fitted(fold: Fold, weights: Floats, reported: bool = False) -> Fitted:
-        [(l1, l2)] = trainer.strengths(fold, strength).pairs()
-        return Fitted(fold, weights, l1, l2, reported)
-
-    paths = trainer.paths(mains, strength, schedule_of(options))
-    weights, own_units, squared_error = paths[-1].weights[0], None, None
-    reported = options.penalty == "none"
-    if not strength[0] and options.loss == "mse" and options.solver != "gd":
-        factor = mains[-1].factor(precise=True)
-        weights = factor.least_squares()[0]
-        solver = "QR" if factor.by_qr else "Cholesky"
-        if refined := refine(dataset, splits[-1], mains[-1].encoding, factor):
-            own_units, weights, squared_error = refined
-            solver += " with refinement"
-        paths[-1] = paths[-1]._replace(solver=solver)
-    final = fitted(mains[-1], weights, reported)
+    is_reported = not settings.penalty.shrinks
+    is_least_squares = is_reported and settings.loss.is_quadratic and not settings.schedule
+    refined = None
+    if is_least_squares:
+        paths = [least_squares(fold, precise=fold is mains[-1]) for fold in mains]
+        refined = refine(mains[-1], mains[-1].factorization(precise=True), paths[-1].coef[0])
+        if refined:
+            paths[-1] = Path.exact(refined.coef[None], f"{paths[-1].solver} with refinement")
+    else:
+        paths = trainer.paths(mains, np.array([strength]), settings.schedule)
+    final = fitted(mains[-1], paths[-1].coef[0], is_reported)
     return Training(
-        trainer,
-        search,
-        choice,
-        float(strength[0]),
-        [
-            fitted(fold, each[choice.position])
-            for fold, each in zip(folds, search.weights if search else (), strict=True)
-        ],
-        fitted(mains[0], paths[0].weights[0]) if refits else final,
-        final,
-        paths,
-        final.encoding.own_units(weights) if own_units is None else own_units,
-        squared_error,
+        trainer=trainer,
+        search=search,
+        strength=strength,
+        folds=[fitted(fold, coef) for fold, coef in zip(folds, fold_coefs, strict=True)],
+        trained=fitted(mains[0], paths[0].coef[0]) if len(mains) > 1 else final,
+        final=final,
+        paths=paths,
+        own_units=refined.own_units if refined else final.encoding.to_own_units(final.coef),
+        squared_error=refined.squared_error if refined else None,
     )
+
+
+def _at_choice(trainer: Trainer, folds: Sequence[Fold], search: Search) -> list[Floats]:
+    """Each fold's coefficients at the chosen λ."""
+    if search.grid.coefs is not None:
+        return [coefs[search.choice.position] for coefs in search.grid.coefs]
+    paths = trainer.paths(folds, np.array([search.strength]), trainer.settings.fold_schedule)
+    return [path.coef[0] for path in paths]

@@ -4,65 +4,80 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, is_sparse
-from leastwise.design.basis import Basis
-from leastwise.design.encoding import average_unseen
-from leastwise.design.factors import TRANSFORMS, Factor, Term
-from leastwise.design.layout import FIRST_LEVEL
-from leastwise.design.piece import BatchCells
-from leastwise.design.predictor import Predictor
-from leastwise.design.rows import Rows, runs
+from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse, runs
+from leastwise.linalg.design import Design
+from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.model.parameters import ExactIntervals, Parameters
-from leastwise.solvers.losses import probability
 from leastwise.tables import MISSING, Column, as_dates
 from leastwise.tables.extremes import extremes
+from leastwise.terms.basis import Basis
+from leastwise.terms.cells import Cells
+from leastwise.terms.predictor import Predictor, average_unseen
+from leastwise.terms.term import Entry, columns_of
 
 Answers = dict[str, np.typing.NDArray[np.generic]]
+
+
+class LinearPart:
+    """The linear predictor, on `columns`: the model's own, as some table has them.
+
+    Terms that are not among the `entries` count as 0.
+    """
+
+    def __init__(
+        self, parameters: Parameters, columns: Sequence[Column], entries: Sequence[Entry]
+    ) -> None:
+        self.basis = Basis(columns, entries, parameters.basis.stats)
+        stack = self.basis.stack
+        place_of = np.full(parameters.basis.stack.width + 1, -1)
+        place_of[parameters.basis.positions_of(self.basis)] = np.arange(stack.width)
+        places = place_of[parameters.terms]
+        self._terms, self._places = np.flatnonzero(places > 0), places[places > 0]
+        # Numbers are centred before they are weighed; an indicator's mean goes to the intercept.
+        is_number = self._places <= stack.number_count
+        self._centre, self._uncentred = np.zeros(stack.dense), parameters.means.copy()
+        self._centre[self._places[is_number]] = parameters.means[self._terms[is_number]]
+        self._uncentred[self._terms[is_number]] = 0
+        shares = [parameters.stats[column].shares for column in self.basis.categories]
+        self._shares = np.concatenate([np.empty(0), *shares])
+        low, high = parameters.ranges[:, self.basis.plain]
+        self._near_zero = (
+            bool((np.abs(high) <= 100 * (high - low)).all()) and not self.basis.computed
+        )
+        self.mean = self.predictor(np.append(parameters.baseline, parameters.weights)[None])
+
+    def predictor(self, weights: Floats) -> Predictor:
+        """From rows of weights on (1, terms - means)."""
+        stack = self.basis.stack
+        coef = np.zeros((len(weights), stack.width))
+        coef[:, self._places] = weights[:, 1 + self._terms]
+        coef[:, 0] = weights[:, 0] - weights[:, 1:] @ self._uncentred
+        if stack.slots:
+            average_unseen(stack, coef, self._shares)
+        return Predictor(self.basis, self._centre, coef, self._near_zero)
 
 
 class Evaluator:
     """`columns` are the model's, as read from the table: with its gaps, and some perhaps unused."""
 
     def __init__(self, parameters: Parameters, columns: Sequence[Column]) -> None:
-        self.parameters = parameters
-        terms = {
-            term: at
-            for at, term in enumerate(parameters.terms)
-            if all(columns[factor.column].role != "unused" for factor in term)
-        }
-        self.basis = basis = Basis(
-            columns, _entries(list(terms)), dict(enumerate(parameters.lessons))
-        )
-        layout = basis.layout
-        placed = {basis.term(position): position for position in basis.order.tolist()}
-        self._terms = np.array([at for term, at in terms.items() if term in placed], dtype=np.intp)
-        self._stack = np.array([placed[term] for term in terms if term in placed], dtype=np.intp)
-        numbers = self._stack < layout.numbers
-        self._centre = np.zeros(layout.one)
-        self._centre[self._stack[numbers]] = parameters.means[self._terms[numbers]]
-        self._uncentred = parameters.means.copy()
-        self._uncentred[self._terms[numbers]] = 0
-        self._shares = np.array(
-            [s for at in basis.categories for s in parameters.lessons[at].shares]
-        )
-        self._numbers = np.array(
-            [at for at, each in enumerate(columns) if each.role in ("number", "date")],
-            dtype=np.intp,
-        )
-        self._categories = [at for at, each in enumerate(columns) if each.role == "category"]
-        low, high = parameters.low[self._numbers], parameters.high[self._numbers]
+        self._target, self._link = parameters.target, parameters.loss.link
+        self._intervals = parameters.intervals
+        entries = [
+            entry
+            for entry in parameters.basis.entries
+            if all(columns[at].role != "unused" for at in columns_of(entry))
+        ]
+        self._linear = LinearPart(parameters, columns, entries)
+        roles = [column.role for column in columns]
+        self._numbers = np.flatnonzero(np.isin(roles, ("number", "date")))
+        low, high = parameters.ranges[:, self._numbers]
         self._bounds = low - (high - low) / 2, high + (high - low) / 2
-        self._near_zero = bool((np.abs(high) <= 100 * (high - low)).all()) and not basis.derived
-        self._mean = self._predictor(np.append(parameters.baseline, parameters.weights)[None])
-
-    def _predictor(self, weights: Floats) -> Predictor:
-        layout = self.basis.layout
-        coefficients = np.zeros((len(weights), layout.width))
-        coefficients[:, self._stack] = weights[:, 1 + self._terms]
-        coefficients[:, layout.one] = weights[:, 0] - weights[:, 1:] @ self._uncentred
-        if layout.slots:
-            average_unseen(self.basis, coefficients, self._shares)
-        return Predictor(self.basis, self._centre, coefficients, self._near_zero)
+        self._is_unseen = {
+            at: _unseen_slots(parameters.stats[at].shares)
+            for at, role in enumerate(roles)
+            if role == "category"
+        }
 
     def is_within_bounds(self, ranges: Floats) -> bool:
         """Whether a table with these ranges is known to hold no far-out value."""
@@ -70,73 +85,64 @@ class Evaluator:
         return int(np.count_nonzero((low >= least) & (high <= most))) == len(low)
 
     def __call__(
-        self, cells: BatchCells, level: float | None, is_within_bounds: bool
+        self, cells: Cells, level: float | None, is_within_bounds: bool
     ) -> tuple[Answers, Ints]:
         """The columns of the output, and each input's count of unseen levels or far-out values."""
-        rows, target = self.basis.rows(cells), self.parameters.target
-        fitted = self._mean(rows)[0]
-        strange = self._strange(cells, rows, is_within_bounds)
+        design, target = self._linear.basis.design(cells), self._target
+        [linear] = self._linear.mean(design)
+        strange = self._strange(cells, design, is_within_bounds)
         if target.classes:
-            labels = np.array(target.classes)[(fitted > 0).astype(np.intp)]
-            return {"prediction": labels, "probability": probability(fitted)}, strange
-        answers = {"prediction": fitted}
+            labels = np.array(target.classes)[(linear > 0).astype(np.intp)]
+            return {"prediction": labels, "probability": self._link.to_mean(linear)}, strange
+        answers = {"prediction": linear}
         if level is not None:
-            below, above = self._margins(rows, level)
-            answers |= {"low": fitted + below, "high": fitted + above}
+            below, above = self._margins(design, level)
+            answers |= {"low": linear + below, "high": linear + above}
         if target.transform:
-            answers = {
-                name: TRANSFORMS[target.transform].undo(each) for name, each in answers.items()
-            }
-        if target.correction is not None:
-            mean, shift = answers["prediction"], float(target.transform == "log1p")
-            summed = target.transform == "sqrt"
-            answers["prediction"] = (
-                mean + target.correction if summed else (mean + shift) * target.correction - shift
-            )
+            answers = {name: target.transform.undo(each) for name, each in answers.items()}
+            if target.correction is not None:
+                answers["prediction"] = target.transform.to_mean(
+                    answers["prediction"], target.correction
+                )
         if target.date_unit:
             answers = {name: as_dates(days, target.date_unit) for name, days in answers.items()}
         return dict(answers), strange
 
-    def _margins(self, rows: Rows, level: float) -> tuple[Floats | float, Floats | float]:
-        intervals = self.parameters.intervals
+    def _margins(self, design: Design, level: float) -> tuple[Floats | float, Floats | float]:
+        intervals = self._intervals
         assert intervals is not None
         if isinstance(intervals, ExactIntervals):
             from scipy import special
 
-            root, variance = self._predictor(intervals.root), np.full(len(rows), intervals.variance)
-            for run in runs(len(rows), len(intervals.root), 1024):
-                variance[run] += (root(rows[run]) ** 2).sum(axis=0)
+            root = self._linear.predictor(intervals.root)
+            variance = np.full(len(design), intervals.variance)
+            for run in runs(len(design), len(intervals.root), 1024):
+                variance[run] += (root(design[run]) ** 2).sum(axis=0)
             reach = special.stdtrit(intervals.freedom, (1 + level) / 2) * np.sqrt(variance)
             return -reach, reach
         # A new residual is equally likely to fall in each of the count + 1 gaps between them.
-        ranks = np.linspace(1, intervals.residuals, len(intervals.quantiles)) / (
-            intervals.residuals + 1
-        )
-        below, above = np.interp([(1 - level) / 2, (1 + level) / 2], ranks, intervals.quantiles)
+        ranks = np.linspace(1, intervals.residuals, len(intervals.quantiles))
+        shares = [(1 - level) / 2, (1 + level) / 2]
+        below, above = np.interp(shares, ranks / (intervals.residuals + 1), intervals.quantiles)
         return below, above
 
-    def _strange(self, cells: BatchCells, rows: Rows, is_within_bounds: bool) -> Ints:
-        counts = np.zeros(len(self.basis.inputs), dtype=np.int64)
-        if len(rows) and not is_within_bounds:
-            as_read = not self.basis.derived and np.array_equal(self._numbers, self.basis.plain)
-            numbers = rows.numbers if as_read else cells.numbers(self._numbers)
+    def _strange(self, cells: Cells, design: Design, is_within_bounds: bool) -> Ints:
+        basis = self._linear.basis
+        counts = np.zeros(len(basis.input_names), dtype=np.int64)
+        if len(design) and not is_within_bounds:
+            is_as_read = not basis.computed and np.array_equal(self._numbers, basis.plain)
+            numbers = design.numbers if is_as_read else cells.numbers(self._numbers)
             counts[self._numbers] = _count_outside(numbers, *self._bounds)
-        for column in self._categories:
-            unseen = np.array(self.parameters.lessons[column].shares) == 0
-            unseen[MISSING + FIRST_LEVEL] = False
-            counts[column] = np.count_nonzero(unseen.take(cells.codes(column) + FIRST_LEVEL))
+        for column, is_unseen in self._is_unseen.items():
+            slots = cells.codes(column).astype(np.intp) + FIRST_LEVEL
+            counts[column] = np.count_nonzero(is_unseen.take(slots))
         return counts
 
 
-def _entries(terms: Sequence[Term]) -> list[int | Term]:
-    """Whole columns where the stack has a faster form for their terms."""
-    plain = {term[0].column for term in terms if term == (Factor(term[0].column),)}
-    entries: dict[int | Term, None] = {}
-    for term in terms:
-        column, function, _ = term[0]
-        whole = function == "level" or (function in ("value", "missing") and column in plain)
-        entries[column if whole and len(term) == 1 else term] = None
-    return list(entries)
+def _unseen_slots(shares: Floats) -> Flags:
+    is_unseen: Flags = shares == 0
+    is_unseen[MISSING + FIRST_LEVEL] = False
+    return is_unseen
 
 
 def _count_outside(numbers: Numbers, low: Floats, high: Floats) -> Ints:

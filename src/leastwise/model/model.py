@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.arrays import Floats, Ints
-from leastwise.design.piece import BatchCells
 from leastwise.errors import InputError, PredictionWarning, counted
 from leastwise.files import PathLike, write_text
-from leastwise.model import storage
 from leastwise.model.evaluation import Answers, Evaluator
 from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals
 from leastwise.options import make_read_settings
 from leastwise.tables import Batch, Column, Table, TrainedCodes, read_like, write_rows
+from leastwise.terms.cells import BatchCells
 
 _MOST_NAMED = 50
 
@@ -85,6 +84,8 @@ class Model:
         self._warn(table, write_rows(table, compute, operator.add, out, self._protected))
 
     def to_json(self) -> str:
+        from leastwise.model import storage
+
         return storage.dumps(self.parameters)
 
     def save(self, path: PathLike) -> None:
@@ -98,9 +99,9 @@ class Model:
         used = known.weights != 0
         if isinstance(known.intervals, ExactIntervals):
             used |= known.intervals.root[:, 1:].any(axis=0)
-        sources = {
-            factor.column for at in np.flatnonzero(used).tolist() for factor in known.terms[at]
-        }
+        positions, basis = known.terms[used], known.basis
+        products = positions[basis.sources[positions] < 0].tolist()
+        sources = {*np.unique(basis.sources[positions]).tolist(), *basis.columns_behind(products)}
         return [
             column if at in sources else Column(column.name, "unused")
             for at, column in enumerate(known.columns)
@@ -109,7 +110,7 @@ class Model:
     @cached_property
     def _trained_codes(self) -> TrainedCodes | None:
         known, codes = self.parameters, self.parameters.missing_codes
-        return codes and TrainedCodes(*codes, np.array([known.low, known.high]))
+        return codes and TrainedCodes(*codes, known.ranges)
 
     def _prepare(
         self, data: Any, level: float | None, keep: Sequence[str], reading: dict[str, Any]
@@ -179,4 +180,6 @@ class Model:
 
 def load(path: PathLike) -> Model:
     """Open a saved model. Nothing in the file is ever run as code."""
+    from leastwise.model import storage
+
     return Model(storage.read(path), [Path(path).expanduser().resolve()])

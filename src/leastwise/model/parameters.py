@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from leastwise.arrays import Floats
-from leastwise.design.factors import Lesson, Term
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.losses import Loss
 from leastwise.tables import Column
+from leastwise.terms.basis import Basis
+from leastwise.terms.term import ColumnStats
+from leastwise.terms.transform import Transform
 
 
 class Target(NamedTuple):
     name: str
-    transform: str | None = None
+    transform: type[Transform] | None = None
     # Turns the back-transformed prediction into a mean: a factor for logs, a sum for sqrt.
     correction: float | None = None
     classes: tuple[str | float | int | bool, ...] | None = None
@@ -44,17 +50,20 @@ class Parameters:
     """The prediction is baseline + Σ weight · (term - mean)."""
 
     target: Target
-    loss: str
-    quantile: float | None
+    loss: Loss
     penalty: str
     strength: float
     columns: Sequence[Column]
-    lessons: Sequence[Lesson]
-    low: Floats  # each column's range in training; NaN where it has none
-    high: Floats
-    terms: Sequence[Term]
+    stats: Sequence[ColumnStats]  # of each column; a span is NaN if it has none
+    basis: Basis
+    terms: Ints  # positions in its stack
     means: Floats
     weights: Floats
     baseline: float
     intervals: ExactIntervals | ResidualIntervals | None
     missing_codes: MissingCodes | None  # None reads every number as a number
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """(low, high) × columns, in training."""
+        return np.array([stats.span for stats in self.stats]).T

@@ -2,17 +2,21 @@
 
 import json
 import math
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from leastwise import limits
-from leastwise.arrays import Floats
-from leastwise.design.factors import NUMBER_FUNCTIONS, TRANSFORMS, Factor, Lesson, term_name
-from leastwise.design.layout import FIRST_LEVEL
 from leastwise.errors import InputError
 from leastwise.files import PathLike
+from leastwise.linalg.stack import FIRST_LEVEL
+from leastwise.losses import LOSSES, Loss
+from leastwise.model import document as entries
+from leastwise.model.document import Document
 from leastwise.model.parameters import (
     ExactIntervals,
     MissingCodes,
@@ -20,79 +24,86 @@ from leastwise.model.parameters import (
     ResidualIntervals,
     Target,
 )
-from leastwise.options import OPTIONS
+from leastwise.penalties import PENALTIES
 from leastwise.tables import MISSING, Column
 from leastwise.tables.missing_codes import code_of
+from leastwise.terms.basis import basis_with
+from leastwise.terms.kinds import FACTORS
+from leastwise.terms.term import ColumnStats, Factor
+from leastwise.terms.transform import TRANSFORMS
 from leastwise.version import __version__
-
-T = TypeVar("T")
 
 FORMAT = "leastwise-model"
 VERSION = 2
 
+_encode = json.JSONEncoder(allow_nan=False).encode
+
 
 def dumps(model: Parameters) -> str:
-    weights = zip(model.terms, model.means.tolist(), model.weights.tolist(), strict=True)
+    target, intervals = model.target, model.intervals
     document = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
-        "target": model.target._asdict(),
-        "loss": model.loss,
-        "quantile": model.quantile,
+        "target": target._asdict() | {"transform": target.transform and target.transform.function},
+        "loss": model.loss.name,
+        "quantile": None,
+        **model.loss.parameters,
         "penalty": model.penalty,
         "strength": model.strength,
         "baseline": model.baseline,
         "missing_codes": model.missing_codes and model.missing_codes._asdict(),
-        "columns": [_column_entry(model, at) for at in range(len(model.columns))],
-        "terms": [
-            {
-                "name": term_name(term, model.columns),
-                "weight": weight,
-                "mean": mean,
-                "factors": term,
-            }
-            for term, mean, weight in weights
-        ],
-        "intervals": model.intervals
-        and {"kind": "exact" if isinstance(model.intervals, ExactIntervals) else "residual"}
-        | {name: np.asarray(value).tolist() for name, value in model.intervals._asdict().items()},
+        "columns": list(map(_column_entry, model.columns, model.stats)),
+        "terms": list(_term_entries(model)),
+        "intervals": intervals
+        and {"kind": "exact" if isinstance(intervals, ExactIntervals) else "residual"}
+        | {name: np.asarray(value).tolist() for name, value in intervals._asdict().items()},
     }
-
-    def written(value: Any) -> str:
-        # One column or term a line, so that people can read the file and compare two of them.
-        if isinstance(value, list) and value:
-            return "[\n  " + ",\n  ".join(map(written, value)) + "\n ]"
-        return json.dumps(value, allow_nan=False)
-
-    return (
-        "{\n"
-        + ",\n".join(f' "{key}": {written(value)}' for key, value in document.items())
-        + "\n}\n"
-    )
+    lines = (f' "{key}": {_written(value)}' for key, value in document.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def _column_entry(model: Parameters, at: int) -> dict[str, Any]:
-    column, lesson = model.columns[at], model.lessons[at]
+def _written(value: Any) -> str:
+    """One column or term a line, so that people can read the file and compare two of them."""
+    if isinstance(value, list) and value:
+        return "[\n  " + ",\n  ".join(map(_encode, value)) + "\n ]"
+    return _encode(value)
+
+
+def _column_entry(column: Column, stats: ColumnStats) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": column.name, "role": column.role}
     if column.role == "category":
-        entry |= {"levels": column.levels, "shares": lesson.shares[FIRST_LEVEL:]}
-        entry["missing_share"] = lesson.shares[MISSING + FIRST_LEVEL]
+        entry |= {"levels": column.levels, "shares": stats.shares[FIRST_LEVEL:].tolist()}
+        entry["missing_share"] = float(stats.shares[MISSING + FIRST_LEVEL])
     else:
-        span = None if math.isnan(model.low[at]) else [model.low[at], model.high[at]]
-        entry |= {"mean": lesson.mean, "range": span, "knots": lesson.knots}
+        span = None if math.isnan(stats.span[0]) else stats.span
+        entry |= {"mean": stats.mean, "range": span, "knots": stats.knots}
     return entry | {"spelling": dict(column.spelling or {})}
+
+
+def _term_entries(model: Parameters) -> Iterator[dict[str, Any]]:
+    names = model.basis.names(model.terms, model.columns)
+    columns = names, model.weights.tolist(), model.means.tolist(), model.terms.tolist()
+    for name, weight, mean, position in zip(*columns, strict=True):
+        feature = model.basis.feature(position)
+        factors = [(factor.column, factor.function, factor.argument) for factor in feature]
+        yield {"name": name, "weight": weight, "mean": mean, "factors": factors}
 
 
 def read(path: PathLike) -> Parameters:
     try:
         with Path(path).expanduser().open("rb") as file:
-            content = file.read(limits.MODEL_FILE_BYTES + 1)
+            size = os.fstat(file.fileno()).st_size
+            content = (
+                b""
+                if size > limits.MODEL_FILE_BYTES
+                else file.read(size or limits.MODEL_FILE_BYTES)
+            )
     except OSError as error:
         raise InputError(f'Cannot open the model "{path}": {error.strerror}.') from None
-    if len(content) > limits.MODEL_FILE_BYTES:
+    if size > limits.MODEL_FILE_BYTES:
         raise InputError(
-            f'"{path}" is over the {limits.MODEL_FILE_BYTES // 10**6} MB limit for a model file. '
+            f'"{path}" is over the {limits.MODEL_FILE_BYTES // 10**9} GB limit for a model file. '
             "Check that the model comes first, and the data second."
         )
     try:
@@ -109,11 +120,10 @@ def read(path: PathLike) -> Parameters:
             "Upgrade leastwise to open it."
         )
     try:
-        return _parameters(document)
-    except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else error
+        return _parameters(msgspec.convert(document, Document))
+    except (msgspec.ValidationError, ValueError, OverflowError) as error:
         raise InputError(
-            f'The model "{path}" is damaged ({reason}). Fit it and save it again.'
+            f'The model "{path}" is damaged ({error}). Fit it and save it again.'
         ) from None
 
 
@@ -122,147 +132,89 @@ def _require(condition: object, what: str) -> None:
         raise ValueError(f"bad {what}")
 
 
-def _typed(value: Any, kind: type[T], what: str) -> T:
-    _require(type(value) is kind, what)
-    typed: T = value
-    return typed
-
-
-def _floats(value: Any, what: str, dimensions: int = 1) -> Floats:
-    array = np.array(value)
-    _require(
-        array.dtype.kind in "if" and array.ndim == dimensions and np.isfinite(array).all(), what
-    )
-    return array.astype(np.float64)
-
-
-def _float(value: Any, what: str) -> float:
-    _require(type(value) in (int, float) and math.isfinite(value), what)
-    return float(value)
-
-
-def _parameters(document: dict[str, Any]) -> Parameters:
-    if document["version"] == 1:
-        document = document | {"version": 2, "missing_codes": None}
+def _parameters(document: Document) -> Parameters:
+    _require(document.penalty in PENALTIES, "penalty")
+    if document.version == 1:
         # It does not say whether names such as x1 were an array's, and they were taken to be.
-        for entry in document["columns"]:
-            entry["spelling"]["array_width"] = str(len(document["columns"]))
-    _require(document["version"] == VERSION, "version")
-    for name in ("loss", "penalty"):
-        _require(document[name] in OPTIONS[name].choices, name)
-    entries, terms = (
-        _typed(document["columns"], list, "columns"),
-        _typed(document["terms"], list, "terms"),
-    )
-    _require(entries, "columns")
-    columns, lessons = zip(*map(_column, entries), strict=True)
+        for entry in document.columns:
+            entry.spelling["array_width"] = str(len(document.columns))
+    columns, stats = zip(*map(_column, document.columns), strict=True)
     _require(len({column.name for column in columns}) == len(columns), "column names")
-    factors = [tuple(_factor(each, columns, lessons) for each in term["factors"]) for term in terms]
-    _require(all(factors) and len(set(factors)) == len(factors), "terms")
-    low, high = np.array([lesson.span for lesson in lessons]).T
+    features = [
+        tuple(_factor(*each, columns, stats) for each in term.factors) for term in document.terms
+    ]
+    basis, terms = basis_with(features, columns, dict(enumerate(stats)))
+    _require(len(np.unique(terms)) == len(terms), "terms")
+    loss = _loss(document)
     return Parameters(
-        target=_target(document["target"], document["loss"]),
-        loss=document["loss"],
-        quantile=document["quantile"] and _float(document["quantile"], "quantile"),
-        penalty=document["penalty"],
-        strength=_float(document["strength"], "strength"),
+        target=_target(document.target, loss),
+        loss=loss,
+        penalty=document.penalty,
+        strength=document.strength,
         columns=columns,
-        lessons=lessons,
-        low=low,
-        high=high,
-        terms=factors,
-        means=np.array([_float(term["mean"], "term mean") for term in terms]),
-        weights=np.array([_float(term["weight"], "weight") for term in terms]),
-        baseline=_float(document["baseline"], "baseline"),
-        intervals=_intervals(document["intervals"], len(terms)),
-        missing_codes=_missing_codes(document["missing_codes"]),
+        stats=stats,
+        basis=basis,
+        terms=terms,
+        means=np.array([term.mean for term in document.terms]),
+        weights=np.array([term.weight for term in document.terms]),
+        baseline=document.baseline,
+        intervals=_intervals(document.intervals, len(terms)),
+        missing_codes=_missing_codes(document.missing_codes),
     )
 
 
-def _missing_codes(entry: dict[str, Any] | None) -> MissingCodes | None:
+def _loss(document: Document) -> Loss:
+    _require(document.loss in LOSSES, "loss")
+    return LOSSES[document.loss].of(document)
+
+
+def _missing_codes(entry: entries.CodesEntry | None) -> MissingCodes | None:
     if entry is None:
         return None
-    found, literal = (
-        tuple(_typed(text, str, "code") for text in _typed(entry[key], list, "codes"))
-        for key in MissingCodes._fields
-    )
-    _require(all(math.isfinite(code_of(text).low) for text in found), "code")
-    return MissingCodes(found, literal)
+    _require(all(math.isfinite(code_of(text).low) for text in entry.found), "code")
+    return MissingCodes(entry.found, entry.literal)
 
 
-def _target(entry: dict[str, Any], loss: str) -> Target:
-    transform, correction, classes = entry["transform"], entry["correction"], entry["classes"]
-    _require(
-        transform in TRANSFORMS if correction is not None else transform in (None, *TRANSFORMS),
-        "transform",
-    )
-    _require((classes is not None) == (loss == "logistic"), "classes")
-    if classes is not None:
-        classes = tuple(_typed(classes, list, "classes"))
-        _require(
-            len(classes) == 2 and all(isinstance(each, str | int | float) for each in classes),
-            "classes",
-        )
-    correction = None if correction is None else _float(correction, "correction")
-    date_unit = entry.get("date_unit")
-    _require(date_unit in (None, "D", "s"), "date_unit")
-    return Target(_typed(entry["name"], str, "target"), transform, correction, classes, date_unit)
+def _target(entry: entries.TargetEntry, loss: Loss) -> Target:
+    is_plain = entry.transform is None and entry.correction is None
+    _require(is_plain or entry.transform in TRANSFORMS, "transform")
+    _require((entry.classes is not None) == loss.models_classes, "classes")
+    transform = TRANSFORMS[entry.transform] if entry.transform else None
+    return Target(entry.name, transform, entry.correction, entry.classes, entry.date_unit)
 
 
-def _column(entry: dict[str, Any]) -> tuple[Column, Lesson]:
-    _require(entry["role"] in ("number", "date", "category"), "role")
-    spelling = _typed(entry["spelling"], dict, "spelling")
-    _require(all(isinstance(value, str) for value in spelling.values()), "spelling")
-    column = Column(_typed(entry["name"], str, "name"), entry["role"], spelling=spelling or None)
-    if column.role == "category":
-        levels = tuple(
-            _typed(level, str, "level") for level in _typed(entry["levels"], list, "levels")
-        )
-        shares = _floats([0, entry["missing_share"], *entry["shares"]], "shares")
-        _require(len(shares) - FIRST_LEVEL == len(levels) == len(set(levels)), "levels")
-        _require(shares.min() >= 0 and abs(shares.sum() - 1) < 1e-6, "shares")
-        return column._replace(levels=levels), Lesson(
-            shares=tuple(shares.tolist()), span=(np.nan,) * 2
-        )
-    knots = tuple(_float(knot, "knot") for knot in entry["knots"])
-    _require(len(knots) <= 100 and list(knots) == sorted(set(knots)), "knots")
-    low, high = (
-        [_float(end, "range") for end in entry["range"]] if entry["range"] else (np.nan,) * 2
-    )
-    return column, Lesson(_float(entry["mean"], "mean"), knots, span=(low, high))
+def _column(entry: entries.NumberEntry | entries.CategoryEntry) -> tuple[Column, ColumnStats]:
+    spelling, no_span = entry.spelling or None, (math.nan, math.nan)
+    if isinstance(entry, entries.CategoryEntry):
+        shares = np.array([0, entry.missing_share, *entry.shares])
+        _require(len(entry.shares) == len(entry.levels) == len(set(entry.levels)), "levels")
+        _require(abs(shares.sum() - 1) < 1e-6, "shares")
+        column = Column(entry.name, "category", levels=entry.levels, spelling=spelling)
+        return column, ColumnStats(shares=shares, span=no_span)
+    _require(list(entry.knots) == sorted(set(entry.knots)), "knots")
+    is_date = isinstance(entry, entries.DateEntry)
+    column = Column(entry.name, "date" if is_date else "number", spelling=spelling)
+    return column, ColumnStats(entry.mean, entry.knots, span=entry.range or no_span)
 
 
-def _factor(entry: list[Any], columns: tuple[Column, ...], lessons: tuple[Lesson, ...]) -> Factor:
-    at, function, argument = entry
-    _require(0 <= _typed(at, int, "factor") < len(columns), "factor")
-    allowed = {
-        "level": range(MISSING, len(columns[at].levels)),
-        "power": range(2, 100),
-        "spline": range(1, len(lessons[at].knots) - 1),
-    }
-    _require(
-        function in (("level",) if columns[at].role == "category" else NUMBER_FUNCTIONS), "function"
-    )
-    _require(_typed(argument, int, "factor") in allowed.get(function, range(1)), "factor")
-    return Factor(at, function, argument)
+def _factor(
+    at: int, function: str, argument: int, columns: Sequence[Column], stats: Sequence[ColumnStats]
+) -> Factor:
+    _require(at < len(columns), "factor")
+    kind, column = FACTORS.get(function), columns[at]
+    if kind is None or kind.reads_codes != (column.role == "category"):
+        raise ValueError("bad function")
+    _require(argument in kind.arguments(column, stats[at]), "factor")
+    return kind(at, argument)
 
 
 def _intervals(
-    entry: dict[str, Any] | None, terms: int
+    entry: entries.ExactEntry | entries.ResidualEntry | None, terms: int
 ) -> ExactIntervals | ResidualIntervals | None:
+    if isinstance(entry, entries.ExactEntry):
+        _require(all(len(row) == terms + 1 for row in entry.root), "intervals")
+        return ExactIntervals(entry.freedom, entry.variance, np.array(entry.root))
     if entry is None:
         return None
-    if entry["kind"] == "exact":
-        root, variance = (
-            _floats(entry["root"], "intervals", 2),
-            _float(entry["variance"], "variance"),
-        )
-        freedom = _typed(entry["freedom"], int, "intervals")
-        _require(root.shape[1] == terms + 1 and freedom > 0 and variance >= 0, "intervals")
-        return ExactIntervals(freedom, variance, root)
-    count, quantiles = (
-        _typed(entry["residuals"], int, "intervals"),
-        _floats(entry["quantiles"], "intervals"),
-    )
-    _require(entry["kind"] == "residual" and 1 < len(quantiles) <= count, "intervals")
-    return ResidualIntervals(count, quantiles)
+    _require(len(entry.quantiles) <= entry.residuals, "intervals")
+    return ResidualIntervals(entry.residuals, np.array(entry.quantiles))

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
+from leastwise.losses import LOSSES
+from leastwise.penalties import PENALTIES
 from leastwise.tables import ReadSettings
 
 Kind = Literal[
@@ -36,7 +38,10 @@ class Options:
         "columns", "texts", "columns of numeric codes to treat as categories", "COLUMN"
     )
     reference: Mapping[str, str] | None = _option(
-        "columns", "pairs", "the level that gets no term (default: the first)", "COLUMN=LEVEL"
+        "columns",
+        "pairs",
+        "the level that gets no term (default: the first, if there is no penalty)",
+        "COLUMN=LEVEL",
     )
     formula: str | None = _option(
         "columns", "text", 'in place of target and features: "log(y) ~ spline(a) + b * c"', "TEXT"
@@ -54,14 +59,14 @@ class Options:
         "model",
         "choice",
         "what to minimise (default: mse; logistic for a target with two values)",
-        choices=("mse", "mae", "quantile", "huber", "logistic"),
+        choices=tuple(LOSSES),
     )
     quantile: float | None = _option("model", "number", "for the quantile loss (default: 0.5)", "Q")
     penalty: str | None = _option(
         "model",
         "choice",
         "ridge, lasso, elastic net or none (default: l2; none for tiny tables and robust losses)",
-        choices=("l2", "l1", "elastic", "none"),
+        choices=tuple(PENALTIES),
     )
     l1_ratio: float | None = _option(
         "model", "number", "the lasso's share of an elastic penalty (default: 0.5)", "R"

@@ -1,7 +1,9 @@
 """Options that contradict each other, or that would have no effect."""
 
 from leastwise.errors import InputError
+from leastwise.losses import LOSSES
 from leastwise.options.fields import Options, flag
+from leastwise.penalties import PENALTIES
 
 _EXCLUSIVE = (
     ("formula", "target", "the formula names the target"),
@@ -11,6 +13,11 @@ _EXCLUSIVE = (
     ("fold_column", "group", "the column decides which rows stay together"),
     ("errors", "cluster", "each chooses the kind of standard error"),
 )
+# The options that belong to one loss or penalty.
+_PARAMETERS = [
+    *(("loss", name, kind.parameter) for name, kind in LOSSES.items() if kind.parameter),
+    *(("penalty", name, kind.parameter) for name, kind in PENALTIES.items() if kind.parameter),
+]
 
 
 def check_combination(options: Options) -> None:
@@ -29,8 +36,8 @@ def check_combination(options: Options) -> None:
     fixed = options.strength is not None and len(set(options.strength)) == 1
     unpenalised = options.penalty == "none"
     penalised = not unpenalised and bool(options.penalty or options.strength or options.grid)
-    refuse(options.loss != "quantile", "quantile", "without --loss quantile. Add it")
-    refuse(options.penalty != "elastic", "l1_ratio", "without --penalty elastic. Add it")
+    for option, name, parameter in _PARAMETERS:
+        refuse(getattr(options, option) != name, parameter, f"without --{option} {name}. Add it")
     refuse(unpenalised, "strength grid select", "with no penalty. Choose a --penalty, such as l2")
     refuse(fixed, "select", "with one value of λ. Give several, or leave out --strength")
     refuse(

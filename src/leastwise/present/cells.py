@@ -7,8 +7,9 @@ import numpy as np
 from leastwise.arrays import largest
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
+from leastwise.losses.scores import RankScore, Score
 from leastwise.present import phrases
-from leastwise.present.phrases import number
+from leastwise.wording import number
 
 
 class ScoreRow(NamedTuple):
@@ -18,13 +19,12 @@ class ScoreRow(NamedTuple):
     spread: str  # of the searched score
 
 
-def score_text(name: str, value: float | None) -> str:
-    is_share = value is not None and name in ("r2", "accuracy", "auc")
-    return f"{value:z.3f}" if is_share else number(value)
+def score_text(score: Score | RankScore, value: float | None) -> str:
+    return f"{value:z.3f}" if score.is_share and value is not None else number(value)
 
 
 def score_rows(outcome: Outcome) -> list[ScoreRow]:
-    names, fairest = phrases.shown_scores(outcome), phrases.fairest_part(outcome)
+    shown, fairest = outcome.settings.loss.shown, phrases.fairest_part(outcome)
     entries = [
         (part, label, outcome.scores[part], outcome.spread[part])
         for part, label in phrases.PART_LABELS.items()
@@ -34,7 +34,7 @@ def score_rows(outcome: Outcome) -> list[ScoreRow]:
         ScoreRow(
             part,
             label,
-            {name: score_text(name, scores.get(name)) for name in names},
+            {score.name: score_text(score, scores.get(score.name)) for score in shown},
             f"± {number(spread, 2)}" if spread else "",
         )
         for part, label, scores, spread in entries
@@ -46,7 +46,8 @@ def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
     """Columns by heading, for every term or else the largest that are not 0."""
     names, values = outcome.term_names, outcome.term_values
     sizes = np.abs(values["std_weight"])
-    sizes[: names[:1] == ["(intercept)"]] = np.inf
+    if names[:1] == ["(intercept)"]:
+        sizes[0] = np.inf
     shown = largest(sizes, most)
     if len(names) > most:
         shown = shown[sizes[shown] > 0]

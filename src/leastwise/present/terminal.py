@@ -12,7 +12,7 @@ from leastwise.errors import counted, printable
 from leastwise.finding import Finding
 from leastwise.fitting import Outcome
 from leastwise.present import cells, phrases
-from leastwise.present.phrases import number
+from leastwise.wording import number
 
 _MOST_TERMS = 25
 _MOST_IMPORTANT = 5
@@ -60,7 +60,7 @@ def _sections(outcome: Outcome) -> Iterator[RenderableType]:
     if len(outcome.importance) > 1:
         yield from _heading(
             "What matters most",
-            f"rise in cross-validated {phrases.SCORE_LABELS[outcome.score]} without it",
+            f"rise in cross-validated {outcome.settings.loss.searched.label} without it",
         )
         yield _importance(outcome)
     yield from _weights(outcome)
@@ -105,7 +105,7 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def _scores(outcome: Outcome) -> Table:
-    searched, *others = (phrases.SCORE_LABELS[name] for name in phrases.shown_scores(outcome))
+    searched, *others = (score.label for score in outcome.settings.loss.shown)
     rows = []
     for row in cells.score_rows(outcome):
         first, *rest = row.cells.values()
@@ -136,7 +136,7 @@ def _importance(outcome: Outcome) -> Table:
 
 def _weights(outcome: Outcome) -> Iterator[RenderableType]:
     columns, count = cells.term_cells(outcome, _MOST_TERMS), len(outcome.term_names)
-    unit = "the log-odds" if outcome.classes else outcome.scale
+    unit = phrases.linear_scale(outcome)
     yield from _heading(
         "Weights", f"change in {unit} per unit; standardised, per standard deviation"
     )

@@ -1,1 +1,1 @@
-"""Folds, grids and the choice of λ."""
+"""Scoring models on held-out rows, and the choice of λ."""

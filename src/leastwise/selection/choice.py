@@ -20,7 +20,7 @@ def standard_errors(scores: Floats) -> Floats:
     return errors
 
 
-def choose(scores: Floats, rule: str | None) -> int:
+def choose(scores: Floats, rule: str) -> int:
     """The position of the best candidate, or of the last one within a standard error of it."""
     means = scores.sum(axis=0)
     # Round-off must not decide between candidates that are equal.
@@ -57,7 +57,7 @@ class Choice(NamedTuple):
     overruled_by: tuple[Literal["far-out rows", "latest fold"], ...] = ()
 
 
-def choose_guarded(scores: Floats, rule: str | None, guards: Guards) -> Choice:
+def choose_guarded(scores: Floats, rule: str, guards: Guards) -> Choice:
     """The plain choice stands unless a guard finds it materially worse."""
     plain = choose(scores, rule)
     choice = Choice(plain, plain)

@@ -7,124 +7,159 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.penalties import Grid
 from leastwise.selection import guards
 from leastwise.selection.choice import Choice, Guards, choose_guarded
-from leastwise.selection.far_out import FarCell, rows_of
-from leastwise.selection.folds import Fold
-from leastwise.selection.grids import Grid
-from leastwise.selection.held_out import held_out_scores, training_scores
-from leastwise.selection.trainer import Trainer
-from leastwise.solvers.descent import DivergenceError, Schedule
+from leastwise.selection.scoring import held_out_scores, measure_trials, on_training
+from leastwise.solvers.descent import DivergenceError
+from leastwise.training.far_out import FarCell, rows_of
+from leastwise.training.folds import Fold
+from leastwise.training.trainer import Trainer
 
 _STILL_FALLING = 1e-4
-_UNGUARDED = Guards()
+# Past this many coefficients, a grid is solved a stretch at a time, and only its scores are kept.
+_KEPT_COEFFICIENTS = 20_000_000
 
 
-class Search(NamedTuple):
-    """Everything along a rising grid."""
+class Scored(NamedTuple):
+    """Everything along a rising grid. The last axis of each array of scores is the grid's."""
 
     values: Floats
     scores: Floats  # folds × values
-    weights: list[Floats]  # for each fold, values × (1 + terms)
+    coefs: list[Floats] | None  # for each fold, values × stack
     converged: bool
-    guards: Guards = _UNGUARDED
-    far_cells: Sequence[FarCell] = ()  # whose rows the calm scores leave out
+    calm_scores: Floats | None = None  # see `Guards`
+    calm_training_scores: Floats | None = None
 
-    def choice(self, rule: str | None) -> Choice:
-        return choose_guarded(self.scores, rule, self.guards)
+    @staticmethod
+    def joined(parts: Sequence["Scored"], picked: Ints) -> "Scored":
+        """The `picked` values of the parts laid end to end."""
+
+        def join(arrays: Sequence[Floats | None]) -> Floats | None:
+            present = [array for array in arrays if array is not None]
+            return np.concatenate(present, axis=-1)[..., picked] if present else None
+
+        kept = [part.coefs for part in parts if part.coefs is not None]
+        by_fold = zip(*kept, strict=True) if len(kept) == len(parts) else ()
+        return Scored(
+            values=np.concatenate([part.values for part in parts])[picked],
+            scores=np.concatenate([part.scores for part in parts], axis=1)[:, picked],
+            coefs=[np.concatenate(stretches)[picked] for stretches in by_fold] or None,
+            converged=all(part.converged for part in parts),
+            calm_scores=join([part.calm_scores for part in parts]),
+            calm_training_scores=join([part.calm_training_scores for part in parts]),
+        )
+
+    def including(self, other: "Scored") -> "Scored":
+        return Scored.joined([self, other], np.append(self.values, other.values).argsort())
+
+    def first(self, count: int) -> "Scored":
+        return Scored.joined([self], np.arange(count))
 
     def deciding_scores(self, choice: Choice) -> Floats:
-        calm = self.guards.calm_scores
-        return calm if calm is not None and "far-out rows" in choice.overruled_by else self.scores
-
-    def including(self, other: "Search") -> "Search":
-        return _gathered([self, other], np.append(self.values, other.values).argsort())
-
-    def first(self, count: int) -> "Search":
-        return _gathered([self], np.arange(count))
+        is_calm = "far-out rows" in choice.overruled_by
+        return self.calm_scores if is_calm and self.calm_scores is not None else self.scores
 
 
-def _gathered(searches: Sequence[Search], picked: Ints) -> Search:
-    """The `picked` values of the searches laid end to end."""
+class Search(NamedTuple):
+    grid: Scored
+    choice: Choice
+    far_cells: Sequence[FarCell]  # whose rows the calm scores leave out
 
-    def gather(arrays: Sequence[Floats | None]) -> Floats:
-        return np.concatenate(arrays, axis=-1)[..., picked]  # type: ignore[arg-type]
+    @property
+    def strength(self) -> float:
+        return float(self.grid.values[self.choice.position])
 
-    first = searches[0]
-    calm = {
-        name: gather([getattr(each.guards, name) for each in searches])
-        for name in ("calm_scores", "calm_training_scores")
-        if getattr(first.guards, name) is not None
-    }
-    by_fold = zip(*(each.weights for each in searches), strict=True)
-    return first._replace(
-        values=gather([each.values for each in searches]),
-        scores=gather([each.scores for each in searches]),
-        weights=[np.concatenate(parts)[picked] for parts in by_fold],
-        converged=all(each.converged for each in searches),
-        guards=first.guards._replace(**calm),  # type: ignore[arg-type]
-    )
+    @property
+    def sidelined(self) -> Sequence[FarCell]:
+        """The far-out cells whose rows were denied a say in λ."""
+        return self.far_cells if "far-out rows" in self.choice.overruled_by else ()
 
 
 def score_grid(
-    trainer: Trainer, folds: Sequence[Fold], values: Floats, schedule: Schedule | None
-) -> Search:
-    paths = trainer.paths(folds, values[::-1].copy(), schedule)
-    weights = [path.weights[::-1] for path in paths]
-    scores = held_out_scores(folds, weights, trainer.loss)
-    return Search(values, scores, weights, all(path.converged.all() for path in paths))
+    trainer: Trainer, folds: Sequence[Fold], values: Floats, ignored: Sequence[int] = ()
+) -> Scored:
+    """With calm scores, if some rows are `ignored`."""
+    score, schedule = trainer.loss.searched, trainer.settings.fold_schedule
+    at_once = max(1, _KEPT_COEFFICIENTS // (len(folds) * folds[0].encoding.stack.width))
+    parts, starts = list[Scored](), list[Floats | None]()
+    for end in range(len(values), 0, -at_once):
+        stretch = values[max(end - at_once, 0) : end]
+        paths = trainer.paths(folds, stretch[::-1].copy(), schedule, starts)
+        coefs = [path.coef[::-1] for path in paths]
+        scored = Scored(
+            values=stretch,
+            scores=held_out_scores(folds, coefs, score),
+            coefs=coefs if at_once >= len(values) else None,
+            converged=all(path.converged.all() for path in paths),
+            calm_scores=held_out_scores(folds, coefs, score, ignored) if ignored else None,
+        )
+        parts.insert(0, scored)
+        starts = [coef[0].copy() for coef in coefs] if end > at_once else []
+    return parts[0] if len(parts) == 1 else Scored.joined(parts, np.arange(len(values)))
 
 
-def run_search(
-    trainer: Trainer, folds: Sequence[Fold], grid: Grid, schedule: Schedule | None, rule: str | None
-) -> Search:
-    training, loss = trainer.fold(trainer.summaries.dataset.plan.training), trainer.loss
-    search = score_grid(trainer, folds, grid.values, schedule)
-    cells = guards.cells_to_guard_against(training, search.scores, loss, rule)
+def run_search(trainer: Trainer, folds: Sequence[Fold], grid: Grid) -> Search:
+    training, settings = trainer.fold(folds[0].dataset.partition.training), trainer.settings
+    usual = score_grid(trainer, folds, grid.values)
+    cells = guards.cells_to_guard_against(training, usual.scores, trainer.loss, settings.select)
+    ignored, latest_margin = rows_of(cells), guards.latest_margin(training)
+    # A path on all the training rows is too much to hold where the folds' paths were.
+    training_margin = guards.training_margin(training) if cells and usual.coefs else None
 
-    def guarded(search: Search) -> Search:
-        found, ignored = Guards(latest_margin=guards.latest_margin(training)), rows_of(cells)
-        if cells:
-            found = found._replace(
-                calm_scores=held_out_scores(folds, search.weights, loss, ignored)
-            )
-        if cells and (margin := guards.training_margin(training)):
-            [path] = trainer.paths([training], search.values[::-1].copy(), schedule)
-            own = training_scores(training, path.weights[::-1], loss, ignored)
-            found = found._replace(calm_training_scores=own, training_margin=margin)
-        return search._replace(guards=found, far_cells=cells)
+    def choose(scored: Scored, rule: str = "min") -> Choice:
+        calm = scored.calm_scores, scored.calm_training_scores
+        return choose_guarded(
+            scored.scores, rule, Guards(*calm, training_margin or 0.0, latest_margin)
+        )
 
-    def tried(values: Floats) -> Search:
-        return guarded(score_grid(trainer, folds, values, schedule))
+    def with_training_scores(scored: Scored) -> Scored:
+        if not training_margin:
+            return scored
+        [path] = trainer.paths([training], scored.values[::-1].copy(), settings.fold_schedule)
+        score, trial = trainer.loss.searched, on_training(training, path.coef[::-1])
+        [own] = score.of(measure_trials(training.dataset, [trial], score.measure, ignored))
+        return scored._replace(calm_training_scores=own)
 
-    return _extended(guarded(search), grid, tried)
+    def tried(values: Floats) -> Scored:
+        return with_training_scores(score_grid(trainer, folds, values, ignored))
+
+    if ignored and usual.coefs:
+        calm_scores = held_out_scores(folds, usual.coefs, trainer.loss.searched, ignored)
+        usual = with_training_scores(usual._replace(calm_scores=calm_scores))
+    elif ignored:
+        usual = tried(grid.values)
+    whole = _extended(usual, grid, tried, choose)
+    return Search(whole, choose(whole, settings.select), cells)
 
 
-def _extended(usual: Search, grid: Grid, tried: Callable[[Floats], Search]) -> Search:
-    search = usual
-    if len(grid.stronger) and usual.choice("min").position == len(usual.values) - 1:
+def _extended(
+    usual: Scored, grid: Grid, tried: Callable[[Floats], Scored], choose: Callable[[Scored], Choice]
+) -> Scored:
+    scored, choice = usual, choose(usual)
+    if len(grid.stronger) and choice.position == len(usual.values) - 1:
         # A learning rate that was safe on the usual grid need not be safe beyond it.
         with contextlib.suppress(DivergenceError):
             whole = usual.including(tried(grid.stronger))
             for count in range(len(usual.values) + 1, len(whole.values) + 1):
-                search = whole.first(count)
-                if search.choice("min").position < count - 1:
+                scored = whole.first(count)
+                if choose(scored).position < count - 1:
                     break
-        return search
+        return scored
     for stage in grid.weaker:
-        if not _may_gain_below(search):
+        if not _may_gain_below(scored, choice):
             break
-        search = search.including(tried(stage))
-    if search is not usual and not search.values[search.choice("min").position]:
-        return usual  # nothing between 0 and the grid did better than 0
-    return search
+        scored = scored.including(tried(stage))
+        choice = choose(scored)
+    # If nothing between 0 and the grid did better than 0, there is no need to show it.
+    return scored if scored.values[choice.position] else usual
 
 
-def _may_gain_below(search: Search) -> bool:
+def _may_gain_below(scored: Scored, choice: Choice) -> bool:
     """Whether the score is best, and still changing, at the weakest penalty or at none."""
-    choice, weakest = search.choice("min"), int(search.values[0] == 0)
-    if choice.position > weakest:
+    if choice.position > int(scored.values[0] == 0):
         return False
-    scores = search.deciding_scores(choice)
-    best, following = scores[:, choice.position : choice.position + 2].sum(axis=0)
+    best, following = scored.deciding_scores(choice)[:, choice.position : choice.position + 2].sum(
+        axis=0
+    )
     return bool(following - best > _STILL_FALLING * best)

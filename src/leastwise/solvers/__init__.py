@@ -1,4 +1,4 @@
-"""Loss × penalty × solver, on moments or plain arrays.
+"""Loss × penalty × solver, on cross-products or on rows held in memory. None sees a dataset.
 
-Weights are rows of (intercept, *terms), one row for each strength, strongest first.
+Coefficients are indexed as the stack is, intercept first, with a row for each penalty of a path.
 """

@@ -30,6 +30,13 @@ class Kernel:
                 self._compiled = self._compile()
             return self._compiled or self._function
 
+    def is_worth(self, seconds: float) -> bool:
+        """Whether to use it in place of NumPy code that would take this long.
+
+        Compiling takes longer than loading, so such work counts for half.
+        """
+        return self.for_work(seconds * _LOADING_COST) is not self._function
+
     def _compile(self) -> Any:
         import numba
         from numba.extending import register_jitable

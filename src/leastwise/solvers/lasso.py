@@ -1,62 +1,140 @@
-"""The lasso and elastic net on a Gram matrix."""
+"""The lasso and elastic net: minimise slopesᵀ C slopes / 2 - cross · slopes + each penalty."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints
+from leastwise.arrays import Floats, Ints
+from leastwise.linalg.gram import DenseGram, Gram
+from leastwise.linalg.row_gram import RowGram
+from leastwise.penalties import Penalty, PenaltyPath
 from leastwise.progress import report_progress
-from leastwise.solvers import lasso_kernel
+from leastwise.solvers import choose, lasso_kernel
+from leastwise.solvers.active_set import active_set_slopes, slack
+from leastwise.solvers.homotopy import homotopy_slopes
 from leastwise.solvers.path import Path
-from leastwise.solvers.penalty import Strengths
 from leastwise.solvers.quadratic import Quadratic
+from leastwise.solvers.sparse_lasso import sparse_lasso_slopes
 
-_TOLERANCE = 1e-13
+# Of a subgradient at the optimum, beside the target's spread.
+_TOLERANCE, _HOMOTOPY_TOLERANCE, _BLOCK_TOLERANCE = 1e-13, 1e-11, 1e-9
 # Of the many optima that tied terms allow, so small a ridge picks the one with the least norm.
+# Without it, the answer would depend on the order of the columns and on the route that was taken.
 _TIE_BREAK = 1e-8
 # Compiled code cannot be interrupted, so it is called for about this much work at a time.
 _OPERATIONS_PER_CALL = 4e9
 
 
-def lasso_path(quadratic: Quadratic, strengths: Strengths, start: Floats | None = None) -> Path:
-    gram, cross, scale = quadratic.gram, quadratic.cross, quadratic.target_scale
-    slopes, converged = minimise(gram, cross, strengths, start, scale)
-    return Path(quadratic.with_intercept(slopes), converged, "coordinate descent with exact finish")
+def lasso_slopes(
+    gram: Gram, cross: Floats, penalties: PenaltyPath, start: Floats | None, scale: float
+) -> Path:
+    """`scale` is the target's spread, and `start` has 0 in the intercept's place."""
+    if isinstance(gram, RowGram):
+        return sparse_lasso_slopes(gram, cross, penalties, start, scale)
+    if not isinstance(gram, DenseGram):
+        return _by_active_set(gram, cross, penalties, start, _BLOCK_TOLERANCE * scale)
+    if not lasso_kernel.solve_path.is_worth(choose.active_set_cost(len(cross), len(penalties))):
+        path = _by_active_set(gram, cross, penalties, start, _TOLERANCE * scale)
+        if path.converged.all():
+            return path
+    return _by_kernel(gram, cross, penalties, start, _TOLERANCE * scale)
 
 
-def minimise(
-    gram: Floats, cross: Floats, strengths: Strengths, start: Floats | None, scale: float
-) -> tuple[Floats, Flags]:
-    """Minimise wᵀ gram w / 2 - cross·w plus each penalty. `scale` is that of the target."""
-    slopes, status = _follow(gram, cross, strengths, start, scale)
+def suits_homotopy(width: int, count: int, penalties: PenaltyPath) -> bool:
+    """Whether that many problems with written-out Gram matrices are best solved together."""
+    is_lasso = penalties.selects and not penalties.l2[0]
+    return is_lasso and not lasso_kernel.solve_path.is_worth(choose.homotopy_cost(width, count))
+
+
+def homotopy_paths(quadratics: Sequence[Quadratic], penalties: PenaltyPath) -> list[Path]:
+    width = max(len(each.cross) for each in quadratics)
+    grams, crosses = np.zeros((len(quadratics), width, width)), np.zeros((len(quadratics), width))
+    for at, quadratic in enumerate(quadratics):
+        size = len(quadratic.cross)
+        grams[at, :size, :size], crosses[at, :size] = quadratic.gram.explicit[1], quadratic.cross
+    l1 = penalties.l1[:, None]
+    slopes = homotopy_slopes(grams, crosses, penalties.l1)
+    gradients = slopes @ grams - crosses[:, None]
+    errors = np.where(slopes, np.abs(gradients + l1 * np.sign(slopes)), np.abs(gradients) - l1)
+    is_tied = ((slopes == 0) & (errors > -1e-9 * l1)).any(axis=2) & slopes.any(axis=2)
+    if (tied := is_tied.any(axis=1).nonzero()[0]).size:
+        ridges = np.array([_tie_break(quadratics[at].gram) for at in tied])
+        ridged = grams[tied] + ridges[:, None, None] * np.eye(width)
+        broken = homotopy_slopes(ridged, crosses[tied], penalties.l1)
+        slopes[tied] = np.where(is_tied[tied, :, None], broken, slopes[tied])
+    paths = []
+    for own, own_errors, (gram, cross, _, scale) in zip(slopes, errors, quadratics, strict=True):
+        own, own_errors = own[:, : len(cross)], own_errors[:, : len(cross)]
+        path = Path.exact(own, "homotopy")
+        if (own_errors > slack(gram, own, l1, _HOMOTOPY_TOLERANCE * scale)).any():
+            path = lasso_slopes(gram, cross, penalties, None, scale)
+        paths.append(path)
+    return [quadratic.completed(path) for quadratic, path in zip(quadratics, paths, strict=True)]
+
+
+def _tie_break(gram: Gram) -> float:
+    variances = gram.diagonal
+    return _TIE_BREAK * min(1.0, float(variances.sum()) / (int(np.count_nonzero(variances)) or 1))
+
+
+def _approach(penalties: PenaltyPath, cross: Floats, start: Floats | None) -> PenaltyPath:
+    """With steps down to the first penalty, which keep terms from entering only to leave again."""
+    first, entry = penalties.first, float(np.abs(cross).max())
+    if start is not None or entry <= 2 * first.l1:
+        return penalties
+    steps = entry * 0.5 ** np.arange(1, min(np.log2(entry / first.l1), 20))
+    return PenaltyPath(
+        np.append(steps, penalties.l1), np.append(np.full(len(steps), first.l2), penalties.l2)
+    )
+
+
+def _by_active_set(
+    gram: Gram, cross: Floats, penalties: PenaltyPath, start: Floats | None, tolerance: float
+) -> Path:
+    route = _approach(penalties, cross, start)
+    slopes = np.zeros(len(cross)) if start is None else start
+    may_tie = isinstance(gram, DenseGram) and not penalties.l2[0] and gram.is_singular
+    path = Path(
+        np.empty((len(penalties), len(cross))), np.empty(len(penalties), bool), "active sets"
+    )
+    for at, penalty in enumerate(route, len(penalties) - len(route)):
+        if len(route) > 1:
+            report_progress("Solving", max(at, 0), len(penalties), "values of λ")
+        ridged = Penalty(penalty.l1, _tie_break(gram)) if may_tie else penalty
+        slopes, converged = active_set_slopes(gram, cross, ridged, slopes, tolerance)
+        if at >= 0:
+            path.coef[at], path.converged[at] = slopes, converged
+    return path
+
+
+def _by_kernel(
+    gram: DenseGram, cross: Floats, penalties: PenaltyPath, start: Floats | None, tolerance: float
+) -> Path:
+    slopes, status = _follow(gram.values, cross, penalties, start, tolerance)
     tied = np.flatnonzero(status == lasso_kernel.TIED)
     if len(tied):
-        # Without this, a fold's path and a fresh fit could stop at different optima.
-        ridge = np.full(len(tied), _TIE_BREAK * min(1.0, float(gram.diagonal().mean())))
-        broken = Strengths(strengths.l1[tied], ridge)
-        slopes[tied], status[tied] = _follow(gram, cross, broken, slopes[tied[0]], scale)
-    return slopes, status != lasso_kernel.UNFINISHED
+        ridged = PenaltyPath(penalties.l1[tied], np.full(len(tied), _tie_break(gram)))
+        slopes[tied], status[tied] = _follow(gram.values, cross, ridged, slopes[tied[0]], tolerance)
+    return Path(slopes, status != lasso_kernel.UNFINISHED, "coordinate descent with exact finish")
 
 
 def _follow(
-    gram: Floats, cross: Floats, strengths: Strengths, start: Floats | None, scale: float
+    gram: Floats, cross: Floats, penalties: PenaltyPath, start: Floats | None, tolerance: float
 ) -> tuple[Floats, Ints]:
-    terms, l1, l2 = len(cross), strengths.l1, strengths.l2
-    weights = np.zeros(terms) if start is None else start.copy()
-    pull = cross.copy() if start is None else cross - gram @ start
-    largest = float(np.abs(pull).max(initial=0))
-    if start is None and largest > 2 * l1[0]:
-        # Approaching by steps keeps terms from entering only to leave again.
-        approach = largest * 0.5 ** np.arange(1, min(np.log2(largest / l1[0]), 20))
-        l1, l2 = np.append(approach, l1), np.append(np.full(len(approach), l2[0]), l2)
-    path, status = np.empty((len(l1), terms)), np.empty(len(l1), dtype=np.intp)
-    upper, members = np.empty((terms, terms)), np.empty(terms, dtype=np.intp)
-    work, size = np.empty((lasso_kernel.WORK_ROWS, terms)), 0
-    solve = lasso_kernel.solve_path.for_work(len(l1) * (6 * terms**2 + 40 * terms))
-    at_once = max(1, int(_OPERATIONS_PER_CALL / (20 * terms**2 + 1)))
-    for first in range(0, len(l1), at_once):
+    """The slopes and the kernel's status at each penalty."""
+    route, width = _approach(penalties, cross, start), len(cross)
+    slopes = np.zeros(width) if start is None else start.copy()
+    correlations = cross.copy() if start is None else cross - gram @ start
+    path, status = np.empty((len(route), width)), np.empty(len(route), dtype=np.intp)
+    upper, members = np.empty((width, width)), np.empty(width, dtype=np.intp)
+    work, size = np.empty((lasso_kernel.WORK_ROWS, width)), 0
+    solve = lasso_kernel.solve_path.for_work(len(route) * (6 * width**2 + 40 * width))
+    at_once = max(1, int(_OPERATIONS_PER_CALL / (20 * width**2)))
+    for first in range(0, len(route), at_once):
         run = slice(first, first + at_once)
         if first:
-            report_progress("Solving", first, len(l1), "values of λ")
-        size = size if l2[first] == l2[first - 1] else 0
-        arrays = upper, members, size, work, path[run], status[run]
-        size = solve(gram, pull, weights, l1[run], l2[run], _TOLERANCE * scale, *arrays)
-    return path[-len(strengths) :], status[-len(strengths) :]
+            report_progress("Solving", first, len(route), "values of λ")
+        size = size if route.l2[first] == route.l2[first - 1] else 0
+        state = upper, members, size, work, path[run], status[run]
+        size = solve(gram, correlations, slopes, route.l1[run], route.l2[run], tolerance, *state)
+    return path[-len(penalties) :], status[-len(penalties) :]

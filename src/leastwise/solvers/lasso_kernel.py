@@ -1,10 +1,10 @@
 """The lasso and elastic net on a Gram matrix, in loops for Numba.
 
-Coordinate descent finds which weights are non-zero. A Newton step on those then lands on their
-exact optimum, however correlated they are. Its Cholesky factor is updated as weights come and go,
+Coordinate descent finds which slopes are non-zero. A Newton step on those then lands on their
+exact optimum, however correlated they are. Its Cholesky factor is updated as slopes come and go,
 so a whole lasso path costs about one factorisation.
 
-`pull` is cross - gram @ weights. The factor is `upper`, over the terms `members[:size]`.
+`correlation` is cross - gram @ slopes. The factor is `upper`, over the terms `members[:size]`.
 """
 
 import math
@@ -67,7 +67,7 @@ def _append(
         for at in range(end):
             upper[at, end] = column[at]
         pivot = gram[term, term] + ridge - _dot(column[:end], column[:end])
-        # A dependent term gets a tiny pivot: the step then slides until some weight reaches zero.
+        # A dependent term gets a tiny pivot: the step then slides until some slope reaches zero.
         upper[end, end] = math.sqrt(max(pivot, _LEAST_PIVOT * gram[term, term]))
 
 
@@ -88,21 +88,27 @@ def _remove(upper: Floats, members: Ints, size: int, gone: int) -> None:
 
 
 def _sweep(
-    gram: Floats, pull: Floats, weights: Floats, l1: float, l2: float, slack: Floats, every: bool
+    gram: Floats,
+    correlation: Floats,
+    slopes: Floats,
+    l1: float,
+    l2: float,
+    slack: Floats,
+    every: bool,
 ) -> None:
     """Coordinate descent over every term, or only over those waiting to enter."""
-    for term in range(len(weights)):
-        old = weights[term]
-        if every if old != 0 else abs(pull[term]) > l1 + slack[term]:
-            aim = pull[term] + gram[term, term] * old
-            weights[term] = (aim - min(max(aim, -l1), l1)) / (gram[term, term] + l2)
-            _subtract(pull, weights[term] - old, gram[term])
+    for term in range(len(slopes)):
+        old = slopes[term]
+        if every if old != 0 else abs(correlation[term]) > l1 + slack[term]:
+            aim = correlation[term] + gram[term, term] * old
+            slopes[term] = (aim - min(max(aim, -l1), l1)) / (gram[term, term] + l2)
+            _subtract(correlation, slopes[term] - old, gram[term])
 
 
 def _newton(
     gram: Floats,
-    pull: Floats,
-    weights: Floats,
+    correlation: Floats,
+    slopes: Floats,
     l1: float,
     l2: float,
     upper: Floats,
@@ -110,17 +116,17 @@ def _newton(
     size: int,
     work: Floats,
 ) -> int:
-    """Minimise over the non-zero weights, dropping any that reach zero. Returns the new size."""
+    """Minimise over the non-zero slopes, dropping any that reach zero. Returns the new size."""
     before, wanted, step = work[0], work[1], work[2]
-    for term in range(len(weights)):
-        before[term] = step[term] = weights[term]
+    for term in range(len(slopes)):
+        before[term] = step[term] = slopes[term]
     for at in range(size - 1, -1, -1):
         step[members[at]] = 0.0
-        if weights[members[at]] == 0:
+        if slopes[members[at]] == 0:
             _remove(upper, members, size, at)
             size -= 1
     wanted_size = size
-    for term in range(len(weights)):
+    for term in range(len(slopes)):
         if step[term] != 0:
             members[wanted_size] = term
             wanted_size += 1
@@ -128,8 +134,8 @@ def _newton(
         count = min(wanted_size - size, WORK_ROWS - 5)
         _append(gram, l2, upper, members, size, work[5 : 5 + count])
         size += count
-    for term in range(len(weights)):
-        wanted[term] = pull[term] - l2 * weights[term] - math.copysign(l1, weights[term])
+    for term in range(len(slopes)):
+        wanted[term] = correlation[term] - l2 * slopes[term] - math.copysign(l1, slopes[term])
     while size:
         for at in range(size):
             step[at] = wanted[members[at]]
@@ -137,27 +143,27 @@ def _newton(
         _backward(upper, size, step)
         share, blocking = 1.0, -1
         for at in range(size):
-            weight = weights[members[at]]
-            if weight * (weight + share * step[at]) <= 0 and step[at] != 0:
-                share, blocking = -weight / step[at], at
+            slope = slopes[members[at]]
+            if slope * (slope + share * step[at]) <= 0 and step[at] != 0:
+                share, blocking = -slope / step[at], at
         for at in range(size):
-            weights[members[at]] += share * step[at]
+            slopes[members[at]] += share * step[at]
             wanted[members[at]] *= 1 - share
         if blocking < 0:
             break
-        weights[members[blocking]] = 0.0
+        slopes[members[blocking]] = 0.0
         _remove(upper, members, size, blocking)
         size -= 1
-    for term in range(len(weights)):
-        if weights[term] != before[term]:
-            _subtract(pull, weights[term] - before[term], gram[term])
+    for term in range(len(slopes)):
+        if slopes[term] != before[term]:
+            _subtract(correlation, slopes[term] - before[term], gram[term])
     return size
 
 
 def _solve_path(
     gram: Floats,
-    pull: Floats,
-    weights: Floats,
+    correlation: Floats,
+    slopes: Floats,
     l1s: Floats,
     l2s: Floats,
     tolerance: float,
@@ -168,9 +174,9 @@ def _solve_path(
     path: Floats,
     status: Ints,
 ) -> int:
-    """Fill `path` and `status`, moving `weights` and `pull` along. Returns the factor's size."""
+    """Fill `path` and `status`, moving `slopes` and `correlation` along. Returns `size`."""
     slack, spread = work[3], work[4]
-    for term in range(len(weights)):
+    for term in range(len(slopes)):
         spread[term] = math.sqrt(gram[term, term])
     for point in range(len(l1s)):
         l1, l2 = l1s[point], l2s[point]
@@ -179,21 +185,21 @@ def _solve_path(
         status[point], swept, stepped = UNFINISHED, 0.0, False
         for _ in range(_MOST_ROUNDS):
             gross = 0.0
-            for term in range(len(weights)):
-                gross += abs(weights[term]) * spread[term]
+            for term in range(len(slopes)):
+                gross += abs(slopes[term]) * spread[term]
             if not gross < math.inf:
                 break
             active, settled, waiting, tied = 0, True, False, False
-            for term in range(len(weights)):
+            for term in range(len(slopes)):
                 slack[term] = (tolerance + 1e-14 * gross) * spread[term]
-                slack[term] += 1e-15 * (l1 + l2 * abs(weights[term]))
-                if weights[term] != 0:
+                slack[term] += 1e-15 * (l1 + l2 * abs(slopes[term]))
+                if slopes[term] != 0:
                     active += 1
-                    left = pull[term] - l2 * weights[term] - math.copysign(l1, weights[term])
+                    left = correlation[term] - l2 * slopes[term] - math.copysign(l1, slopes[term])
                     settled &= abs(left) <= slack[term]
                 elif spread[term] > 0:
-                    waiting |= abs(pull[term]) > l1 + slack[term]
-                    tied |= abs(pull[term]) > l1 - 10 * slack[term]
+                    waiting |= abs(correlation[term]) > l1 + slack[term]
+                    tied |= abs(correlation[term]) > l1 - 10 * slack[term]
             if settled and not waiting:
                 for at in range(size):
                     tied |= upper[at, at] < 1e-5 * spread[members[at]]
@@ -201,15 +207,15 @@ def _solve_path(
                 break
             # Sweep for as long as that has cost less than completing the factor would.
             if l2 > 0 and swept < (active**3 - min(size, active) ** 3) / 6:
-                _sweep(gram, pull, weights, l1, l2, slack, True)
-                swept += active * len(weights)
+                _sweep(gram, correlation, slopes, l1, l2, slack, True)
+                swept += active * len(slopes)
                 continue
             if stepped or settled:
-                _sweep(gram, pull, weights, l1, l2, slack, False)
-            size = _newton(gram, pull, weights, l1, l2, upper, members, size, work)
+                _sweep(gram, correlation, slopes, l1, l2, slack, False)
+            size = _newton(gram, correlation, slopes, l1, l2, upper, members, size, work)
             stepped = True
-        for term in range(len(weights)):
-            path[point, term] = weights[term]
+        for term in range(len(slopes)):
+            path[point, term] = slopes[term]
     return size
 
 

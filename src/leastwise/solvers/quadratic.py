@@ -1,58 +1,43 @@
-"""Squared loss as a function of the weights alone."""
+"""Squared loss as a function of the coefficients alone."""
 
 from typing import NamedTuple
 
-import numpy as np
-
 from leastwise.arrays import Floats
-from leastwise.design.encoding import Encoding
-from leastwise.moments import Moments
+from leastwise.linalg.gram import Gram
+from leastwise.linalg.moments import Moments
+from leastwise.linalg.scaling import Scaling
+from leastwise.solvers.forms import Form, gram_in
+from leastwise.solvers.path import Path
 
 
 class Quadratic(NamedTuple):
-    """Weighted means over training rows: of z zᵀ, of z y and of z.
+    """Minimise slopesᵀ C slopes / 2 - cross · slopes, where C is the centred Gram matrix.
 
-    With centred terms the intercept is the target's mean whatever the other weights are, so
-    solvers minimise wᵀ gram w / 2 - cross·w and take `intercept` as it is.
+    The intercept follows from the slopes. Until it is filled in, its place holds 0.
     """
 
-    gram: Floats
-    cross: Floats
-    mean: Floats
-    intercept: float  # 0 if the model has none
-    target_scale: float
+    gram: Gram
+    cross: Floats  # the weighted mean of z y, centred as C is
+    level: float  # the target's mean; 0 with no intercept
+    scale: float  # the target's spread
 
     @staticmethod
-    def of(moments: Moments, encoding: Encoding) -> "Quadratic":
-        layout, terms, scale = moments.layout, encoding.terms, encoding.inverse_scale
-        full, weight = moments.at(encoding.centre).matrix(), moments.weight
-        gram = (
-            full[:-2, :-2].copy() if encoding.is_all_numbers else full.take(terms, 0).take(terms, 1)
-        )
-        stack_mean = full[layout.one].take(terms) / weight
-        y_shift = full[layout.one, layout.target] / weight
-        y_mean = float(encoding.centre[-1] + y_shift)
-        mean, scaled_mean = (stack_mean - encoding.offset) * scale, stack_mean * scale
-        gram *= scale / weight
-        gram *= scale[:, None]
-        # Out go the products of the stack's means, and in come those of the terms' means.
-        gram += np.array([-scaled_mean, mean]).T @ np.array([scaled_mean, mean])
-        cross = full[layout.target].take(terms) / weight * scale - scaled_mean * y_shift
-        if not encoding.centred:
-            cross += mean * y_mean
-        return Quadratic(gram, cross, mean, y_mean * encoding.intercept, encoding.target_scale)
-
-    def augmented(self, intercept: bool) -> Floats:
-        """The Gram matrix of (1, *z); of (0, *z) if there is no intercept."""
-        full = np.zeros((len(self.mean) + 1,) * 2)
-        full[1:, 1:] = self.gram
-        if intercept:
-            full[0, 0] = 1
-            full[0, 1:] = full[1:, 0] = self.mean
-        return full
+    def of(moments: Moments, scaling: Scaling, form: Form) -> "Quadratic":
+        """`moments` must be about the scaling's centre."""
+        products, marginals = moments.products, moments.marginals()
+        with_target = products.against_last() / moments.weight
+        cross = (with_target - marginals.mean * with_target[0]) * scaling.inverse_scale
+        if not scaling.intercept:
+            cross += scaling.from_stack(marginals.mean) * marginals.target_mean
+        cross[0] = 0
+        gram = gram_in(form, products, moments.weight, scaling)
+        level = marginals.target_mean * scaling.intercept
+        return Quadratic(gram, cross, level, marginals.target_scale)
 
     def with_intercept(self, slopes: Floats) -> Floats:
-        weights = np.empty((len(slopes), slopes.shape[1] + 1))
-        weights[:, 0] = self.intercept
-        weights[:, 1:] = slopes
-        return weights
+        """Fill it in, in place."""
+        slopes[..., 0] = self.level - slopes[..., 1:] @ self.gram.mean[1:]
+        return slopes
+
+    def completed(self, path: Path) -> Path:
+        return path._replace(coef=self.with_intercept(path.coef))

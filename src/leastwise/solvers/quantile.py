@@ -5,83 +5,90 @@ Koenker, a long table is cut down to the rows near a smoothed fit, plus one merg
 those above and one for all those below. If every merged row stays on its side, the answer is exact.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from leastwise.arrays import Floats, is_sparse
+from leastwise.arrays import Flags, Floats
+from leastwise.linalg.scaling import ScaledDesign
+from leastwise.losses import KinkedLoss
+from leastwise.penalties import Penalty, PenaltyPath
 from leastwise.progress import report_progress
 from leastwise.solvers.huber import HuberSteps
 from leastwise.solvers.interior_point import interior_point
-from leastwise.solvers.matrix import Matrix
 from leastwise.solvers.path import Path
-from leastwise.solvers.penalty import Strengths
+from leastwise.solvers.problem import Problem
 
 # The share of rows inside the smoothed corner, step by step.
 _SMOOTHING = (0.4, 0.2, 0.1, 0.1)
 
 
 def quantile_path(
-    matrix: Matrix, slopes: tuple[float, float], strengths: Strengths, start: Floats | None
+    problem: Problem, loss: KinkedLoss, penalties: PenaltyPath, start: Floats | None
 ) -> Path:
-    rows = len(matrix.y)
-    near = int(2 * (rows * (matrix.terms + 1)) ** 0.5) + 200
-    reduces = not is_sparse(matrix.data) and rows > 4 * near
-    steps = HuberSteps(matrix, start, 0.0, strengths.l2[0] * matrix.target_scale + 1e-8)
-    weights = np.empty((len(strengths), matrix.terms + 1))
-    # Pulls are for screening, which only wide tables need.
-    pulls = None if reduces else np.empty((len(strengths), rows))
-    converged = np.zeros(len(strengths), dtype=bool)
-    for at, (l1, l2) in enumerate(strengths.pairs()):
-        report_progress("Solving", at, len(strengths), "values of λ")
-        if pulls is None:
-            _smooth(steps, slopes, l1, l2, _SMOOTHING[-1:] if at else _SMOOTHING)
-            weights[at], converged[at] = _reduced(steps, slopes, l1, l2, near)
+    rows, width = len(problem.y), problem.design.width
+    near = int(2 * (rows * width) ** 0.5) + 200
+    steps = HuberSteps(problem, start, Penalty(0, penalties.first.l2 * problem.target_scale + 1e-8))
+    coef, converged = np.empty((len(penalties), width)), np.zeros(len(penalties), dtype=bool)
+    cuts_down = problem.design.is_dense_matrix and rows > 4 * near
+    # Gradients are for screening, which only wide tables need.
+    gradients = None if cuts_down else np.empty((len(penalties), rows))
+    for at, penalty in enumerate(penalties):
+        report_progress("Solving", at, len(penalties), "values of λ")
+        if gradients is None:
+            _approach(steps, loss, penalty, _SMOOTHING[-1:] if at else _SMOOTHING)
+            coef[at], converged[at] = _on_near_rows(steps, loss, penalty, near)
         else:
-            solved = interior_point(matrix, slopes, l1, l2, steps.weights)
-            weights[at], pulls[at], converged[at] = solved
-    return Path(weights, converged, "interior point", pulls)
+            coef[at], gradients[at], converged[at] = interior_point(
+                problem, loss, penalty, steps.coef
+            )
+    return Path(coef, converged, "interior point", gradients)
 
 
-def _smooth(
-    steps: HuberSteps, slopes: tuple[float, float], l1: float, l2: float, shares: tuple[float, ...]
+def _approach(
+    steps: HuberSteps, loss: KinkedLoss, penalty: Penalty, shares: tuple[float, ...]
 ) -> None:
-    """Approach the optimum with the corner rounded, which makes the loss a tilted Huber loss."""
-    below, above = slopes
-    half = (above - below) / 2
+    """Step toward the optimum with the corner rounded."""
     for share in shares:
         sizes = np.abs(steps.residuals[:: 1 + len(steps.residuals) // 20_000])
         edge = float(np.quantile(sizes, share))
         if edge > 0:
+            smoothed, multiple = loss.smoothed(edge)
             steps.hessian = None
-            steps.step(edge, l1 * edge / half, l2 * edge / half, (above + below) / 2 / half)
+            steps.step(smoothed, penalty.times(multiple))
 
 
-def _reduced(
-    steps: HuberSteps, slopes: tuple[float, float], l1: float, l2: float, count: int
+def _on_near_rows(
+    steps: HuberSteps, loss: KinkedLoss, penalty: Penalty, count: int
 ) -> tuple[Floats, bool]:
-    matrix, residuals, weights = steps.matrix, steps.residuals, steps.weights
-    near = np.zeros(len(residuals), dtype=bool)
+    problem, residuals = steps.problem, steps.residuals
+    is_near = np.zeros(len(residuals), dtype=bool)
     while True:
-        near[np.argpartition(np.abs(residuals), min(count, len(near) - 1))[: count + 1]] = True
-        sides = np.where(residuals > 0, 1.0, -1.0) * ~near
-        merged = np.array([sides > 0, sides < 0]) * matrix.weights
-        merged = merged[merged.any(axis=1)]
-        totals = merged.sum(axis=1)
-        small = replace(
-            matrix,
-            data=np.concatenate([matrix.data[near], merged @ matrix.data / totals[:, None]]),
-            y=np.append(matrix.y[near], merged @ matrix.y / totals),
-            weights=np.append(matrix.weights[near], totals),
+        is_near[np.argpartition(np.abs(residuals), min(count, len(is_near) - 1))[: count + 1]] = (
+            True
         )
-        weights, _, converged = interior_point(small, slopes, l1, l2, steps.weights)
-        found = matrix.y - matrix.times(weights)
-        crossed = found * sides < -1e-11 * steps.scale
-        if not crossed.any():
-            steps.weights, steps.residuals = weights, found
-            return weights, converged
-        if crossed.sum() > count // 4:
+        sides = np.where(residuals > 0, 1.0, -1.0) * ~is_near
+        solution = interior_point(_cut_down(problem, is_near, sides), loss, penalty, steps.coef)
+        found = problem.y - problem.design.times(solution.coef)
+        has_crossed = found * sides < -1e-11 * problem.target_scale
+        if not has_crossed.any():
+            steps.coef, steps.residuals = solution.coef, found
+            return solution.coef, solution.converged
+        if has_crossed.sum() > count // 4:
             count *= 2
         else:
-            near |= crossed
+            is_near |= has_crossed
             residuals = found
+
+
+def _cut_down(problem: Problem, is_near: Flags, sides: Floats) -> Problem:
+    """The near rows, and the weighted mean of those on each side."""
+    numbers, scaling = problem.design.design.numbers, problem.design.scaling
+    merged = np.array([sides > 0, sides < 0]) * problem.weights
+    merged = merged[merged.any(axis=1)]
+    totals = merged.sum(axis=1)
+    numbers = np.concatenate([numbers[is_near], merged @ numbers / totals[:, None]])
+    return Problem(
+        ScaledDesign.of_numbers(numbers, scaling.offset, scaling.intercept),
+        np.append(problem.y[is_near], merged @ problem.y / totals),
+        np.append(problem.weights[is_near], totals),
+        problem.form,
+    )

@@ -1,38 +1,36 @@
-"""Ridge regression on a Gram matrix."""
+"""Ridge: minimise slopesᵀ (C + ridge · I) slopes / 2 - cross · slopes, for each ridge."""
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.solvers.krylov import shifted_solve
+from leastwise.linalg.block_gram import BlockGram
+from leastwise.linalg.gram import DenseGram, Gram
+from leastwise.linalg.krylov import shifted_solve
+from leastwise.solvers import choose
 from leastwise.solvers.path import Path
-from leastwise.solvers.quadratic import Quadratic
 
-# From this size, matrix-vector products are worth trying before a cubic factorisation.
-_ITERATIVE_TERMS = 500
+_MOST_STEPS = 20_000
 
 
-def ridge_path(quadratic: Quadratic, ridges: Floats) -> Path:
-    """Minimise wᵀ gram w / 2 - cross·w + ridge / 2 · Σw², for each positive ridge."""
-    gram, cross = quadratic.gram, quadratic.cross
-    diagonal = gram.diagonal()
-    if len(cross) >= _ITERATIVE_TERMS:
-        slopes, converged = shifted_solve(gram.dot, cross, ridges, 1e-13, len(cross) // 2)
+def ridge_slopes(gram: Gram, cross: Floats, ridges: Floats) -> Path:
+    """`ridges` must be positive, and fall."""
+    if isinstance(gram, DenseGram):
+        return _written_out(gram, cross, ridges)
+    if isinstance(gram, BlockGram):
+        return Path.exact(gram.solve(cross, ridges[:, None]), "block elimination")
+    slopes, converged = shifted_solve(gram.times, cross, ridges, 1e-10, _MOST_STEPS)
+    return Path(slopes, converged, "conjugate gradients")
+
+
+def _written_out(gram: DenseGram, cross: Floats, ridges: Floats) -> Path:
+    if choose.is_ridge_iterated(len(cross), len(ridges)):
+        slopes, converged = shifted_solve(gram.values.dot, cross, ridges, 1e-13, len(cross) // 2)
         if converged.all():
-            return Path.exact(quadratic.with_intercept(slopes), "conjugate gradients")
+            return Path.exact(slopes, "conjugate gradients")
     # Eigenvalues are only good to the round-off of the largest, which unscaled columns make huge.
-    if len(ridges) < 4 or diagonal.max(initial=0) > 1e7 * ridges[-1]:
-        slopes = np.array([_solved(gram, cross, ridge) for ridge in ridges])
-        return Path.exact(quadratic.with_intercept(slopes), "normal equations")
-    values, vectors = np.linalg.eigh(gram)
+    if len(ridges) < 4 or gram.diagonal.max() > 1e7 * ridges[-1]:
+        slopes = np.array([gram.solve(cross, ridge) for ridge in ridges])
+        return Path.exact(slopes, "normal equations")
+    values, vectors = np.linalg.eigh(gram.values)
     slopes = (cross @ vectors / (np.maximum(values, 0) + ridges[:, None])) @ vectors.T
-    return Path.exact(quadratic.with_intercept(slopes * (diagonal > 0)), "eigendecomposition")
-
-
-def _solved(gram: Floats, cross: Floats, ridge: float) -> Floats:
-    # A ridge below round-off would leave aliased terms singular.
-    diagonal = gram.diagonal() + np.maximum(ridge, 1e-15 * gram.diagonal())
-    scale = diagonal**-0.5
-    system = gram * scale * scale[:, None]
-    np.fill_diagonal(system, 1)
-    solution: Floats = np.linalg.solve(system, cross * scale) * scale
-    return solution
+    return Path.exact(slopes * (gram.diagonal > 0), "eigendecomposition")

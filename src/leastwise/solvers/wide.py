@@ -1,75 +1,106 @@
-"""Two ways to make a problem with more terms than rows small enough for any other solver."""
+"""Two ways to make a problem with very many terms small enough for any other solver."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Flags, Floats, Ints, is_sparse
+from leastwise.linalg.scaling import ScaledDesign
+from leastwise.losses import Loss
+from leastwise.penalties import PenaltyPath
 from leastwise.progress import report_progress
-from leastwise.solvers.losses import Loss
-from leastwise.solvers.matrix import Matrix
+from leastwise.solvers import choose
+from leastwise.solvers.forms import Form
 from leastwise.solvers.path import Path
-from leastwise.solvers.penalty import Strengths
+from leastwise.solvers.problem import Problem
 
-Solve = Callable[[Matrix, Strengths, Floats | None], Path]
+Solve = Callable[[Problem, Loss, PenaltyPath, Floats | None], Path]
 
 _LEAST_CANDIDATES = 100
 # The L1 strengths that are solved together lie within this ratio of each other.
 _LOOK_AHEAD = 0.7
 
 
-def dual_path(matrix: Matrix, strengths: Strengths, solve: Solve) -> Path:
-    """A ridge keeps the weights in the span of the rows, so solve in a basis of that span."""
-    values, vectors = np.linalg.eigh(matrix.row_products())
-    spanned = values > 1e-13 * values[-1]
-    roots, vectors = np.sqrt(values[spanned]), vectors[:, spanned]
-    path = solve(replace(matrix, data=vectors * roots, shift=0 * roots), strengths, None)
-    weights = matrix.sums(path.weights[:, 1:] / roots @ vectors.T)
-    weights[:, 0] = path.weights[:, 0]
-    return Path(weights, path.converged, f"{path.solver}, dual form")
-
-
-def screened_path(matrix: Matrix, loss: Loss, strengths: Strengths, solve: Solve) -> Path:
-    """Solve on the terms most likely to matter, then check that no other term wants to enter."""
-    l1, count = strengths.l1, len(strengths)
-    weights, converged = np.zeros((count, matrix.terms + 1)), np.zeros(count, dtype=bool)
-    flat = np.full((1, len(matrix.y)), matrix.one * (matrix.weights @ matrix.y))
-    pulls = (
-        matrix.y - flat if loss.name == "logistic" else loss.pulls(matrix.y, flat, matrix.weights)
+def dual_path(problem: Problem, loss: Loss, penalties: PenaltyPath, solve: Solve) -> Path:
+    """A ridge keeps the slopes in the span of the rows, so solve in a basis of that span."""
+    design = problem.design
+    values, vectors = np.linalg.eigh(design.row_products())
+    is_spanned = values > 1e-13 * values[-1]
+    roots, vectors = np.sqrt(values[is_spanned]), vectors[:, is_spanned]
+    small = ScaledDesign.of_numbers(
+        vectors * roots, np.zeros(1 + len(roots)), design.scaling.intercept
     )
-    urgency = np.abs(matrix.sums(matrix.weights * pulls[0])[1:])
-    required = np.zeros(matrix.terms, dtype=bool)
-    done, start = 0, None
+    path = solve(Problem(small, problem.y, problem.weights, Form.DENSE), loss, penalties, None)
+    coef = design.sums(path.coef[:, 1:] / roots @ vectors.T)
+    coef[:, 0] = path.coef[:, 0]
+    return Path(coef, path.converged, path.solver)
+
+
+def screened_path(
+    problem: Problem, loss: Loss, penalties: PenaltyPath, start: Floats | None, solve: Solve
+) -> Path:
+    """Solve on the terms most likely to matter, then check that no other term wants to enter."""
+    design, count = problem.design, len(penalties)
+    coef, converged = np.zeros((count, design.width)), np.zeros(count, dtype=bool)
+    is_required = np.zeros(design.width, dtype=bool) if start is None else start != 0
+    linear = _starting_fit(problem, loss, start)
+    urgency = np.abs(problem.gradient(loss.gradients_at(problem.y, linear, problem.weights))[0])
+    done = 0
     while done < count:
         report_progress("Solving", done, count, "values of λ")
-        size = min(int(1.5 * required.sum()) + _LEAST_CANDIDATES, matrix.terms)
-        urgency[required] = np.inf
-        candidates = np.sort(np.argpartition(-urgency, size - 1)[:size])
-        columns = np.append(0, candidates + 1)
-        ahead = slice(done, int(np.count_nonzero(l1 >= _LOOK_AHEAD * l1[done])))
-        small = matrix.with_terms(candidates)
-        path = solve(small, strengths[ahead], None if start is None else start[columns])
-        pulls = (
-            path.pulls
-            if path.pulls is not None
-            else (matrix.weights * loss.pulls(matrix.y, small.times(path.weights), matrix.weights))
-        )
-        pressure = np.abs(matrix.sums(pulls)[:, 1:]) / l1[ahead, None]
+        columns = _working_set(urgency, is_required)
+        ahead = penalties[
+            done : int(np.count_nonzero(penalties.l1 >= _LOOK_AHEAD * penalties.l1[done]))
+        ]
+        small = _with_columns(problem, loss, columns)
+        path = solve(small, loss, ahead, None if start is None else start[columns])
+        # Each term's gradient over the L1 strength: above 1, it wants to enter.
+        pressure = np.abs(design.sums(_row_gradients(small, loss, path))) / ahead.l1[:, None]
         urgency = pressure[-1].copy()
-        pressure[:, candidates] = 0
-        violated = pressure > 1 + 1e-9
-        passed = int(np.append(violated.any(axis=1), True).argmax())
-        weights[done : done + passed, columns] = path.weights[:passed]
+        pressure[:, columns] = 0
+        is_violated = pressure > 1 + 1e-9
+        passed = int(np.append(is_violated.any(axis=1), True).argmax())
+        coef[done : done + passed, columns] = path.coef[:passed]
         converged[done : done + passed] = path.converged[:passed]
-        start = np.zeros(matrix.terms + 1)
-        start[columns] = path.weights[max(passed - 1, 0)]
+        last_good = max(passed - 1, 0)
+        start = np.zeros(design.width)
+        start[columns] = path.coef[last_good]
         if passed:
-            required[:] = False
-        required[candidates] |= path.weights[max(passed - 1, 0) :, 1:].any(axis=0)
-        if passed < len(violated):
+            is_required[:] = False
+        is_required[columns] |= path.coef[last_good:].any(axis=0)
+        if passed < len(ahead):
             # The worst offenders only: most of the rest calm down once these have entered.
-            worst = pressure[passed].argsort()[-size:]
-            required[worst[violated[passed, worst]]] = True
+            worst = pressure[passed].argsort()[-len(columns) :]
+            is_required[worst[is_violated[passed, worst]]] = True
         done += passed
-    return Path(weights, converged, f"{path.solver}, on working sets")
+    return Path(coef, converged, path.solver)
+
+
+def _starting_fit(problem: Problem, loss: Loss, start: Floats | None) -> Floats:
+    if start is not None:
+        return problem.design.times(start[None])
+    level = loss.null_fit(problem.y, problem.weights) * problem.design.scaling.intercept
+    return np.full((1, len(problem.y)), level)
+
+
+def _working_set(urgency: Floats, is_required: Flags) -> Ints:
+    """The intercept, the required terms and the most urgent others."""
+    size = min(int(1.5 * is_required.sum()) + _LEAST_CANDIDATES, len(urgency))
+    ranks = np.where(is_required, np.inf, urgency)
+    ranks[0] = np.inf
+    return np.sort(np.argpartition(-ranks, size - 1)[:size])
+
+
+def _with_columns(problem: Problem, loss: Loss, columns: Ints) -> Problem:
+    design = problem.design.with_columns(columns)
+    numbers = design.design.numbers
+    form = choose.working_set_form(numbers.nnz if is_sparse(numbers) else None, len(columns), loss)
+    return Problem(design, problem.y, problem.weights, form)
+
+
+def _row_gradients(problem: Problem, loss: Loss, path: Path) -> Floats:
+    """Penalties × rows, weighted."""
+    if path.gradients is not None:
+        return path.gradients
+    linear = problem.design.times(path.coef)
+    return problem.weights * loss.gradients_at(problem.y, linear, problem.weights)

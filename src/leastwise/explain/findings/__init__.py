@@ -18,7 +18,7 @@ _MIMICKED = ("no_signal", "overfit", "unstable", "influential", "nonlinear", "co
 
 def find_all(evidence: Evidence) -> tuple[list[Finding], list[Finding]]:
     """The findings that must be read before the scores, and the others; each in rank order."""
-    dataset = evidence.final.fold.dataset
+    dataset = evidence.dataset
     findings = [
         *dataset.main.table.findings,
         *(dataset.test.table.findings if dataset.test else ()),

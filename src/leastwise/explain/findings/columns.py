@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leastwise.arrays import totals
 from leastwise.errors import counted, listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.explain.groups import connected
@@ -25,74 +26,85 @@ def _few(groups: list[list[int]]) -> list[list[int]]:
 
 
 def aliased(evidence: Evidence) -> Iterator[Finding]:
-    factor = evidence.final.factor
-    if factor is None or not len(factor.aliased) or len(evidence.names) >= evidence.rows:
+    factorization, encoding = evidence.final.factorization, evidence.encoding
+    if (
+        factorization is None
+        or not len(factorization.aliased)
+        or evidence.term_count >= evidence.rows
+    ):
         return
-    spread = np.sqrt(factor.quadratic.gram.diagonal())
-    involved = np.abs(factor.recipes) * spread[factor.kept] > 1e-5 * spread[factor.aliased, None]
-    later, earlier = np.nonzero(involved)
-    links = zip(factor.aliased[later].tolist(), factor.kept[earlier].tolist(), strict=True)
-    for terms in _few(connected(links)):
-        copies = [evidence.names[term] for term in terms if term in factor.aliased]
-        others = [evidence.names[term] for term in terms if term not in factor.aliased]
+    # That a category's levels add up to 1 is no news.
+    is_news = ~np.isin(factorization.aliased, encoding.redundant)
+    if not is_news.any():
+        return
+    copies, kept = factorization.aliased[is_news], factorization.kept
+    spread = np.sqrt(evidence.final.fold.quadratic.gram.diagonal)
+    parts = np.abs(factorization.combinations[is_news]) * spread[kept]
+    later, earlier = np.nonzero(parts > 1e-5 * spread[copies, None])
+    for terms in _few(connected(zip(copies[later].tolist(), kept[earlier].tolist(), strict=True))):
+        its_copies = encoding.names([term for term in terms if term in copies])
+        others = encoding.names([term for term in terms if term not in copies])
         outcome = (
             "The penalty shares the weight among them"
-            if evidence.final.l1 or evidence.final.l2 or evidence.options.solver == "gd"
-            else f"The later {'one gets' if len(copies) == 1 else 'ones get'} weight 0"
+            if evidence.settings.penalty.shrinks or evidence.settings.schedule
+            else f"The later {'one gets' if len(its_copies) == 1 else 'ones get'} weight 0"
         )
         yield Finding(
             "aliased",
-            evidence.column_names(evidence.sources[terms].tolist()),
-            f"{listed(copies, 4)} can be computed exactly from {listed(others, 4)}, so these "
+            evidence.columns_behind(terms),
+            f"{listed(its_copies, 4)} can be computed exactly from {listed(others, 4)}, so these "
             f"{len(terms)} terms' effects cannot be told apart. {outcome}; to read the weights, "
             "leave out a column with --exclude.",
         )
 
 
 def collinear(evidence: Evidence) -> Iterator[Finding]:
-    factor, encoding = evidence.final.factor, evidence.final.encoding
-    if factor is None or factor.inflation.max(initial=0) < _HIGH_INFLATION:
+    factorization, basis = evidence.final.factorization, evidence.encoding.basis
+    if factorization is None or factorization.inflation.max(initial=0) < _HIGH_INFLATION:
         return
+    kept, inflation = factorization.kept, factorization.inflation
     # A category's levels, and a column's powers, overlap by construction.
-    is_plain = encoding.terms[factor.kept] < len(encoding.basis.plain)
-    high = np.flatnonzero((factor.inflation >= _HIGH_INFLATION) & is_plain)
-    if not len(high) or len(evidence.names) >= evidence.rows:
+    high = np.flatnonzero((inflation >= _HIGH_INFLATION) & basis.is_plain(kept))
+    if not len(high) or evidence.term_count >= evidence.rows:
         return
-    sources = evidence.sources[factor.kept]
-    inverse = factor.whitener[:, high].T @ factor.whitener
+    gram = evidence.final.fold.quadratic.gram
+    inverse = factorization.whitener[:, high].T @ factorization.whitener
     # How much each other term counts in the combination that nearly equals this one.
-    loadings = np.abs(inverse) * np.sqrt(factor.quadratic.gram.diagonal()[factor.kept])
+    loadings = np.abs(inverse) * np.sqrt(gram.diagonal[kept])
     loadings[np.arange(len(high)), high] = 0
-    leading = loadings >= loadings.max(axis=1, keepdims=True) / 2
-    left, right = sources[high[leading.nonzero()[0]]], sources[leading.nonzero()[1]]
+    inflated, partners = np.nonzero(loadings >= loadings.max(axis=1, keepdims=True) / 2)
     links = [(group[0], column) for group in evidence.correlated for column in group]
-    links += zip(left.tolist(), right.tolist(), strict=True)
-    worst = dict(zip(sources[high].tolist(), factor.inflation[high].tolist(), strict=True))
-    groups = [group for group in connected(links) if len(group) > 1 and worst.keys() & group]
-    for group in _few(groups):
-        inflation, column = max((worst.get(column, 0), column) for column in group)
+    for term, partner in zip(kept[high[inflated]].tolist(), kept[partners].tolist(), strict=True):
+        links += [(int(basis.sources[term]), column) for column in basis.columns_behind([partner])]
+    worst = dict(zip(basis.sources[kept[high]].tolist(), inflation[high].tolist(), strict=True))
+    # Large categories are not in the factorisation, and could only add to the inflation.
+    bound = " or more" if gram.large_categories else ""
+    for group in _few([each for each in connected(links) if len(each) > 1 and worst.keys() & each]):
+        factor, column = max((worst.get(column, 0), column) for column in group)
         names = evidence.column_names(group)
         yield Finding(
             "collinear",
             names,
             f"{listed(names, 8)} carry much the same information (variance inflation "
-            f'{inflation:,.0f} for "{evidence.column_names([column])[0]}"). Predictions are fine, '
-            "but do not read their weights one by one; keep one or two of them for that.",
+            f'{factor:,.0f}{bound} for "{evidence.column_names([column])[0]}"). Predictions are '
+            "fine, but do not read their weights one by one; keep one or two of them for that.",
         )
 
 
 def leak(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.rows < _LEAK_ROWS or evidence.final.fold.moments is None:
+    if evidence.rows < _LEAK_ROWS or not evidence.final.fold.has_moments:
         return
-    if evidence.loss.name == "logistic":
+    if evidence.has_classes:
         unseen = evidence.card.scores["cv"] or evidence.card.scores["holdout"] or {}
         if (unseen.get("auc") or 0) < 0.9999:
             return
     elif evidence.unexplained > 0.05:
         return
     columns, left = _best_few(evidence)
-    others = len(set(evidence.sources.tolist())) > len(columns)
-    if evidence.loss.name == "logistic":
+    if not columns:
+        return
+    others = len(evidence.encoding.inputs) > len(columns)
+    if evidence.has_classes:
         columns, proof = (
             columns[:1],
             "The classes are told apart without fail (AUC 1.000), above all by",
@@ -113,56 +125,60 @@ def leak(evidence: Evidence) -> Iterator[Finding]:
 
 def _best_few(evidence: Evidence) -> tuple[list[int], float]:
     """The few columns that best explain the target, and the share of its variance left."""
-    factor, encoding = evidence.final.factor, evidence.final.encoding
-    assert factor is not None
-    gram, cross = factor.quadratic.gram, factor.quadratic.cross
-    total = encoding.target_scale**2 + (0 if encoding.centred else encoding.target_mean**2)
-    sizes = np.abs(factor.least_squares()[0, 1:]) * np.sqrt(gram.diagonal())
-    ranked = np.argsort(-np.bincount(evidence.sources, sizes**2)).tolist()
+    factorization, encoding = evidence.final.factorization, evidence.encoding
+    assert factorization is not None
+    gram, cross, _, _ = evidence.final.fold.quadratic
+    marginals, spread = encoding.marginals, np.sqrt(gram.diagonal)
+    total = marginals.target_variance + (0 if encoding.intercept else marginals.target_mean**2)
+    terms = factorization.columns[encoding.basis.sources[factorization.columns] >= 0]
+    sources, slopes = encoding.basis.sources[terms], factorization.least_squares(len(spread))
+    sizes = totals(sources, (slopes * spread)[terms] ** 2)
+    ranked = [column for column in np.argsort(-sizes)[:_LEAK_COLUMNS].tolist() if sizes[column]]
     left = 1.0
-    for count in range(1, min(_LEAK_COLUMNS, len(ranked)) + 1):
-        terms = np.flatnonzero(np.isin(evidence.sources, ranked[:count]))
-        if len(terms) > min(evidence.rows // 3, 500):
+    for count in range(1, len(ranked) + 1):
+        own = terms[np.isin(sources, ranked[:count])]
+        if len(own) > min(evidence.rows // 3, 500):
             break
-        spread = np.sqrt(gram.diagonal()[terms]) + 1e-300
-        scaled = gram[np.ix_(terms, terms)] / spread / spread[:, None]
-        solved = np.linalg.lstsq(scaled, cross[terms] / spread, rcond=1e-12)[0]
-        left = float(total - solved @ (cross[terms] / spread)) / encoding.target_scale**2
+        correlations, scaled = (
+            gram.take(own) / spread[own] / spread[own, None],
+            cross[own] / spread[own],
+        )
+        solved = np.linalg.lstsq(correlations, scaled, rcond=1e-12)[0]
+        left = float(total - solved @ scaled) / marginals.target_variance
         if left < _LEAKED:
             return ranked[:count], left
     return ranked[:1], left
 
 
 def unstable(evidence: Evidence) -> Iterator[Finding]:
-    weights, encoding = evidence.fold_weights, evidence.final.encoding
+    weights, encoding = evidence.fold_weights, evidence.encoding
     if not len(weights):
         return
-    unit = 4.0 if evidence.loss.name == "logistic" else encoding.target_scale
-    spread = np.sqrt(encoding.marginals.variance[encoding.terms]) * encoding.inverse_scale
-    low, high = np.fmin.reduce(weights), np.fmax.reduce(weights)
-    swing = (high - low) * spread * (low * high < 0)
-    swinging = np.flatnonzero(swing > unit / 2)
+    low, high = weights.min(axis=0), weights.max(axis=0)
+    swing = (high - low) * (low * high < 0) * encoding.is_live
+    if not evidence.settings.standardize:
+        swing *= encoding.spread
+    swinging = np.flatnonzero(swing > (evidence.loss.link.sweep or encoding.target_scale) / 2)
     if len(swinging):
         worst = swinging[swing[swinging].argmax()]
         yield Finding(
             "unstable",
-            evidence.column_names(evidence.sources[swinging].tolist()),
-            f"The weight of {listed([evidence.names[at] for at in swinging], 4)} changes sign from "
-            f'fold to fold ("{evidence.names[worst]}" runs from {low[worst]:.3g} to '
-            f"{high[worst]:.3g}). Do not interpret it; a stronger penalty or more rows would "
-            "steady it.",
+            evidence.columns_behind(swinging.tolist()),
+            f"The weight of {listed(encoding.names(swinging), 4)} changes sign from fold to fold "
+            f'("{encoding.names([worst])[0]}" runs from {low[worst]:.3g} to {high[worst]:.3g}). '
+            "Do not interpret it; a stronger penalty or more rows would steady it.",
         )
 
 
 def without_errors(evidence: Evidence) -> Iterator[Finding]:
-    inference = evidence.inference
-    if inference is None or not inference.unknown[1:].any():
+    inference, encoding = evidence.inference, evidence.encoding
+    if inference is None:
         return
-    terms = np.flatnonzero(inference.unknown[1:])
-    names = evidence.column_names(evidence.sources[terms].tolist())
-    shown = listed([evidence.names[term] for term in terms])
-    if inference.lone_rows:
-        rows = inference.lone_rows
+    terms = encoding.terms[inference.estimate.is_unknown[encoding.terms]]
+    if not len(terms):
+        return
+    names, shown = evidence.columns_behind(terms.tolist()), listed(encoding.names(terms))
+    if rows := inference.lone_rows:
         yield Finding(
             "influential",
             names,
@@ -170,14 +186,14 @@ def without_errors(evidence: Evidence) -> Iterator[Finding]:
             f"{shown}, so there is no robust standard error for it. Merge rare levels, or use "
             "--errors classical.",
         )
-    elif evidence.loss.name == "logistic":
-        largest = np.abs(evidence.final.weights[1 + terms]).max()
+    elif evidence.has_classes:
+        largest = np.abs(encoding.per_deviation(evidence.final.coef)[terms]).max()
         yield Finding(
             "separation",
             names,
-            f"{shown} tells the classes apart without fail in some rows, so its weight grows "
+            f"In some rows the classes are told apart without fail by {shown}. Such a weight grows "
             f"without limit ({largest:.3g} when the solver stopped) and has no p-value. "
-            "Use --penalty l2, or check the column for a leak.",
+            "Use --penalty l2, or check for a leak.",
         )
 
 

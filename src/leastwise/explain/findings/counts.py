@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.design.sieve import DROP_REASONS
+from leastwise.data.sieve import DROP_REASONS
 from leastwise.errors import counted, listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 
 
 def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
-    dataset = evidence.final.fold.dataset
+    dataset = evidence.dataset
     for source, where in ((dataset.main, ""), (dataset.test, " of the test table")):
         if source is None or not source.census.dropped.any():
             continue
@@ -38,7 +38,7 @@ def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
 
 
 def missing(evidence: Evidence) -> Iterator[Finding]:
-    dataset = evidence.final.fold.dataset
+    dataset = evidence.dataset
     gappy = [column for column in dataset.schema.recipe.inputs if column.missing]
     if gappy:
         worst = max(gappy, key=lambda column: column.missing)
@@ -54,10 +54,10 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
 
 
 def few_rows(evidence: Evidence) -> Iterator[Finding]:
-    terms, rows = len(evidence.names), evidence.rows
+    terms, rows = evidence.term_count, evidence.rows
     if rows < 3 * terms or rows < 5:
         remedy = "Add rows, or use fewer columns"
-        if evidence.options.penalty != "l1" and terms > 3:
+        if not evidence.settings.penalty.selects and terms > 3:
             remedy += "; --penalty l1 picks them for you"
         yield Finding(
             "few_rows",
@@ -68,10 +68,10 @@ def few_rows(evidence: Evidence) -> Iterator[Finding]:
 
 
 def constant(evidence: Evidence) -> Iterator[Finding]:
-    encoding = evidence.final.encoding
-    used = np.zeros(len(encoding.basis.inputs), dtype=bool)
-    used[evidence.sources[encoding.inverse_scale > 0]] = True
-    used[[factor.column for term in encoding.basis.derived for factor in term]] = True
+    encoding = evidence.encoding
+    used = np.zeros(len(encoding.inputs), dtype=bool)
+    used[encoding.basis.sources[encoding.is_live & (encoding.basis.sources >= 0)]] = True
+    used[[factor.column for feature in encoding.basis.computed for factor in feature]] = True
     if not used.all():
         names = evidence.column_names(np.flatnonzero(~used).tolist())
         yield Finding(
@@ -84,15 +84,15 @@ def constant(evidence: Evidence) -> Iterator[Finding]:
 
 
 def duplicates(evidence: Evidence) -> Iterator[Finding]:
-    dataset = evidence.final.fold.dataset
+    dataset = evidence.dataset
     if dataset.copies is None:
         return
-    share, rows, options = dataset.copies.share, dataset.main.census.rows, evidence.options
+    share, rows = dataset.copies.share, dataset.main.census.rows
     amount = f"{round(share * rows):,} of {rows:,} rows ({share:.0%})"
     if dataset.copies.originals is None:
         amount = f"About {share:.0%} of the rows"
     time = dataset.schema.duties.get("time")
-    if not (options.holdout or dataset.plan.folds):
+    if not (evidence.settings.splitting.holdout or dataset.partition.folds):
         split = ""
     elif dataset.is_shuffled or time in dataset.schema.recipe.inputs:
         split = " Copies stay on one side of every split, so that they do not flatter the scores."

@@ -4,22 +4,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from leastwise.arrays import Floats, Ints
-from leastwise.explain.fitted import Fitted
-from leastwise.explain.inference import Inference
+from leastwise.arrays import Floats
+from leastwise.data.dataset import Dataset
+from leastwise.data.settings import Settings
 from leastwise.explain.points import Points
 from leastwise.explain.residuals import Residuals
 from leastwise.explain.scores import ScoreCard
-from leastwise.options import Options
-from leastwise.selection.far_out import FarCell
-from leastwise.solvers.losses import Loss
+from leastwise.inference.table import Inference
+from leastwise.losses import Loss
+from leastwise.terms.encoding import Encoding
+from leastwise.training.far_out import FarCell
+from leastwise.training.fitted import Fitted
 
 
 class Shortfall(NamedTuple):
     """How far gradient descent stopped from the optimum."""
 
     excess: float  # of the objective, as a share of the optimum's
-    term: int  # the weight that is furthest off
+    position: int  # of the coefficient that is furthest off
     reached: float
     optimal: float
     epochs: int
@@ -27,13 +29,12 @@ class Shortfall(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    options: Options  # with its defaults filled in
-    loss: Loss
+    settings: Settings
+    literal: Sequence[str]  # spellings that the user says are values
     final: Fitted
-    names: list[str]  # of the final model's terms
-    fold_weights: Floats  # folds × terms
-    card: ScoreCard
+    fold_weights: Floats  # folds × the final model's stack, as they are reported
     residuals: Residuals
+    squared_error: float  # of the final model on its own rows, weighted
     points: Points
     inference: Inference | None
     correlated: list[list[int]]
@@ -42,31 +43,52 @@ class Evidence:
     sidelined: Sequence[FarCell]  # the cells whose rows were denied a say in λ
 
     @property
+    def loss(self) -> Loss:
+        return self.settings.loss
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.final.fold.dataset
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.final.encoding
+
+    @property
+    def card(self) -> ScoreCard:
+        return self.residuals.card
+
+    @property
     def target(self) -> str:
-        return self.final.fold.dataset.schema.target.name
+        return self.dataset.schema.target.name
+
+    @property
+    def has_classes(self) -> bool:
+        return self.dataset.main.classes is not None
 
     @property
     def rows(self) -> int:
-        return self.final.encoding.marginals.rows
+        return self.encoding.rows
+
+    @property
+    def term_count(self) -> int:
+        return len(self.encoding.terms)
 
     @property
     def distinct_share(self) -> float:
         """Copies of a row are no further evidence, so chance is judged by this share of rows."""
-        copies = self.final.fold.dataset.copies
-        return 1 - copies.share if copies else 1.0
-
-    @property
-    def sources(self) -> Ints:
-        """The input column behind each term."""
-        return self.final.encoding.basis.sources[self.final.encoding.terms]
+        return 1 - self.dataset.copies.share if self.dataset.copies else 1.0
 
     def column_names(self, columns: Iterable[int]) -> tuple[str, ...]:
-        inputs = self.final.encoding.basis.inputs
-        return tuple(dict.fromkeys(inputs[column].name for column in columns))
+        return tuple(dict.fromkeys(self.encoding.inputs[column].name for column in columns))
+
+    def columns_behind(self, positions: Iterable[int]) -> tuple[str, ...]:
+        """The names of the input columns that these terms read."""
+        return self.column_names(self.encoding.basis.columns_behind(positions))
 
     @property
     def unexplained(self) -> float:
         """The share of the target's variance that the final model leaves on its own rows."""
-        encoding = self.final.encoding
-        total = encoding.marginals.weight * encoding.target_scale**2
-        return self.residuals.sequel.weighted_squares / total if total else 0.0
+        marginals = self.encoding.marginals
+        total = marginals.weight * marginals.target_variance
+        return self.residuals.sums.weighted_squares / total if total else 0.0

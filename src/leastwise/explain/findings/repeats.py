@@ -16,22 +16,31 @@ _MOST_COLUMNS = 10
 
 def repeated_extremes(evidence: Evidence) -> Iterator[Finding]:
     """The moments clear most columns and the sample nearly all the rest. A scan settles it."""
-    source, encoding = evidence.final.fold.dataset.main, evidence.final.encoding
-    plain, marginals, sample = encoding.basis.plain, encoding.marginals, evidence.residuals.sample
-    target, split = encoding.basis.layout.target, []
-    low = np.concatenate([marginals.low, [source.census.low]])
-    high = np.concatenate([marginals.high, [source.census.high]])
-    for at in _may_be_split(low, high, marginals.centre, marginals.variance[: len(low)]):
-        if at == target:
+    source, basis, sample = (
+        evidence.dataset.main,
+        evidence.encoding.basis,
+        evidence.residuals.sample,
+    )
+    marginals, plain = evidence.encoding.marginals, len(basis.plain)
+    # The input numbers, and last the target.
+    low = np.append(marginals.low[:plain], source.census.low)
+    high = np.append(marginals.high[:plain], source.census.high)
+    mean = np.append(marginals.centre[1 : 1 + plain], marginals.target_mean)
+    variance = np.append(marginals.variance[1 : 1 + plain], marginals.target_variance)
+    split, literal = [], evidence.literal
+    for at in _may_be_split(low, high, mean, variance):
+        if at == plain:
             values, position = sample.y, source.sieve.duties["target"]
-        elif at < len(plain) and not source.table.sparse:
-            values, position = sample.rows.numbers[:, at], int(source.sieve.positions[plain[at]])
+        elif not source.table.sparse:
+            values, position = (
+                sample.design.numbers[:, at],
+                int(source.sieve.positions[basis.plain[at]]),
+            )
         else:
             continue
-        is_high = high[at] - marginals.centre[at] > marginals.centre[at] - low[at]
+        is_high = high[at] - mean[at] > mean[at] - low[at]
         if _is_split(values, *((high[at], low[at]) if is_high else (low[at], high[at]))):
             split.append(position)
-    literal = evidence.options.literal or ()
     for found in repeated_far_values(source.table, split[:_MOST_COLUMNS], literal) if split else ():
         value = number_text(found.value)
         yield Finding(

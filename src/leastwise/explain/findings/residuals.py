@@ -35,8 +35,8 @@ def patterns(evidence: Evidence) -> Iterator[Finding]:
     terms, values = _numeric_terms(evidence, drawn)
     coded = yield from _codes(evidence, terms, values, residuals)
     yield from _nonlinear(evidence, terms, values, fitted, residuals, coded)
-    if evidence.loss.name == "mse":
-        weighs = evidence.options.weights is not None
+    if evidence.loss.is_quadratic:
+        weighs = "weights" in evidence.dataset.schema.duties
         yield from _heteroscedastic(
             evidence, fitted, residuals, points.weight[drawn] if weighs else None
         )
@@ -44,27 +44,24 @@ def patterns(evidence: Evidence) -> Iterator[Finding]:
 
 def _numeric_terms(evidence: Evidence, rows: slice | Flags) -> tuple[Ints, Floats]:
     """The plain number terms, or the weightiest of many, and their centred values, by term."""
-    encoding, sample = evidence.final.encoding, evidence.residuals.sample
-    terms = np.flatnonzero(
-        (encoding.terms < len(encoding.basis.plain)) & (encoding.inverse_scale > 0)
-    )
+    encoding, sample = evidence.encoding, evidence.residuals.sample
+    terms = np.flatnonzero(encoding.is_live[: encoding.basis.first_computed])
     if len(terms) > _MOST_COLUMNS:
-        terms = terms[largest(np.abs(evidence.final.weights[1 + terms]), _MOST_COLUMNS)]
-    if not len(terms) or is_sparse(sample.rows.numbers):
+        terms = terms[largest(np.abs(evidence.final.coef[terms]), _MOST_COLUMNS)]
+    if not len(terms) or is_sparse(sample.design.numbers):
         return terms[:0], np.empty((0, len(sample.y)))[:, rows]
-    values = sample.rows.stack(encoding.centre, encoding.terms[terms]).T[:, rows]
+    values = sample.design.columns(encoding.centre, terms).T[:, rows]
     return terms, np.ascontiguousarray(values)
 
 
 def _codes(
     evidence: Evidence, terms: Ints, values: Floats, residuals: Floats
 ) -> Generator[Finding, None, list[int]]:
-    encoding, count = evidence.final.encoding, len(residuals) * evidence.distinct_share
-    stack, marginals = encoding.terms[terms], encoding.marginals
-    low, high = marginals.low[stack], marginals.high[stack]
+    encoding, count = evidence.encoding, len(residuals) * evidence.distinct_share
+    low, high = encoding.marginals.low[terms - 1], encoding.marginals.high[terms - 1]
     found = {}
     for at in np.flatnonzero((low % 1 == 0) & (high % 1 == 0) & (high - low >= 2)).tolist():
-        own = values[at] + (encoding.centre[stack[at]] - low[at])
+        own = values[at] + (encoding.centre[terms[at]] - low[at])
         whole = np.rint(own)
         # A gap sits at the mean, which is not a whole number.
         fraction = np.abs(own - whole)[values[at] != 0].max(initial=0)
@@ -80,7 +77,7 @@ def _codes(
         ):
             found[at] = share - by_chance
     if found:
-        names = evidence.column_names(evidence.sources[terms[list(found)]].tolist())
+        names = evidence.columns_behind(terms[list(found)].tolist())
         yield Finding(
             "codes",
             names,
@@ -116,9 +113,9 @@ def _nonlinear(
     residuals: Floats,
     coded: list[int],
 ) -> Iterator[Finding]:
-    encoding, count = evidence.final.encoding, len(residuals)
+    encoding, count = evidence.encoding, len(residuals)
     standard = np.empty((len(values) + 1, count))
-    spreads = np.sqrt(encoding.marginals.variance[encoding.terms[terms]])
+    spreads = encoding.spread[terms]
     np.divide(values, spreads[:, None] + 1e-300, out=standard[:-1])
     centred = fitted - fitted.sum() / count
     standard[-1] = centred / ((centred @ centred / count) ** 0.5 + 1e-300)
@@ -129,10 +126,10 @@ def _nonlinear(
     if not matters.any():
         return
     ranked = [at for at in np.argsort(-shares[:-1]).tolist() if matters[at]]
-    names = evidence.column_names(evidence.sources[terms[ranked]].tolist())
-    bent = evidence.options.splines or evidence.final.fold.dataset.schema.recipe.splined
+    names = evidence.columns_behind(terms[ranked].tolist())
+    bent = evidence.dataset.schema.recipe.knotted
     remedy = "Try --splines" if not bent else "Try a --formula with products of columns"
-    if evidence.loss.name != "logistic" and not evidence.final.fold.dataset.schema.transform:
+    if not evidence.has_classes and not evidence.dataset.schema.transform:
         remedy += ", or model the target's logarithm" if evidence.points.actual.min() > 0 else ""
     yield Finding(
         "nonlinear",

@@ -14,7 +14,7 @@ _MOST_SUSPECTS = 20
 
 def influential(evidence: Evidence) -> Iterator[Finding]:
     points, count = evidence.points, evidence.rows
-    if evidence.unexplained < 1e-20 or count < max(10, 2 * len(evidence.names)):
+    if evidence.unexplained < 1e-20 or count < max(10, 2 * evidence.term_count):
         return
     rows = np.flatnonzero(points.cooks_distance > (0.5 if count >= 50 else 1.0))
     rows = rows[np.argsort(-points.cooks_distance[rows])]
@@ -23,11 +23,11 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
     else:
         # The search can hide such a row from Cook's distance, by shrinking every weight for it.
         misses = np.abs(points.actual - points.unseen)
-        typical = evidence.final.encoding.target_scale * evidence.unexplained**0.5
+        typical = evidence.encoding.target_scale * evidence.unexplained**0.5
         rows = np.flatnonzero(misses > 4 * typical)
         rows = rows[np.argsort(-misses[rows])[:_MOST_SUSPECTS]]
         if len(rows):
-            share = points.weight[rows] / evidence.final.encoding.marginals.weight
+            share = points.weight[rows] / evidence.encoding.marginals.weight
             rows = rows[_far_out(evidence, rows)[1].max(axis=1, initial=0) ** 2 * share > 0.5]
         if not len(rows):
             return
@@ -48,13 +48,13 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
 
 def blamed_cell(evidence: Evidence, sampled: int) -> tuple[str, str]:
     """The column that best explains why a sampled row stands out, and a clause that says how."""
-    encoding = evidence.final.encoding
+    encoding = evidence.encoding
     [values], [distances] = _far_out(evidence, np.array([sampled]))
     if distances.max(initial=0) <= 3:
         return evidence.target, f'its "{evidence.target}" is far from the prediction'
     # Of several far-out values, the one that moves the prediction most.
-    slopes = encoding.predictor(evidence.final.weights[None]).coefficients[0, : len(values)]
-    moves = np.abs(slopes * (values - encoding.centre[: len(values)]))
+    slopes = evidence.final.predictor.coef[0, 1 : 1 + len(values)]
+    moves = np.abs(slopes * (values - encoding.centre[1 : 1 + len(values)]))
     at = np.lexsort((distances, moves, distances > 3))[-1]
     [name] = evidence.column_names([encoding.basis.plain[at]])
     return name, f'its "{name}" of {values[at]:.6g} is far out'
@@ -62,9 +62,9 @@ def blamed_cell(evidence: Evidence, sampled: int) -> tuple[str, str]:
 
 def _far_out(evidence: Evidence, rows: Ints) -> tuple[Floats, Floats]:
     """The sampled rows' number columns, and how many standard deviations out each value is."""
-    encoding = evidence.final.encoding
-    plain = np.arange(len(encoding.basis.plain))
-    centred = evidence.residuals.sample.rows[rows].stack(encoding.centre, plain)
+    encoding = evidence.encoding
+    plain = np.arange(1, encoding.basis.first_computed)
+    centred = evidence.residuals.sample.design[rows].columns(encoding.centre, plain)
     variance = encoding.marginals.variance[plain]
     distances = np.abs(centred) / np.sqrt(np.where(variance > 0, variance, np.inf))
     return centred + encoding.centre[plain], distances

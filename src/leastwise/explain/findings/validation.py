@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
-from leastwise.selection.held_out import score_name
-from leastwise.solvers.losses import weighted_quantile
+from leastwise.losses import SmoothLoss
+from leastwise.losses.scores import MSE
 
 
 def not_converged(evidence: Evidence) -> Iterator[Finding]:
     short = evidence.shortfall
     if short:
-        name = evidence.names[short.term - 1] if short.term else "(intercept)"
+        [name] = evidence.encoding.names([short.position])
+        kind = "standardised weight" if evidence.settings.standardize else "weight"
         yield Finding(
             "not_converged",
-            evidence.column_names([evidence.sources[short.term - 1]] if short.term else []),
+            evidence.columns_behind([short.position] if short.position else []),
             f"After {short.epochs:,} epochs the objective is still {100 * short.excess:.3g}% above "
-            f'the optimum, and the standardised weight of "{name}" is {short.reached:.3g} where '
+            f'the optimum, and the {kind} of "{name}" is {short.reached:.3g} where '
             f"the optimum has {short.optimal:.3g}. Raise --epochs, or use --solver auto.",
         )
     elif not evidence.converged:
@@ -33,25 +36,22 @@ def _gain(evidence: Evidence, part: str) -> float | None:
     scores, baseline = evidence.card.scores[part], evidence.card.baseline[part]
     if scores is None or baseline is None:
         return None
-    name = "mse" if evidence.loss.name == "mse" else score_name(evidence.loss)
-    guess, points = baseline[name] or 0.0, evidence.points
-    if name in ("mae", "pinball"):
+    loss, points = evidence.loss, evidence.points
+    score = MSE if loss.is_quadratic else loss.searched
+    guess = baseline[score.name] or 0.0
+    if not isinstance(loss, SmoothLoss):
         # The best constant under these losses is a quantile, which the mean would flatter.
         actual, weights = points.actual[points.drawn], points.weight[points.drawn]
-        loss = evidence.loss if name == "pinball" else evidence.loss._replace(name="mae")
-        constants = (
-            weighted_quantile(actual, weights, loss.quantile),
-            weights @ actual / weights.sum(),
-        )
-        best, mean = (weights @ loss.values(actual, 0 * actual + each) for each in constants)
+        constants = np.array([[loss.null_fit(actual, weights)], [weights @ actual / weights.sum()]])
+        best, mean = score.measure(actual, constants) @ weights
         guess *= float(best / mean) if mean else 1
-    return 1 - (scores[name] or 0) / guess if guess else None
+    return 1 - (scores[score.name] or 0) / guess if guess else None
 
 
 def no_signal(evidence: Evidence) -> Iterator[Finding]:
     gain, rows = _gain(evidence, "cv"), evidence.rows
-    if gain is None and evidence.loss.name == "mse" and rows > len(evidence.names) + 1:
-        gain = 1 - evidence.unexplained * (rows - 1) / (rows - len(evidence.names) - 1)
+    if gain is None and evidence.loss.is_quadratic and rows > evidence.term_count + 1:
+        gain = 1 - evidence.unexplained * (rows - 1) / (rows - evidence.term_count - 1)
     # The best of many tries beats the baseline a little by luck alone.
     if gain is not None and gain < min(max(8 / (rows * evidence.distinct_share), 0.002), 0.15):
         how = f"only {gain:.1%} below" if gain >= 0.0005 else "no lower than"
@@ -65,7 +65,7 @@ def no_signal(evidence: Evidence) -> Iterator[Finding]:
 
 
 def overfit(evidence: Evidence) -> Iterator[Finding]:
-    card, name = evidence.card, score_name(evidence.loss)
+    card, name = evidence.card, evidence.loss.searched.name
     part = "cv" if card.scores["cv"] else "holdout"
     train, unseen, baseline = (
         (scores or {}).get(name)
@@ -84,12 +84,12 @@ def overfit(evidence: Evidence) -> Iterator[Finding]:
 
 
 def time_order(evidence: Evidence) -> Iterator[Finding]:
-    if not evidence.final.fold.dataset.is_shuffled:
+    if not evidence.dataset.is_shuffled:
         return
-    sequel = evidence.residuals.sequel
+    sums = evidence.residuals.sums
     scored = evidence.card.scores["cv"] or evidence.card.scores["holdout"]
-    link = sequel.autocorrelation
-    if scored and link > max(0.3, 4 / sequel.rows**0.5) and evidence.unexplained > 1e-20:
+    link = sums.autocorrelation
+    if scored and link > max(0.3, 4 / sums.rows**0.5) and evidence.unexplained > 1e-20:
         yield Finding(
             "time_order",
             (),

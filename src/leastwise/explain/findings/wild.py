@@ -9,8 +9,15 @@ from leastwise.errors import row_list
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.explain.findings.rows import blamed_cell
 from leastwise.finding import Finding
-from leastwise.selection.far_out import FarCell, count_ordinary, far_cells, few_of, suspect_columns
 from leastwise.tables import date_text, number_text
+from leastwise.training.far_out import (
+    TARGET,
+    FarCell,
+    count_ordinary,
+    far_cells,
+    few_of,
+    suspect_columns,
+)
 
 # In deviations of the other rows: always wild from the last, and from the first if the cell holds
 # half of its column's variance.
@@ -31,7 +38,9 @@ def wild_rows(evidence: Evidence) -> Finding | None:
     by_row: dict[int, list[FarCell]] = {}
     for cell in (*found, *evidence.sidelined):
         by_row.setdefault(cell.row, []).append(cell)
-    cells = [min(its, key=lambda cell: cell.column) for its in by_row.values()]
+    cells = [
+        min(its, key=lambda cell: (cell.column == TARGET, cell.column)) for its in by_row.values()
+    ]
     missed = _dominant_misses(evidence)
     if cells:
         others = [row - 1 for row in evidence.points.row[missed & evidence.points.trained]]
@@ -41,10 +50,10 @@ def wild_rows(evidence: Evidence) -> Finding | None:
 
 def _may_reach(evidence: Evidence, column: int, reach: float) -> bool:
     """Whether the sample leaves room for a cell that far out, which spares most tables a scan."""
-    sample, encoding = evidence.residuals.sample, evidence.final.encoding
-    if column == encoding.basis.layout.target:
+    sample, encoding = evidence.residuals.sample, evidence.encoding
+    if column == TARGET:
         return True
-    values = np.sort(sample.rows.numbers[:, column])
+    values = np.sort(sample.design.numbers[:, column - 1])
     values = values[: values.searchsorted(np.inf)]
     few = few_of(len(values))
     if len(values) < 2:
@@ -52,28 +61,30 @@ def _may_reach(evidence: Evidence, column: int, reach: float) -> bool:
     # Without its ends, the sample's spread errs on the low side.
     offsets = values[few : len(values) - few] - values[len(values) // 2].astype(float)
     variance = offsets @ offsets / len(offsets) - (offsets.sum() / len(offsets)) ** 2
-    extent = encoding.marginals.high[column] - encoding.marginals.low[column]
+    extent = encoding.marginals.high[column - 1] - encoding.marginals.low[column - 1]
     return bool(extent**2 > (0.9 * reach) ** 2 * variance)
 
 
 def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list[int]) -> Finding:
     basis, schema, first = (
-        evidence.final.encoding.basis,
-        evidence.final.fold.dataset.schema,
+        evidence.encoding.basis,
+        evidence.dataset.schema,
         cells[0],
     )
 
     def column_of(cell: FarCell) -> str:
-        is_target = cell.column == basis.layout.target
-        return evidence.target if is_target else basis.inputs[basis.sources[cell.column]].name
+        is_target = cell.column == TARGET
+        return evidence.target if is_target else evidence.columns_behind([cell.column])[0]
 
     name, shown = column_of(first), f"{first.value:.6g}"
     remedy = f'correct it, or read it as a gap with --na "{name}={number_text(first.value)}"'
-    if first.column == basis.layout.target and schema.transform:
+    if first.column == TARGET and schema.transform:
         name, remedy = schema.scale, "correct it"
-    elif len(basis.plain) <= first.column < basis.layout.target:
-        [name], remedy = basis.names(np.array([first.column])), "correct it"
-    elif first.column < len(basis.plain) and basis.inputs[basis.plain[first.column]].role == "date":
+    elif first.column >= basis.first_computed:
+        [name], remedy = evidence.encoding.names([first.column]), "correct it"
+    elif (
+        first.column != TARGET and schema.recipe.inputs[basis.sources[first.column]].role == "date"
+    ):
         shown, remedy = date_text(first.value), "correct it"
     rows = [row + 1 for row in dict.fromkeys([*(cell.row for cell in cells), *missed])]
     return Finding(
@@ -99,9 +110,9 @@ def _misses(evidence: Evidence) -> Floats:
 
 def _dominant_misses(evidence: Evidence) -> Flags:
     """Which sampled rows are missed by so much that they alone decide the squared error."""
-    points, rows = evidence.points, evidence.final.fold.dataset.rows
+    points, rows = evidence.points, evidence.dataset.rows
     dominant = np.zeros(len(points.row), dtype=bool)
-    if evidence.loss.name == "logistic" or evidence.unexplained < 1e-20:
+    if evidence.has_classes or evidence.unexplained < 1e-20:
         return dominant
     misses, few = _misses(evidence), few_of(len(points.row))
     # If a few rows dominate, the largest holds a good part of the whole.
@@ -122,7 +133,7 @@ def _miss_finding(evidence: Evidence, sampled: Ints) -> Finding:
     points, misses = evidence.points, _misses(evidence)
     first, *others = sampled[np.argsort(-misses[sampled], kind="stable")].tolist()
     name, cause = blamed_cell(evidence, first)
-    is_test = points.holdout[first] and evidence.final.fold.dataset.test
+    is_test = points.holdout[first] and evidence.dataset.test
     return Finding(
         "influential",
         (name,),

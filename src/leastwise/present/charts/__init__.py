@@ -25,7 +25,7 @@ def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Section
     numeric = (rows.predicted_chart, rows.residuals_chart, rows.quantile_chart)
     sections = {
         "The model": [
-            *weights_chart(slopes(outcome), outcome.options.standardize, searched),
+            *weights_chart(slopes(outcome), outcome.settings.standardize, searched),
             *search_chart(searched or outcome, outcome.strength),
             *fold_weights_chart(outcome),
             *path_chart(searched or outcome, outcome.strength),

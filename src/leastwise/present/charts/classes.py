@@ -7,8 +7,8 @@ import numpy as np
 from leastwise.explain.scores import Ranks
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
+from leastwise.losses.links import LOGIT
 from leastwise.present.charts.chart import BLUE, Chart, axis, diagonal, figure, label, trace
-from leastwise.solvers.losses import probability
 
 _ROC_POINTS = 500
 _BINS = 10
@@ -38,7 +38,7 @@ def _roc(ranks: Ranks, auc: float, rows: str) -> Chart:
         as_list(false[kept]),
         as_list(true[kept]),
         "threshold %{customdata:.3f}<br>true positives %{y:.1%}<br>false positives %{x:.1%}",
-        customdata=as_list(np.append(1, probability(ranks.values[::-1]))[kept]),
+        customdata=as_list(np.append(1, LOGIT.to_mean(ranks.values[::-1]))[kept]),
         line={"color": BLUE},
     )
     return Chart(
@@ -61,7 +61,7 @@ def _calibration(ranks: Ranks, positive: str, rows: str) -> Chart:
     totals = np.bincount(bins, weights)
     said, seen = (
         np.bincount(bins, each)[totals > 0] / totals[totals > 0]
-        for each in (weights * probability(ranks.values), ranks.positives)
+        for each in (weights * LOGIT.to_mean(ranks.values), ranks.positives)
     )
     worst = np.abs(said - seen).argmax()
     hover = "predicted %{x:.1%}<br>observed %{y:.1%}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, weighted_quantile
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.present.charts.chart import (
@@ -20,8 +20,7 @@ from leastwise.present.charts.chart import (
     term_axis,
 )
 from leastwise.present.charts.rows import sample_note
-from leastwise.present.phrases import number
-from leastwise.solvers.losses import weighted_quantile
+from leastwise.wording import number
 
 _MOST_BINS = 50
 # Clear in the middle, so that no correlation is the colour of the page, light or dark.

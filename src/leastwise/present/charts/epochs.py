@@ -7,8 +7,9 @@ import numpy as np
 from leastwise.errors import counted
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import DescentRun, as_list
+from leastwise.losses.scores import MSE
 from leastwise.present.charts.chart import BLUE, ORANGE, Chart, axis, figure, spaced, trace
-from leastwise.present.phrases import SCORE_LABELS, number
+from leastwise.wording import number
 
 _POINTS = 200
 _SIDES = {"train": (BLUE, "solid"), "holdout": (ORANGE, "dash")}
@@ -17,15 +18,14 @@ _SIDES = {"train": (BLUE, "solid"), "holdout": (ORANGE, "dash")}
 def epoch_charts(outcome: Outcome) -> Iterator[Chart]:
     if outcome.descent is None:
         return
-    scores = [] if outcome.classes else ["r2", "rmse"]
-    if outcome.options.loss in ("logistic", "mae", "quantile"):
-        scores.append(outcome.score)
-    for score in scores:
-        yield _epoch_chart(outcome.descent, score)
+    # The root of the mean square says all that the mean square does.
+    scores = [score for score in outcome.settings.loss.traced if score != MSE]
+    for score in sorted(scores, key=lambda score: not score.is_share):
+        yield _epoch_chart(outcome.descent, score.name, score.label)
 
 
-def _epoch_chart(run: DescentRun, score: str) -> Chart:
-    history, name = run.history(), SCORE_LABELS[score]
+def _epoch_chart(run: DescentRun, score: str, name: str) -> Chart:
+    history = run.history()
     count = len(history["epoch"])
     # Most of the change comes early, so early epochs are kept more densely.
     kept = np.union1d(spaced(count, _POINTS), np.geomspace(1, count, _POINTS).astype(np.intp) - 1)

@@ -22,7 +22,7 @@ from leastwise.present.charts.chart import (
     spaced,
     trace,
 )
-from leastwise.present.phrases import number
+from leastwise.wording import number
 
 # Each dot is an element of the page, and more of them add ink but no information.
 _MOST_DOTS = 1500

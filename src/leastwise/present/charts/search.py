@@ -25,7 +25,7 @@ from leastwise.present.charts.chart import (
     trace,
 )
 from leastwise.present.charts.weights import weight_title
-from leastwise.present.phrases import SCORE_LABELS, number
+from leastwise.wording import number
 
 _MOST_TICKS = 6
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -69,7 +69,7 @@ def search_chart(searched: Outcome, strength: float) -> Iterator[Chart]:
     if not was_searched(searched):
         return
     values, score, error = (searched.search_values[key] for key in ("strength", "score", "se"))
-    name, scale = SCORE_LABELS[searched.score], _StrengthAxis(values, strength)
+    name, scale = searched.settings.loss.searched.label, _StrengthAxis(values, strength)
     x, hover = scale.places, f"%{{hovertext}}<br>{name} %{{y:.5~g}}"
     first, chosen = int(values[0] == 0), int(np.abs(values - searched.strength).argmin())
     rim = np.append((score + error)[first:], (score - error)[first:][::-1])
@@ -126,7 +126,7 @@ def path_chart(searched: Outcome, strength: float) -> Iterator[Chart]:
     shows = f"{quoted(path.names[int(last.argmax())])} is the largest under a strong penalty."
     if len(path.names) < len(searched.term_names) - 1:
         shows += f" The {len(path.names)} largest terms are drawn."
-    y = axis(weight_title(searched.options.standardize), zeroline=True, zerolinecolor=GREY)
+    y = axis(weight_title(searched.settings.standardize), zeroline=True, zerolinecolor=GREY)
     yield Chart(
         "path",
         "Weights along λ",

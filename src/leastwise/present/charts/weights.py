@@ -20,7 +20,7 @@ from leastwise.present.charts.chart import (
     term_axis,
     trace,
 )
-from leastwise.present.phrases import number
+from leastwise.wording import number
 
 _MOST_TERMS = 20
 _MOST_FOLDS = 20
@@ -121,7 +121,7 @@ def fold_weights_chart(outcome: Outcome) -> Iterator[Chart]:
         "Weights in each fold",
         "Dots that huddle mean a weight does not depend on which rows were used.",
         shows + _left_out(len(shown), len(final)),
-        _by_term([dots, ticks], names, outcome.options.standardize, showlegend=True),
+        _by_term([dots, ticks], names, outcome.settings.standardize, showlegend=True),
     )
 
 

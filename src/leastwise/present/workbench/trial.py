@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.design.layout import FIRST_LEVEL
 from leastwise.errors import InputError, PredictionWarning
+from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.model import Model
 from leastwise.model.parameters import Parameters
-from leastwise.present.phrases import number
+from leastwise.wording import number
 
 _MOST_FIELDS = 100
 _MOST_LEVELS = 200
@@ -19,14 +19,14 @@ _INTERVAL = 0.95
 
 def _typical_row(known: Parameters) -> dict[str, Any]:
     row: dict[str, Any] = {}
-    for column, lesson in zip(known.columns, known.lessons, strict=True):
+    for column, stats in zip(known.columns, known.stats, strict=True):
         if column.role == "category":
-            shares = lesson.shares[FIRST_LEVEL:]
-            row[column.name] = column.levels[np.argmax(shares)] if shares else None
+            shares = stats.shares[FIRST_LEVEL:]
+            row[column.name] = column.levels[np.argmax(shares)] if len(shares) else None
         elif column.role == "date":
-            row[column.name] = str(np.datetime64(round(lesson.mean), "D"))
+            row[column.name] = str(np.datetime64(round(stats.mean), "D"))
         else:
-            row[column.name] = lesson.mean
+            row[column.name] = stats.mean
     return row
 
 
@@ -34,7 +34,7 @@ def trial_fields(known: Parameters) -> list[dict[str, Any]]:
     """The first columns, each with a typical value to start from."""
     row, fields = _typical_row(known), []
     for at, column in enumerate(known.columns[:_MOST_FIELDS]):
-        value, span = row[column.name], known.high[at] - known.low[at]
+        value, span = row[column.name], np.ptp(known.stats[at].span)
         if column.role == "number" and span > 0:
             value = round(value, 2 - int(np.floor(np.log10(span))))
         levels = column.levels if len(column.levels) <= _MOST_LEVELS else ()

@@ -3,8 +3,7 @@
 from typing import Any
 
 from leastwise.fitting import Outcome, Session
-from leastwise.fitting.history import epoch_scores
-from leastwise.fitting.terms import fold_weights, term_values
+from leastwise.fitting.terms import final_weights
 from leastwise.fitting.training import train
 from leastwise.options import Options
 from leastwise.present.cells import score_text
@@ -12,7 +11,9 @@ from leastwise.present.charts import chart_sections, specs
 from leastwise.present.charts.search import search_chart, was_searched
 from leastwise.present.charts.weights import weights_chart
 from leastwise.present.pages import render
+from leastwise.present.phrases import PART_LABELS
 from leastwise.present.workbench.trial import trial_fields
+from leastwise.selection.scoring import traced_scores
 
 
 def result_view(outcome: Outcome, searched: Outcome | None) -> dict[str, Any]:
@@ -21,9 +22,9 @@ def result_view(outcome: Outcome, searched: Outcome | None) -> dict[str, Any]:
         "html": render("results.html", outcome=outcome, sections=sections),
         "specs": specs(sections),
         "strength": outcome.strength,
-        "penalised": outcome.options.penalty != "none",
+        "penalised": outcome.settings.penalty.shrinks,
         "grid": search.search_values["strength"].tolist() if was_searched(search) else None,
-        "previews": outcome.options.loss == "mse",
+        "previews": outcome.settings.loss.is_quadratic,
         "fields": trial_fields(outcome.model.parameters),
     }
 
@@ -33,25 +34,26 @@ def preview(session: Session, options: Options, searched: Outcome | None) -> dic
 
     They come from the moments, so this costs nothing per row. A whole fit also scans the residuals.
     """
-    prepared = session.prepare(options)
+    trainer = session.prepare(options)
     try:
-        training = train(prepared.summaries, prepared.options)
+        training = train(trainer)
         trained, encoding = training.trained, training.final.encoding
-        scores = epoch_scores(trained.fold, training.trainer.loss, trained.weights[None])
-        by_fold = fold_weights(training, options.standardize)
-        weights = term_values(training, by_fold, None, options.standardize)["std_weight"]
+        scores = traced_scores(trained.fold, trainer.loss, trained.coef[None])
     finally:
-        prepared.summaries.release_rows()
+        trainer.rows.release()
     if training.search:
-        scores["cv_rmse"] = training.search.scores.mean(axis=0)
-    slopes = dict(zip(encoding.names, weights[int(encoding.intercept) :].tolist(), strict=True))
+        scores[f"cv_{trainer.loss.searched.name}"] = training.search.grid.scores.mean(axis=0)
+    weights = final_weights(training)[encoding.terms].tolist()
+    slopes = dict(zip(encoding.names(encoding.terms), weights, strict=True))
     charts = [*weights_chart(slopes, options.standardize, searched)]
     if searched:
         charts += search_chart(searched, training.strength)
     return {
         "scores": {
-            key: score_text(key.partition("_")[2], float(values[0]))
-            for key, values in scores.items()
+            key: score_text(score, float(scores[key][0]))
+            for score in trainer.loss.traced
+            for part in PART_LABELS
+            if (key := f"{part}_{score.name}") in scores
         },
         "charts": [chart._asdict() for chart in charts],
     }

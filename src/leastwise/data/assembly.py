@@ -1,0 +1,93 @@
+"""Putting a dataset together from its table, and any test table."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.data.blocks import Partition
+from leastwise.data.census import Census, take_census
+from leastwise.data.copies import find_copies
+from leastwise.data.dataset import Dataset, KeptRows
+from leastwise.data.schema import Schema
+from leastwise.data.settings import Settings
+from leastwise.data.sieve import Sieve
+from leastwise.data.splitting import shuffles_rows, split_rows
+from leastwise.errors import InputError
+from leastwise.options import Options
+from leastwise.tables import Table, TrainedCodes, read_like
+
+
+class Counted(NamedTuple):
+    """A table whose kept rows have been counted."""
+
+    table: Table
+    sieve: Sieve
+    census: Census
+
+    @staticmethod
+    def of(table: Table, schema: Schema, complete_only: bool) -> "Counted":
+        sieve = Sieve(table, schema, complete_only)
+        return Counted(table, sieve, take_census(table, sieve))
+
+
+def make_dataset(counted: Counted, schema: Schema, settings: Settings, given: Options) -> Dataset:
+    table, sieve, census = counted
+    copies = None if "group" in sieve.duties else find_copies(table, sieve, census.rows)
+    partition, assign = split_rows(table, census, sieve, settings.splitting, copies)
+    classes = census.target_values if settings.loss.models_classes else None
+    main, test = KeptRows(table, sieve, census, assign, classes), None
+    if given.test is not None:
+        held = Counted.of(_read_test(table, schema, given), schema, settings.drops_gaps)
+        test = _as_holdout(held, main, schema, partition)
+        pairs = zip(schema.recipe.inputs, held.table.columns, strict=False)
+        schema = schema.with_gaps({own.name: own.missing + other.missing for own, other in pairs})
+    if settings.drops_gaps and any(column.missing for column in schema.recipe.inputs):
+        schema = schema.with_gaps({})
+    if settings.penalty.shrinks:
+        schema = schema.with_every_level()
+    return Dataset(schema, partition, main, test, copies, shuffles_rows(sieve, settings.splitting))
+
+
+def _as_holdout(held: Counted, main: KeptRows, schema: Schema, partition: Partition) -> KeptRows:
+    name, census = schema.target.name, held.census
+    if not census.rows:
+        raise InputError(f'The test table has no row with a value of "{name}".')
+    if main.classes and not set(census.target_values or [None]) <= set(main.classes):
+        strays = {
+            value: seen
+            for value, seen in (census.few_values or {}).items()
+            if value not in main.classes
+        }
+        places = [f" ({value:g}, in row {seen.first_row + 1:,})" for value, seen in strays.items()]
+        raise InputError(
+            f'The target "{name}" has a value in the test table that is neither of the training '
+            f"rows' two classes{''.join(places[:1])}. Correct or remove those rows."
+        )
+    return KeptRows(
+        *held,
+        assign=lambda cells, y, part: np.full(len(y), partition.holdout),
+        classes=main.classes,
+        first_index=main.census.rows,
+    )
+
+
+def _read_test(table: Table, schema: Schema, options: Options) -> Table:
+    """A test table is like the data; with arrays it is (X, y) or (X, y, weights)."""
+    duties = [schema.duties[duty] for duty in ("target", "weights") if duty in schema.duties]
+    data, attached = options.test, {}
+    if isinstance(data, tuple):
+        data, *arrays = data
+        attached = {column.name: array for column, array in zip(duties, arrays, strict=False)}
+    elif not isinstance(options.target, str | int | None):
+        raise InputError("With the target as an array, give the test rows as test=(X, y).")
+    if not isinstance(options.weights, str) and len(attached) < 2:
+        duties = duties[:1]
+    settings = (
+        replace(options.read_settings, sheet=None) if options.sheet else options.read_settings
+    )
+    columns = [*schema.recipe.inputs, *duties]
+    ranges = table.ranges[:, [table.positions[column.name] for column in columns]]
+    ranges[:, len(schema.recipe.inputs) + 1 :] = np.nan  # a row weight has no codes
+    test = read_like(data, columns, settings, attached=attached)
+    return TrainedCodes(table.code_texts, settings.literal, ranges).apply(test, ())

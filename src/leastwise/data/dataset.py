@@ -1,0 +1,115 @@
+"""A table's kept rows, each with its block: what every pass of a fit scans."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.data.blocks import Partition, Split
+from leastwise.data.census import Census
+from leastwise.data.copies import Copies
+from leastwise.data.piece import Piece
+from leastwise.data.schema import Schema
+from leastwise.data.sieve import Sieve
+from leastwise.data.splitting import Assignment
+from leastwise.errors import InputError
+from leastwise.linalg.design import Design
+from leastwise.progress import report_progress
+from leastwise.tables import Batch, Table
+from leastwise.terms.basis import Basis
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class KeptRows:
+    """One table of a dataset."""
+
+    table: Table
+    sieve: Sieve
+    census: Census
+    assign: Assignment
+    classes: tuple[float, ...] | None  # the target's two values, if they are classes
+    first_index: int = 0
+
+    def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        if self.table.is_small:
+            report_progress(task, 0, self.table.rows)
+            return function(self._only_piece)
+        to_piece = self._piece_maker()
+        return self.table.scan(task, lambda batch, part: function(to_piece(batch, part)), merge)
+
+    @cached_property
+    def _only_piece(self) -> Piece:
+        """Kept, since sifting and assigning a small table again would be most of a scan."""
+        [piece] = self.table.stream(self._piece_maker())
+        return piece
+
+    def _piece_maker(self) -> Callable[[Batch, int], Piece]:
+        # A function that workers are sent must not refer to the table.
+        sieve, assign, classes = self.sieve, self.assign, self.classes
+        starts = np.cumsum([self.first_index, *self.census.sizes]).tolist()
+
+        def to_piece(batch: Batch, part: int) -> Piece:
+            cells, y, weights, _ = sieve(batch, part)
+            if len(y) != starts[part + 1] - starts[part]:
+                raise InputError("The data changed while it was being read. Run again.")
+            if classes:
+                y = (y == classes[1]).astype(np.float64)
+            return Piece(cells, y, weights, assign(cells, y, part), starts[part])
+
+        return to_piece
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    schema: Schema
+    partition: Partition
+    main: KeptRows
+    test: KeptRows | None = None
+    copies: Copies | None = None
+    is_shuffled: bool = True  # row by row, and not by order, time, group or named fold
+
+    @property
+    def rows(self) -> int:
+        return self.main.census.rows + (self.test.census.rows if self.test else 0)
+
+    def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        """Run `function` over every piece, the test table's last, and merge the results."""
+        result = self.main.scan(task, function, merge)
+        return merge(result, self.test.scan(task, function, merge)) if self.test else result
+
+    def scan_training(
+        self, task: str, split: Split, function: Callable[[Piece], T], merge: Callable[[T, T], T]
+    ) -> T:
+        """Scan only the rows that `split` trains on."""
+        return self.main.scan(task, lambda piece: function(piece.of(split.train)), merge)
+
+    def in_memory(self, basis: Basis) -> "HeldRows":
+        """Every row at once, for the solvers that cannot stream."""
+        parts = self.scan(
+            "Gathering rows",
+            lambda piece: [(piece.design(basis), piece.y, piece.weights_or_ones(), piece.blocks)],
+            list.__add__,
+        )
+        designs, *columns = zip(*parts, strict=True)
+        return HeldRows(Design.joined(designs), *map(np.concatenate, columns))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldRows:
+    design: Design
+    y: Floats
+    weights: Floats
+    blocks: Ints
+
+    def of(self, blocks: tuple[int, ...]) -> "HeldRows":
+        picked = np.flatnonzero(np.isin(self.blocks, blocks))
+        if len(picked) == len(self.y):
+            return self
+        return HeldRows(
+            self.design[picked], self.y[picked], self.weights[picked], self.blocks[picked]
+        )

@@ -1,0 +1,78 @@
+"""The options of a fit once they are resolved: every default is filled in, and names are values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from leastwise.losses import Loss
+from leastwise.options import Options
+from leastwise.penalties import PenaltyKind
+from leastwise.solvers.descent import Schedule
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How rows are divided among the holdout and the folds."""
+
+    holdout: float
+    folds: int | None  # None for the usual number, or as many as the rows allow
+    order: str  # shuffled, ordered or time
+    seed: int
+    stratifies: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    loss: Loss
+    penalty: PenaltyKind
+    drops_gaps: bool
+    splitting: Splitting
+    strengths: tuple[float, ...]  # the user's own values of λ, rising
+    grid: tuple[float, ...] | None
+    select: str
+    standardize: bool
+    errors: str  # classical, robust or cluster
+    refit: bool
+    schedule: Schedule | None  # of gradient descent; None for the exact solvers
+    fold_schedule: Schedule | None
+    threads: int | None
+    # By option, a sentence for each default that depended on the data.
+    notes: Mapping[str, str]
+
+    @staticmethod
+    def of(
+        given: Options, loss: Loss, penalty: PenaltyKind, notes: Mapping[str, str]
+    ) -> "Settings":
+        descends = given.solver == "gd"
+        return Settings(
+            loss=loss,
+            penalty=penalty,
+            drops_gaps=given.missing == "drop" if given.missing else not penalty.shrinks,
+            splitting=Splitting(
+                holdout=given.holdout or 0.0,
+                folds=given.folds,
+                order=given.split or "shuffled",
+                seed=given.seed,
+                stratifies=loss.models_classes,
+            ),
+            strengths=tuple(sorted(set(given.strength or ()))),
+            grid=given.grid,
+            select=given.select or "min",
+            standardize=given.standardize,
+            errors="cluster" if given.cluster is not None else given.errors or "classical",
+            refit=given.refit,
+            schedule=Schedule(given.learning_rate, given.epochs) if descends else None,
+            fold_schedule=(
+                Schedule(given.learning_rate, given.cv_epochs or given.epochs) if descends else None
+            ),
+            threads=given.threads,
+            notes=notes,
+        )
+
+    def noting(self, option: str, note: str, **changes: Any) -> "Settings":
+        """With `changes`, and a note about the option in place of any earlier one."""
+        notes = {name: text for name, text in {**self.notes, option: note}.items() if text}
+        return replace(self, notes=notes, **changes)
+
+    def with_holdout(self, share: float, note: str = "") -> "Settings":
+        return self.noting("holdout", note, splitting=replace(self.splitting, holdout=share))

@@ -1,0 +1,120 @@
+"""Which rows a fit keeps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Flags, Floats, Ints, dense
+from leastwise.data.schema import Schema
+from leastwise.errors import InputError
+from leastwise.options import flag
+from leastwise.tables import MISSING, UNSEEN, Batch, Table
+from leastwise.terms.cells import BatchCells
+
+DROP_REASONS = ("no target", "a weight of 0", "a gap in a feature", "no time")
+
+
+class Sifted(NamedTuple):
+    cells: BatchCells
+    y: Floats
+    weights: Floats | None
+    dropped: Ints  # for each of DROP_REASONS
+
+
+def column_numbers(batch: Batch, position: int) -> Floats:
+    return np.ascontiguousarray(dense(batch.numbers(np.array([position])))[:, 0], dtype=np.float64)
+
+
+class Sieve:
+    """Drops the rows of a table that have no target, weight or time or, if asked, a gap."""
+
+    def __init__(self, table: Table, schema: Schema, complete_only: bool) -> None:
+        self.positions = np.array([table.positions[each.name] for each in schema.recipe.inputs])
+        self.duties = {
+            duty: table.positions[column.name]
+            for duty, column in schema.duties.items()
+            if column.name in table.positions
+        }
+        self.names = {duty: column.name for duty, column in schema.duties.items()}
+        self.target_levels = schema.target.levels
+        self.transform = schema.transform
+        self.first_rows = np.cumsum([0, *table.sizes]).tolist()
+        self.time_is_category = "time" in schema.duties and bool(schema.duties["time"].levels)
+        checked = self.positions.tolist() if complete_only else []
+        gappy = [position for position in checked if table.columns[position].missing]
+        self.gappy_categories = [at for at in gappy if table.columns[at].role == "category"]
+        self.gappy_numbers = np.array([at for at in gappy if at not in self.gappy_categories])
+
+    def __call__(self, batch: Batch, part: int) -> Sifted:
+        first_row = self.first_rows[part]
+        y = self._target(batch, first_row)
+        drop = np.isnan(y)
+        dropped = [int(np.count_nonzero(drop)), 0, 0, 0]
+        weights = None
+        if "weights" in self.duties:
+            weights = column_numbers(batch, self.duties["weights"])
+            self._check_weights(weights, ~(weights >= 0) & ~drop, first_row)
+            drop |= weights == 0
+            dropped[1] = int(np.count_nonzero(drop)) - sum(dropped)
+        if len(self.gappy_numbers) or self.gappy_categories:
+            if len(self.gappy_numbers):
+                drop |= np.isnan(batch.numbers(self.gappy_numbers)).any(axis=1)
+            for position in self.gappy_categories:
+                drop |= batch.codes(position) == MISSING
+            dropped[2] = int(np.count_nonzero(drop)) - sum(dropped)
+        cells = BatchCells(batch, self.positions, first_row)
+        if "time" in self.duties:
+            drop |= np.isnan(self.times(cells))
+            dropped[3] = int(np.count_nonzero(drop)) - sum(dropped)
+        if any(dropped):
+            kept = np.flatnonzero(~drop)
+            cells, y, weights = (
+                cells.take(kept),
+                y[kept],
+                None if weights is None else weights[kept],
+            )
+        if self.transform:
+            y = self.transform.checked(y, self.names["target"], cells.row_numbers)
+        return Sifted(cells, y, weights, np.array(dropped))
+
+    def times(self, cells: BatchCells) -> Floats:
+        """Each row's place in time; NaN if it has none."""
+        if self.time_is_category:
+            codes = cells.batch.codes(self.duties["time"])
+            times = np.where(codes < 0, np.nan, codes)
+        else:
+            times = column_numbers(cells.batch, self.duties["time"])
+        return times if cells.kept is None else times[cells.kept]
+
+    def labels(self, cells: BatchCells, duty: str) -> Ints:
+        """Each kept row's group, fold or cluster."""
+        codes = cells.batch.codes(self.duties[duty])
+        codes = codes if cells.kept is None else codes[cells.kept]
+        if len(codes) and codes.min() < 0:
+            row = cells.row_numbers[codes.argmin()] + 1
+            raise InputError(
+                f'Column "{self.names[duty]}" ({flag(duty)}) is empty in row {row:,}. '
+                "Fill it in, or remove the row."
+            )
+        return codes
+
+    def _target(self, batch: Batch, first_row: int) -> Floats:
+        if not self.target_levels:
+            return column_numbers(batch, self.duties["target"])
+        codes = batch.codes(self.duties["target"])
+        if (codes == UNSEEN).any():
+            raise InputError(
+                f'The target "{self.names["target"]}" holds a class in row '
+                f"{first_row + codes.argmin() + 1:,} of the test table that the training rows "
+                "lack. Correct or remove the row."
+            )
+        return np.where(codes == MISSING, np.nan, codes)
+
+    def _check_weights(self, weights: Floats, bad: Flags, first: int) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            found = "is empty" if np.isnan(weights[row]) else f"is negative ({weights[row]:g})"
+            raise InputError(
+                f'The weight in column "{self.names["weights"]}", row {first + row + 1:,}, '
+                f"{found}. Weights must be 0 or more; 0 drops the row."
+            )

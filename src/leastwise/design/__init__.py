@@ -1,1 +1,0 @@
-"""Columns become terms, rows get blocks, and what is learned from rows is an immutable value."""

@@ -1,0 +1,175 @@
+"""From a fit to the parameters of a model that stands alone."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.data.dataset import Dataset
+from leastwise.explain.points import Points
+from leastwise.explain.smearing import Smear
+from leastwise.fitting.training import Training
+from leastwise.linalg.stack import FIRST_LEVEL
+from leastwise.losses import Loss
+from leastwise.model.parameters import (
+    ExactIntervals,
+    MissingCodes,
+    Parameters,
+    ResidualIntervals,
+    Target,
+)
+from leastwise.tables import Column
+from leastwise.terms.basis import Basis
+from leastwise.terms.encoding import Encoding
+from leastwise.terms.term import ColumnStats, Entry
+from leastwise.training.fitted import Fitted
+
+# The root of the covariance grows with the square of the terms, and so would the model file.
+_MOST_EXACT_TERMS = 1000
+_MOST_QUANTILES = 1001
+_LEAST_RESIDUALS = 5
+
+
+def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target:
+    column, transform, values = (
+        dataset.schema.target,
+        dataset.schema.transform,
+        dataset.main.classes,
+    )
+    if values:
+        return Target(column.name, classes=_labels(column, values))
+    correction = date_unit = None
+    # A quantile passes through a transform unchanged.
+    if transform and smear and loss.predicts_mean:
+        correction = smear.correction(transform.is_logarithm)
+    if column.role == "date":
+        table = dataset.main.table
+        date_unit = "s" if (table.ranges[:, table.positions[column.name]] % 1).any() else "D"
+    return Target(column.name, transform, correction, date_unit=date_unit)
+
+
+def _labels(column: Column, values: tuple[float, ...]) -> tuple[str | float | int | bool, ...]:
+    if not column.levels:
+        return tuple(map(int, values)) if all(value.is_integer() for value in values) else values
+    labels = tuple(column.levels[int(value)] for value in values)
+    return (False, True) if [each.casefold() for each in labels] == ["false", "true"] else labels
+
+
+def describe_intervals(
+    final: Fitted, loss: Loss, squared_error: float, points: Points
+) -> ExactIntervals | ResidualIntervals | None:
+    encoding = final.encoding
+    if loss.models_classes:
+        return None
+    if not (final.is_reported and loss.is_quadratic and final.fold.has_moments):
+        return _residual_intervals(points)
+    if len(encoding.terms) > _MOST_EXACT_TERMS:
+        return _residual_intervals(points)
+    freedom = encoding.rows - len(final.whitener)
+    if freedom < 1:
+        return None
+    # That of a row of average weight, so that the weights' own scale does not matter.
+    variance = squared_error / freedom * encoding.rows / encoding.marginals.weight
+    root = final.whitener * (variance / encoding.rows) ** 0.5
+    return ExactIntervals(freedom, variance, _about_means(encoding, root))
+
+
+def _residual_intervals(points: Points) -> ResidualIntervals | None:
+    usable = points.drawn & ~np.isnan(points.unseen)
+    if (usable & ~points.holdout).any():
+        usable &= ~points.holdout  # so that the holdout leaves no mark on a model of the rest
+    residuals, weights = (points.actual - points.unseen)[usable], points.weight[usable]
+    if len(residuals) < _LEAST_RESIDUALS:
+        return None
+    order = residuals.argsort()
+    middles = weights[order].cumsum() - weights[order] / 2
+    shares = np.linspace(middles[0], middles[-1], min(len(order), _MOST_QUANTILES))
+    return ResidualIntervals(len(order), np.interp(shares, middles, residuals[order]))
+
+
+def _indicator_means(encoding: Encoding) -> Floats:
+    """Over the stack. A number's mean is its centre, and so counts as 0."""
+    means = encoding.marginals.mean.copy()
+    means[: encoding.stack.gaps.start] = 0
+    return means
+
+
+def _about_means(encoding: Encoding, coef: Floats) -> Floats:
+    """Rows of coefficients, as weights on (1, terms - means) in the columns' own units."""
+    unscaled = encoding.to_stack(coef)
+    level = unscaled[:, 0] + unscaled @ _indicator_means(encoding)
+    return np.column_stack([level, unscaled.take(encoding.terms, axis=1)])
+
+
+def _column_stats(final: Fitted) -> list[ColumnStats]:
+    basis, marginals = final.fold.own_basis, final.encoding.marginals
+    stats = [basis.stats.get(column, ColumnStats()) for column in range(len(basis.input_names))]
+    numbers = marginals.centre[1:].tolist(), marginals.low.tolist(), marginals.high.tolist()
+    for column, mean, low, high in zip(basis.plain.tolist(), *numbers, strict=False):
+        stats[column] = ColumnStats(mean, stats[column].knots, span=(low, high))
+    for column, slots in zip(basis.categories, basis.stack.categories, strict=True):
+        stats[column] = ColumnStats(shares=marginals.mean[slots])
+    no_span = np.nan, np.nan
+    return [each if each.span[0] <= each.span[1] else each._replace(span=no_span) for each in stats]
+
+
+class _Inputs(NamedTuple):
+    columns: list[Column]
+    stats: list[ColumnStats]
+    basis: Basis
+    terms: Ints
+
+
+def _trained_inputs(final: Fitted) -> _Inputs:
+    """Levels that only other rows have are no part of the model."""
+    basis, columns, stats = final.fold.own_basis, list(final.encoding.inputs), _column_stats(final)
+    new_codes, is_kept = {}, np.ones(basis.stack.width, dtype=bool)
+    for at, column in enumerate(columns):
+        if not column.levels or (is_present := stats[at].shares[FIRST_LEVEL:] > 0).all():
+            continue
+        new_codes[at] = is_present.cumsum() - 1
+        columns[at] = column._replace(levels=tuple(compress(column.levels, is_present.tolist())))
+        stats[at] = stats[at]._replace(
+            shares=stats[at].shares[np.append([True] * FIRST_LEVEL, is_present)]
+        )
+        if (first := basis.first_level_at[at]) >= 0:
+            is_kept[first : first + len(is_present)] = is_present
+
+    def renumbered(entry: Entry) -> Entry:
+        if isinstance(entry, int):
+            return entry
+        return tuple(factor.renumbered(new_codes) for factor in entry)
+
+    entries = list(map(renumbered, basis.entries)) if new_codes else basis.entries
+    own = Basis(columns, entries, dict(enumerate(stats)))
+    columns = [column._replace(missing=0) if column.missing else column for column in columns]
+    return _Inputs(columns, stats, own, (is_kept.cumsum() - 1)[final.encoding.terms])
+
+
+def build_parameters(
+    training: Training,
+    target: Target,
+    intervals: ExactIntervals | ResidualIntervals | None,
+    literal: Sequence[str],
+) -> Parameters:
+    final, settings = training.final, training.trainer.settings
+    encoding, inputs = final.encoding, _trained_inputs(final)
+    means = _indicator_means(encoding)
+    means[: encoding.stack.dense] += encoding.centre
+    return Parameters(
+        target=target,
+        loss=settings.loss,
+        penalty=settings.penalty.name,
+        strength=training.strength,
+        columns=inputs.columns,
+        stats=inputs.stats,
+        basis=inputs.basis,
+        terms=inputs.terms,
+        means=means[encoding.terms],
+        weights=training.own_units[encoding.terms],
+        baseline=float(_about_means(encoding, final.coef[None])[0, 0]),
+        intervals=intervals,
+        missing_codes=MissingCodes(final.fold.dataset.main.table.code_texts, tuple(literal)),
+    )

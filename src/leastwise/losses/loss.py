@@ -1,0 +1,227 @@
+"""What every loss provides, and the three forms that solvers tell apart.
+
+Throughout, `y` is the target (rows) and `linear` the linear predictor (rows, or models × rows).
+Gradients and curvatures are taken with respect to `linear`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from leastwise.arrays import Floats, weighted_quantile
+from leastwise.losses.links import IDENTITY, Link
+from leastwise.losses.scores import ERROR_SCORES, MAE, MSE, R2, RMSE, RankScore, Score
+from leastwise.wording import number
+
+
+class FittedRows(Protocol):
+    """An unpenalised fit, as far as a loss needs it for standard errors."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def freedom(self) -> int: ...
+
+    @property
+    def squared_error(self) -> float: ...
+
+    @property
+    def target_scale(self) -> float: ...
+
+    def total(self, values: Callable[[Floats, Floats], Floats]) -> float:
+        """Σ weight · values(y, linear)."""
+
+    def total_log_weight(self) -> float: ...
+
+    def residuals(self) -> tuple[Floats, Floats]:
+        """Every row's residual, and its weight."""
+
+
+class ErrorModel(NamedTuple):
+    """What the covariance of the coefficients is built from."""
+
+    derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]]  # gradients and curvatures
+    # The classical covariance is this times the inverse Gram matrix; with None, the inverse
+    # Hessian.
+    dispersion: float | None = None
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """The defaults suit a loss of the residual, y - linear."""
+
+    name: ClassVar[str]
+    link: ClassVar[Link] = IDENTITY
+    parameter: ClassVar[str | None] = None  # the option that sets its field of that name
+    models_classes: ClassVar[bool] = False
+    # Whether it is half the squared residual, so that moments can stand in for the rows.
+    is_quadratic: ClassVar[bool] = False
+    # Whether it estimates the mean, which a transform of the target does not carry through.
+    predicts_mean: ClassVar[bool] = True
+    # Whether a row that lies far out on the right side costs it nothing.
+    ignores_far_hits: ClassVar[bool] = False
+    is_penalised_by_default: ClassVar[bool] = True
+    has_t_errors: ClassVar[bool] = True  # or else normal ones
+    largest_curvature: ClassVar[float] = 1.0
+    degree: ClassVar[int] = 2  # the loss grows as this power of the linear predictor's unit
+
+    @classmethod
+    def of(cls, options: Any) -> Self:
+        """With its parameter taken from the attribute of that name, if that is set."""
+        value = getattr(options, cls.parameter) if cls.parameter else None
+        return cls() if value is None else cls(**{str(cls.parameter): value})
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def values(self, y: Floats, linear: Floats) -> Floats: ...
+
+    @abstractmethod
+    def gradients(self, y: Floats, linear: Floats) -> Floats: ...
+
+    @abstractmethod
+    def error_model(self, fit: FittedRows) -> ErrorModel: ...
+
+    def deviance(self, fit: FittedRows) -> float | None:
+        """-2 · the log-likelihood, if the loss has one."""
+        return None
+
+    def tuned(self, y: Floats, linear: Floats, weights: Floats) -> Self:
+        """The loss as it stands at one model's fitted values."""
+        return self
+
+    def gradients_at(self, y: Floats, linear: Floats, weights: Floats) -> Floats:
+        """The gradients of several models, each under the loss as it stands there."""
+        return self.gradients(y, linear)
+
+    def null_fit(self, y: Floats, weights: Floats) -> float:
+        """The best constant linear predictor."""
+        return float(self.link.to_linear(np.asarray(weights @ y / weights.sum())))
+
+    def ridge_unit(self, target_scale: float) -> float:
+        """What a ridge's λ is multiplied by, for its effect not to depend on the target's units."""
+        return self.link.unit(target_scale) ** (self.degree - 2)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {self.parameter: getattr(self, self.parameter)} if self.parameter else {}
+
+    @property
+    @abstractmethod
+    def searched(self) -> Score:
+        """The score that cross-validation minimises."""
+
+    @property
+    def scores(self) -> tuple[Score, ...]:
+        return tuple(dict.fromkeys([*ERROR_SCORES, self.searched]))
+
+    @property
+    def shown(self) -> tuple[Score | RankScore, ...]:
+        """The scores worth a column in a summary, the searched one first."""
+        return tuple(dict.fromkeys([self.searched, RMSE, MAE, R2]))
+
+    @property
+    def traced(self) -> tuple[Score, ...]:
+        """The scores that gradient descent records after each epoch."""
+        return tuple(dict.fromkeys([MSE, RMSE, R2, self.searched]))
+
+    def verdict(self, target: str, scores: Mapping[str, Any], guess: Mapping[str, Any]) -> str:
+        """How good a prediction typically is, against guessing (if `guess` has scores)."""
+        text = f"a prediction of {target} is typically off by {number(scores[MAE.name], 3)}"
+        if not guess:
+            return text
+        return f"{text}; always guessing the mean is off by {number(guess[MAE.name], 3)}"
+
+
+class SmoothLoss(Loss):
+    """A sum over rows with two derivatives, so that Newton's method can stream."""
+
+    @abstractmethod
+    def derivatives(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        """The values and the gradients, which share most of their work."""
+
+    @abstractmethod
+    def curvatures(self, y: Floats, linear: Floats, gradients: Floats) -> Floats: ...
+
+    @abstractmethod
+    def null_curvature(self, mean: float) -> float:
+        """The curvature of every row, where all are predicted as `mean`."""
+
+    def values(self, y: Floats, linear: Floats) -> Floats:
+        return self.derivatives(y, linear)[0]
+
+    def gradients(self, y: Floats, linear: Floats) -> Floats:
+        return self.derivatives(y, linear)[1]
+
+    def _gradients_and_curvatures(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        gradients = self.gradients(y, linear)
+        return gradients, self.curvatures(y, linear, gradients)
+
+    def error_model(self, fit: FittedRows) -> ErrorModel:
+        return ErrorModel(self._gradients_and_curvatures)
+
+
+@dataclass(frozen=True)
+class ScaledLoss(Loss):
+    """Quadratic for residuals within an `edge`, which follows their scale; straight beyond."""
+
+    edge: float = np.inf
+
+    is_penalised_by_default = False
+
+    @abstractmethod
+    def scale_of(self, residuals: Floats, weights: Floats) -> float: ...
+
+    @abstractmethod
+    def at_scale(self, scale: float) -> Self: ...
+
+    def tuned(self, y: Floats, linear: Floats, weights: Floats) -> Self:
+        return self.at_scale(self.scale_of(y - linear, weights))
+
+    def gradients_at(self, y: Floats, linear: Floats, weights: Floats) -> Floats:
+        return np.array([self.tuned(y, each, weights).gradients(y, each) for each in linear])
+
+    def null_fit(self, y: Floats, weights: Floats) -> float:
+        return weighted_quantile(y, weights, 0.5)
+
+
+class KinkedLoss(Loss):
+    """Two straight lines that meet where the residual is 0."""
+
+    predicts_mean = False
+    is_penalised_by_default = False
+    largest_curvature = 0.0
+    degree = 1
+
+    @property
+    @abstractmethod
+    def slopes(self) -> tuple[float, float]:
+        """Against the residual, where that is negative and where it is positive."""
+
+    @abstractmethod
+    def smoothed(self, edge: float) -> tuple[ScaledLoss, float]:
+        """A multiple of the loss with its corner rounded within `edge`, and that multiple."""
+
+    @property
+    def share_below(self) -> float:
+        """Of the rows, under the best fit."""
+        below, above = self.slopes
+        return above / (above - below)
+
+    def values(self, y: Floats, linear: Floats) -> Floats:
+        below, above = self.slopes
+        residuals = y - linear
+        return np.maximum(below * residuals, above * residuals)
+
+    def gradients(self, y: Floats, linear: Floats) -> Floats:
+        below, above = self.slopes
+        return -above * (y > linear) - below * (y < linear)
+
+    def null_fit(self, y: Floats, weights: Floats) -> float:
+        return weighted_quantile(y, weights, self.share_below)

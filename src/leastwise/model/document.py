@@ -1,0 +1,74 @@
+"""The model file's JSON, as types that check it. See docs/model-file.md."""
+
+import sys
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+Share = Annotated[float, Meta(ge=0, le=1 + 1e-6)]
+Label = str | bool | int | float
+
+
+class TargetEntry(Struct):
+    name: str
+    transform: str | None
+    correction: Finite | None
+    classes: tuple[Label, Label] | None
+    date_unit: Literal["D", "s"] | None = None
+
+
+class CodesEntry(Struct):
+    found: tuple[str, ...]
+    literal: tuple[str, ...]
+
+
+class NumberEntry(Struct, tag_field="role", tag="number"):
+    name: str
+    mean: Finite
+    range: tuple[Finite, Finite] | None
+    knots: Annotated[tuple[Finite, ...], Meta(max_length=100)]
+    spelling: dict[str, str]
+
+
+class DateEntry(NumberEntry, tag="date"):
+    pass
+
+
+class CategoryEntry(Struct, tag_field="role", tag="category"):
+    name: str
+    levels: tuple[str, ...]
+    shares: list[Share]
+    missing_share: Share
+    spelling: dict[str, str]
+
+
+class TermEntry(Struct, gc=False):
+    weight: Finite
+    mean: Finite
+    factors: Annotated[tuple[tuple[Annotated[int, Meta(ge=0)], str, int], ...], Meta(min_length=1)]
+
+
+class ExactEntry(Struct, tag_field="kind", tag="exact"):
+    freedom: Annotated[int, Meta(gt=0)]
+    variance: Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+    root: Annotated[list[list[Finite]], Meta(min_length=1)]
+
+
+class ResidualEntry(Struct, tag_field="kind", tag="residual"):
+    residuals: int
+    quantiles: Annotated[list[Finite], Meta(min_length=2)]
+
+
+class Document(Struct):
+    version: Literal[1, 2]
+    target: TargetEntry
+    loss: str
+    quantile: Finite | None
+    penalty: str
+    strength: Finite
+    baseline: Finite
+    columns: Annotated[list[NumberEntry | DateEntry | CategoryEntry], Meta(min_length=1)]
+    terms: list[TermEntry]
+    intervals: ExactEntry | ResidualEntry | None
+    missing_codes: CodesEntry | None = None  # which version 1 lacks

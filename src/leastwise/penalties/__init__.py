@@ -1,0 +1,15 @@
+"""What is added to the loss: a kind that the user chooses, and the values that solvers take."""
+
+from leastwise.penalties.kinds import PENALTIES, Grid, GridScales, NoPenalty, PenaltyKind, Ridge
+from leastwise.penalties.penalty import Penalty, PenaltyPath
+
+__all__ = [
+    "PENALTIES",
+    "Grid",
+    "GridScales",
+    "NoPenalty",
+    "Penalty",
+    "PenaltyKind",
+    "PenaltyPath",
+    "Ridge",
+]

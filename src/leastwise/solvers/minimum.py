@@ -1,0 +1,47 @@
+"""The minimum of a quadratic plus a penalty: least squares, and every Newton step."""
+
+from leastwise.arrays import Floats
+from leastwise.linalg.gram import Gram
+from leastwise.linalg.row_gram import RowGram
+from leastwise.penalties import Penalty, PenaltyPath
+from leastwise.solvers.lasso import lasso_slopes
+from leastwise.solvers.path import Path
+from leastwise.solvers.quadratic import Quadratic
+from leastwise.solvers.ridge import ridge_slopes
+from leastwise.solvers.sparse_lasso import improved_slopes
+
+# The next Newton step will make up for what an iterative solver leaves.
+_STEP_TOLERANCE = 1e-2
+
+
+def _slopes_of(coef: Floats) -> Floats:
+    slopes = coef.copy()
+    slopes[0] = 0
+    return slopes
+
+
+def quadratic_path(quadratic: Quadratic, penalties: PenaltyPath, start: Floats | None) -> Path:
+    gram, cross, _, scale = quadratic
+    if not penalties.selects:
+        return quadratic.completed(ridge_slopes(gram, cross, penalties.l2))
+    slopes = None if start is None else _slopes_of(start)
+    return quadratic.completed(lasso_slopes(gram, cross, penalties, slopes, scale))
+
+
+def newton_point(
+    hessian: Gram, at: Floats, gradient: Floats, penalty: Penalty, scale: float
+) -> Floats:
+    """Where the quadratic with this gradient and Hessian at `at`, plus the penalty, is least.
+
+    `scale` is a typical size of a row's gradient.
+    """
+    slopes, reduced = _slopes_of(at), hessian.reduced(gradient)
+    if not penalty.l1:
+        downhill = -reduced - penalty.l2 * slopes
+        step = hessian.solve(downhill, penalty.l2, tolerance=_STEP_TOLERANCE)
+    elif isinstance(hessian, RowGram):
+        step = improved_slopes(hessian, slopes, reduced, penalty, scale) - slopes
+    else:
+        cross, start = hessian.times(slopes) - reduced, slopes if slopes.any() else None
+        step = lasso_slopes(hessian, cross, penalty.alone(), start, scale).coef[0] - slopes
+    return at + hessian.with_intercept(step, gradient)

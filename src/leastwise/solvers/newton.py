@@ -1,0 +1,161 @@
+"""Newton's method for a smooth loss, with a Hessian that is reused while it serves.
+
+The solver never sees a row. It yields questions and is sent answers, so that one pass over
+streamed rows can answer every fold at once.
+"""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.linalg.gram import Gram
+from leastwise.losses import SmoothLoss
+from leastwise.penalties import Penalty, PenaltyPath
+from leastwise.solvers.minimum import newton_point
+from leastwise.solvers.path import Path
+from leastwise.solvers.problem import Problem
+
+# Stop when a step would gain less than this. The step is still taken, and gains several digits.
+_TOLERANCE = 1e-13
+# A lone fit is the one that is reported, so it goes on to this share of its objective.
+_REPORTED_TOLERANCE = 2e-15
+_MOST_PASSES = 200
+# Each divides the step by twice as much as the one before, to 2⁻⁶⁶ in all.
+_MOST_SHORTENINGS = 12
+# The optimum of a model cannot be worse than its starting point by more than this.
+_ROUND_OFF = 1e-10
+# A new Hessian is asked for when a step gains more than this share of what the last one did.
+_SLOW_GAIN = 1 / 20
+_GRADIENT_SCALE = 0.1
+
+
+class Question(NamedTuple):
+    coef: Floats
+    needs_hessian: bool
+
+
+class Answer(NamedTuple):
+    """The mean loss at a question's coefficients, its gradient and, if asked for, its Hessian."""
+
+    loss: float
+    gradient: Floats
+    hessian: Gram | None = None
+
+
+class _Point(NamedTuple):
+    coef: Floats
+    loss: float
+    gradient: Floats
+    hessian: Gram
+    is_fresh: bool  # whether the Hessian was measured here
+
+    def moved_to(self, coef: Floats, answer: Answer) -> "_Point":
+        if answer.hessian is not None:
+            return _Point(coef, answer.loss, answer.gradient, answer.hessian, True)
+        learned = self.hessian.updated(coef - self.coef, answer.gradient - self.gradient)
+        return _Point(coef, answer.loss, answer.gradient, learned, False)
+
+
+Run = Generator[Question, Answer, Path]
+
+
+def newton_path(start: Floats, penalties: PenaltyPath, hessian: Gram | None = None) -> Run:
+    """Any `hessian` must be the one at `start`."""
+    answer = yield Question(start, hessian is None)
+    hessian = hessian or answer.hessian
+    assert hessian is not None
+    point = _Point(start, answer.loss, answer.gradient, hessian, True)
+    coef, converged = np.empty((len(penalties), len(start))), np.zeros(len(penalties), dtype=bool)
+    for at, penalty in enumerate(penalties):
+        point, optimum = yield from _minimise(point, penalty, is_reported=len(penalties) == 1)
+        coef[at], converged[at] = point.coef if optimum is None else optimum, optimum is not None
+    return Path(coef, converged, "Newton's method")
+
+
+def _minimise(
+    point: _Point, penalty: Penalty, is_reported: bool
+) -> Generator[Question, Answer, tuple[_Point, Floats | None]]:
+    """The last point that was measured, and the optimum if it was found."""
+    last_gain = np.inf
+    for _ in range(_MOST_PASSES):
+        objective = point.loss + penalty.value(point.coef)
+        # Where classes separate the Hessian is nearly 0, and its step may overflow.
+        with np.errstate(all="ignore"):
+            trial = newton_point(
+                point.hessian, point.coef, point.gradient, penalty, _GRADIENT_SCALE
+            )
+            gain = float(point.gradient @ (point.coef - trial))
+            gain += penalty.value(point.coef) - penalty.value(trial)
+        enough = _REPORTED_TOLERANCE * max(objective, 1e-3) if is_reported else _TOLERANCE
+        if -_ROUND_OFF < gain < enough:
+            # Along a flat direction a step that gains nothing can be long, and is unchecked.
+            is_short = np.abs(trial - point.coef).max() <= 1 + np.abs(point.coef).max()
+            return point, trial if is_short else point.coef
+        found = None
+        if 0 < gain < np.inf:
+            question = Question(trial, gain > _SLOW_GAIN * last_gain)
+            found = yield from _backtrack(point.coef, question, objective, gain, penalty)
+        if found is None and point.is_fresh:
+            break
+        if found is None:
+            # A Hessian that was carried over, or learned from steps, may be to blame.
+            found = point.coef, (yield Question(point.coef, True))
+        point, last_gain = point.moved_to(*found), abs(gain)
+    return point, None
+
+
+def _backtrack(
+    start: Floats, question: Question, objective: float, gain: float, penalty: Penalty
+) -> Generator[Question, Answer, tuple[Floats, Answer] | None]:
+    """Shorten a step until it does not raise the objective. None if no length will do."""
+    step = question.coef - start
+    if gain > 10 * objective:
+        # No step can gain more than the whole objective, so its model does not reach that far.
+        step *= 10 * objective / gain
+        question = Question(start + step, True)
+    for attempt in range(_MOST_SHORTENINGS):
+        answer = yield question
+        if answer.loss + penalty.value(question.coef) <= objective + 1e-14:
+            return question.coef, answer
+        step /= 2 ** (attempt + 1)
+        question = Question(start + step, True)
+    return None
+
+
+def run_together(
+    runs: Sequence[Run], answer: Callable[[Mapping[int, Question]], Sequence[Answer]]
+) -> list[Path]:
+    """Drive several runs, putting all their open questions to `answer` at once."""
+    questions = {number: next(run) for number, run in enumerate(runs)}
+    paths = {}
+    while questions:
+        for number, reply in zip(list(questions), answer(questions), strict=True):
+            try:
+                questions[number] = runs[number].send(reply)
+            except StopIteration as finished:
+                paths[number] = finished.value
+                del questions[number]
+    return [paths[number] for number in range(len(runs))]
+
+
+def newton_on_rows(
+    problem: Problem, loss: SmoothLoss, penalties: PenaltyPath, start: Floats | None
+) -> Path:
+    """The same solver, on rows held in memory."""
+    y, weights = problem.y, problem.weights
+
+    def answer(questions: Mapping[int, Question]) -> list[Answer]:
+        [question] = questions.values()
+        linear = problem.design.times(question.coef)
+        values, gradients = loss.derivatives(y, linear)
+        hessian = None
+        if question.needs_hessian:
+            hessian = problem.gram(weights * loss.curvatures(y, linear, gradients))
+        return [Answer(float(weights @ values), problem.gradient(gradients), hessian)]
+
+    if start is None:
+        start = np.zeros(problem.design.width)
+        start[0] = loss.null_fit(y, weights) * problem.design.scaling.intercept
+    return run_together([newton_path(start, penalties)], answer)[0]

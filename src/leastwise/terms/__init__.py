@@ -1,0 +1,1 @@
+"""From input columns to the columns of the design. Each kind of term is one file."""

@@ -1,0 +1,88 @@
+"""A training set together with the coefficients that were fitted to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Flags, Floats, runs
+from leastwise.linalg.design import Design
+from leastwise.linalg.factorization import Factorization
+from leastwise.linalg.gram import DenseGram, Gram, Smoother
+from leastwise.penalties import Penalty
+from leastwise.terms.encoding import Encoding
+from leastwise.terms.predictor import Predictor
+from leastwise.training.folds import Fold
+
+
+class Hat(NamedTuple):
+    """A row's leverage is its weight times: the squares of `whitened` on it, and its slots' own."""
+
+    whitened: Predictor
+    by_slot: Floats | None
+    parameters: float  # the sum of all leverages
+
+    def leverage(self, design: Design, weights: Floats) -> Floats:
+        leverage = np.empty(len(design))
+        for run in runs(len(design), len(self.whitened.coef), 1024):
+            whitened = self.whitened(design[run])
+            leverage[run] = np.einsum("ij,ij->j", whitened, whitened)
+        if self.by_slot is not None:
+            leverage += self.by_slot[design.slots].sum(axis=1)
+        return leverage * weights
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    fold: Fold
+    coef: Floats
+    penalty: Penalty
+    is_reported: bool = False  # whether it is an unpenalised final model, which needs every digit
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.fold.encoding
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.encoding.predictor(self.coef[None])
+
+    @property
+    def is_free(self) -> Flags:
+        """Which slopes respond to a small change in the data."""
+        return (
+            self.encoding.is_live & (self.coef != 0) if self.penalty.l1 else self.encoding.is_live
+        )
+
+    @property
+    def factorization(self) -> Factorization | None:
+        return self.fold.factorization(self.is_reported) if self.fold.has_moments else None
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """Rows of coefficients that make the intercept and the unaliased terms orthonormal."""
+        gram, factorization = self.fold.quadratic.gram, self.factorization
+        assert isinstance(gram, DenseGram) and factorization is not None
+        return gram.widened(factorization.kept, factorization.whitener)
+
+    @cached_property
+    def hat(self) -> Hat | None:
+        """The linear smoother behind a squared-loss fit; for a lasso, with its signs held."""
+        return self.hat_of(self.fold.quadratic.gram) if self.fold.has_moments else None
+
+    def hat_of(self, gram: Gram) -> Hat | None:
+        smoother: Smoother | None
+        if any(self.penalty):
+            smoother = gram.smoother(self.penalty.l2, self.is_free)
+        else:
+            smoother = Smoother(self.whitener, None, len(self.whitener))
+        if smoother is None:
+            return None
+        encoding, by_slot = self.encoding, smoother.by_slot
+        weight = encoding.marginals.weight
+        if by_slot is not None:
+            by_slot = (by_slot * encoding.inverse_scale**2 / weight)[encoding.stack.dense :]
+        return Hat(
+            encoding.predictor(smoother.whitener / weight**0.5), by_slot, smoother.parameters
+        )

@@ -1,0 +1,60 @@
+"""One training set, with its own encoding and what has been worked out from its moments."""
+
+from dataclasses import dataclass, field, replace
+
+from leastwise.data.blocks import Split
+from leastwise.data.dataset import Dataset
+from leastwise.linalg.factorization import Factorization
+from leastwise.linalg.moments import Moments
+from leastwise.linalg.spreads import Spreads
+from leastwise.solvers.forms import Form
+from leastwise.solvers.quadratic import Quadratic
+from leastwise.terms.basis import Basis
+from leastwise.terms.encoding import Encoding
+from leastwise.training.rank import decide_rank
+
+_KEPT_CELLS = 4_000_000
+
+
+@dataclass(eq=False)
+class Fold:
+    dataset: Dataset
+    split: Split
+    encoding: Encoding
+    own_basis: (
+        Basis  # acts as `encoding.basis` does on this data, but has this set's own statistics
+    )
+    form: Form
+    train: Moments | Spreads
+    held: Moments | Spreads | None
+    _quadratic: Quadratic | None = field(default=None, init=False)
+    _factorizations: dict[bool, Factorization] = field(default_factory=dict, init=False)
+
+    @property
+    def has_moments(self) -> bool:
+        return isinstance(self.train, Moments)
+
+    @property
+    def quadratic(self) -> Quadratic:
+        if self._quadratic is None:
+            assert isinstance(self.train, Moments)
+            self._quadratic = Quadratic.of(self.train, self.encoding, self.form)
+        return self._quadratic
+
+    def factorization(self, precise: bool = False) -> Factorization:
+        """Of every term but the levels of large categories. `precise` is for a reported fit."""
+        if precise not in self._factorizations:
+            self._factorizations[precise] = decide_rank(
+                self.dataset, self.split, self.encoding, self.quadratic, precise
+            )
+        return self._factorizations[precise]
+
+    def with_encoding(self, encoding: Encoding) -> "Fold":
+        return replace(self, encoding=encoding)
+
+    def shed(self) -> None:
+        """Let go of large matrices that cross-validation can make again."""
+        stack = self.encoding.stack
+        cells = stack.width * (stack.width if self.form is Form.DENSE else stack.dense)
+        if cells > _KEPT_CELLS and self.split.held not in (None, self.dataset.partition.holdout):
+            self._quadratic, self._factorizations = None, {}
