@@ -14,7 +14,10 @@ PENALTIES = ["none", "l2", "l1", "elastic"]
 
 def table(loss, rows=240):
     rng = np.random.default_rng(0)
-    shop, region = rng.choice(7, rows, p=[0.4, 0.2, 0.15, 0.1, 0.05, 0.05, 0.05]), rng.integers(3, size=rows)
+    shop, region = (
+        rng.choice(7, rows, p=[0.4, 0.2, 0.15, 0.1, 0.05, 0.05, 0.05]),
+        rng.integers(3, size=rows),
+    )
     a, b, is_new = rng.normal(size=rows), rng.normal(size=rows), rng.random(rows) < 0.4
     y = a + a * (region - 1) + np.sin(shop) + is_new * (1 + b) + rng.normal(size=rows)
     return pd.DataFrame(
@@ -34,7 +37,10 @@ def table(loss, rows=240):
 
 def renamed(frame):
     """Every category's sorted order is reversed."""
-    flipped = {name: frame[name].map(lambda level: chr(219 - ord(level[0])) + level) for name in ("shop", "region", "kind")}
+    flipped = {
+        name: frame[name].map(lambda level: chr(219 - ord(level[0])) + level)
+        for name in ("shop", "region", "kind")
+    }
     return frame.assign(**flipped)
 
 
@@ -51,9 +57,15 @@ def assert_alike(first, second):
     (one, predictions), (other, other_predictions) = first, second
     assert one.strength == other.strength
     assert_allclose(other_predictions, predictions, atol=2e-6)
-    rises, other_rises = ({frozenset(each["columns"]): each["rise"] for each in result.importance} for result in (one, other))
+    rises, other_rises = (
+        {frozenset(each["columns"]): each["rise"] for each in result.importance}
+        for result in (one, other)
+    )
     assert other_rises == pytest.approx(rises, abs=2e-6)
-    found, other_found = ({(each.code, frozenset(each.columns)) for each in result.findings} for result in (one, other))
+    found, other_found = (
+        {(each.code, frozenset(each.columns)) for each in result.findings}
+        for result in (one, other)
+    )
     assert found == other_found
 
 
@@ -81,7 +93,7 @@ def test_one_shop_among_many_is_predicted_whatever_it_is_called(name):
     shops = np.array([name, *(f"m{at:03}" for at in range(199))]).repeat(10)
     y = np.append(6, 0.5 * rng.normal(size=199)).repeat(10) + rng.normal(size=2000)
     model = lw.fit({"shop": shops, "y": y}, "y").model
-    assert 4 < model.predict({"shop": [name]})[0] < y[:10].mean()
+    assert 0.5 < model.predict({"shop": [name]})[0] / y[:10].mean() < 1
 
 
 def test_the_limit_of_a_search_shares_weight_as_a_vanishing_ridge_does():

@@ -57,7 +57,9 @@ def test_blocks_equal_the_written_out_matrix(loss, penalty, extra, layout, monke
     if loss == "logistic":
         frame["y"] = two_classes(frame.y.to_numpy())
     options = {"loss": loss, "penalty": penalty, "strength": [0.001, 0.01], **extra}
-    dense, blocks = (in_form(form, monkeypatch, frame, **options) for form in (Form.DENSE, Form.BLOCKS))
+    dense, blocks = (
+        in_form(form, monkeypatch, frame, **options) for form in (Form.DENSE, Form.BLOCKS)
+    )
     assert blocks.converged and "blocks" in blocks.solver_reason
     fitted = [result.diagnostics().to_pydict() for result in (dense, blocks)]
     assert_allclose(fitted[1]["fitted"], fitted[0]["fitted"], atol=1e-5)
@@ -81,7 +83,9 @@ def test_parts_that_touch_few_levels_add_up(loss, monkeypatch):
     assert_close(lw.fit(frame, "y", **options).to_dict(), whole.to_dict(), 1e-6)
 
 
-@pytest.mark.parametrize("options", [{}, {"penalty": "l1"}, {"loss": "huber", "grid": [1e-3, 1, 5]}])
+@pytest.mark.parametrize(
+    "options", [{}, {"penalty": "l1"}, {"loss": "huber", "grid": [1e-3, 1, 5]}]
+)
 def test_a_grid_too_large_to_keep_is_solved_in_stretches(options, monkeypatch):
     frame = shops(300, 12)
     frame.loc[5, "x"] = 1e5
@@ -97,11 +101,15 @@ def test_a_grid_too_large_to_keep_is_solved_in_stretches(options, monkeypatch):
 def test_thirty_thousand_levels_equal_a_sparse_ridge(tmp_path):
     rng, rows = np.random.default_rng(0), 120_000
     codes = {"worker": rng.permutation(rows) % 30_000, "firm": rng.integers(2_000, size=rows)}
-    y = sum(rng.normal(size=each.max() + 1)[each] for each in codes.values()) + rng.normal(size=rows)
+    y = sum(rng.normal(size=each.max() + 1)[each] for each in codes.values()) + rng.normal(
+        size=rows
+    )
     table = pd.DataFrame(codes).assign(y=y)
     result = lw.fit(table, "y", categorical=list(codes), strength=2e-5, **ALONE)
     # Every level is rare, so each is scaled by 0.3.
-    X = sparse.hstack([sparse.csr_array((np.ones(rows), (np.arange(rows), each))) for each in codes.values()])
+    X = sparse.hstack(
+        [sparse.csr_array((np.ones(rows), (np.arange(rows), each))) for each in codes.values()]
+    )
     peer = Ridge(2 * rows * 2e-5 * 0.3**2, tol=1e-12).fit(X.tocsr(), y)
     assert_allclose(result.term_values["weight"][1:], peer.coef_, atol=1e-6)
     result.model.save(tmp_path / "model.json")

@@ -1,8 +1,9 @@
 """What matters most: how much the cross-validated score worsens without each column.
 
-Each fold's other weights make up for the column as best they can. For least squares and ridge that
-is exactly a refit at the same λ. A lasso keeps its other terms and their signs; the other losses
-move the weights as squared loss would.
+Each fold's other coefficients make up for the column by one Newton step, with the loss's own
+curvature. For least squares and ridge that is exactly a refit at the same λ; a lasso keeps its
+other terms and their signs. Under any other loss a long step is not to be trusted, so a column that
+seems to matter much is refitted.
 """
 
 from collections.abc import Sequence
@@ -12,23 +13,28 @@ import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints, largest, totals
 from leastwise.linalg.block_gram import BlockGram
-from leastwise.linalg.row_gram import RowGram
+from leastwise.linalg.gram import Gram
 from leastwise.selection.choice import standard_errors
 from leastwise.selection.scoring import held_out_scores
 from leastwise.terms.basis import Basis
 from leastwise.training.fitted import Fitted
+from leastwise.training.folds import Fold
 from leastwise.training.trainer import Trainer
 
 _MOST_GROUPS = 50
 _MOST_TERMS_ON_ROWS = 1500
 # So small a ridge lets an aliased term stand in for the one that goes.
 _STAND_IN = 1e-11
+# A step is long if it raises the score by this share; by less, where a refit costs little.
+_LONG_STEP, _CHEAP_LONG_STEP, _CHEAP_CELLS = 0.25, 0.03, 1_000_000
+_MOST_REFITS = 8
 
 
 def importance(
     trainer: Trainer,
     final: Fitted,
     folds: Sequence[Fitted],
+    strength: float,
     scores: Floats,
     correlated: list[list[int]],
     ignored: Sequence[int],
@@ -43,8 +49,17 @@ def importance(
     count, sets = int(group_of.max()) + 1, [fitted.fold for fitted in folds]
     if not count:
         return []
-    coefs = trainer.each(sets, lambda at: _without(trainer, folds[at], group_of, count))
-    rises = held_out_scores(sets, coefs, trainer.loss.searched, ignored) - scores[:, None]
+    hessians, score = (
+        trainer.hessians(sets, [fitted.coef for fitted in folds]),
+        trainer.loss.searched,
+    )
+    coefs = trainer.each(sets, lambda at: _without(folds[at], hessians(at), group_of, count))
+    rises = held_out_scores(sets, coefs, score, ignored) - scores[:, None]
+    if not trainer.loss.is_quadratic:
+        for group in _worth_refitting(trainer, final, rises.sum(axis=0) / scores.sum()):
+            fewer = [_fold_without(fold, group_of == group) for fold in sets]
+            coefs = [path.coef for path in trainer.paths(fewer, np.array([strength]))]
+            rises[:, group] = held_out_scores(fewer, coefs, score, ignored)[:, 0] - scores
     means, errors = (rises.sum(axis=0) / len(folds)).tolist(), standard_errors(rises).tolist()
     members: list[list[str]] = [[] for _ in range(count)]
     for column in np.flatnonzero(group_of >= 0).tolist():
@@ -86,20 +101,27 @@ def _membership(basis: Basis, group_of: Ints, count: int) -> Flags:
     return is_member
 
 
-def _without(trainer: Trainer, fitted: Fitted, group_of: Ints, count: int) -> Floats:
+def _worth_refitting(trainer: Trainer, final: Fitted, rises: Floats) -> list[int]:
+    """`rises` are shares of the score."""
+    cells = final.encoding.rows * final.encoding.stack.width
+    is_cheap = trainer.plan.streams and cells <= _CHEAP_CELLS
+    most = largest(rises, _MOST_REFITS)
+    groups: list[int] = most[rises[most] > (_CHEAP_LONG_STEP if is_cheap else _LONG_STEP)].tolist()
+    return groups
+
+
+def _fold_without(fold: Fold, is_gone: Flags) -> Fold:
+    [is_member] = _membership(fold.encoding.basis, np.where(is_gone, 0, -1), 1)
+    return fold.with_encoding(fold.encoding.keeping(~is_member))
+
+
+def _without(fitted: Fitted, gram: Gram, group_of: Ints, count: int) -> Floats:
     """Groups × stack: the fold's coefficients with each group held at 0."""
-    is_free, fold = fitted.is_free, fitted.fold
+    is_free, ridge = fitted.is_free, fitted.penalty.l2
     is_member = _membership(fitted.encoding.basis, group_of, count) & is_free
     coefs = np.tile(fitted.coef, (count, 1))
     if not is_member.any():
         return coefs
-    if fold.has_moments:
-        gram = fold.quadratic.gram
-    else:
-        problem = trainer.problem(fold)
-        gram = RowGram.of(problem.design, problem.weights)
-    # Where the loss does not curve as squared loss does, its ridge would weigh otherwise.
-    ridge = fitted.penalty.l2 * (trainer.loss.largest_curvature == 1)
     if isinstance(gram, BlockGram):
         gone, ridges = fitted.coef * is_member, ridge + _STAND_IN * gram.diagonal
         return coefs - gone + gram.solve(gram.times(gone), ridges, is_free & ~is_member, 1e-6)

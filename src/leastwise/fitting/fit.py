@@ -87,7 +87,13 @@ def _importance(training: Training, evidence: Evidence) -> list[dict[str, Any]]:
     scores = search.grid.deciding_scores(search.choice)[:, search.choice.position]
     ignored = rows_of(search.sidelined)
     return importance(
-        training.trainer, training.final, training.folds, scores, evidence.correlated, ignored
+        training.trainer,
+        training.final,
+        training.folds,
+        training.strength,
+        scores,
+        evidence.correlated,
+        ignored,
     )
 
 

@@ -80,7 +80,9 @@ class _Tails(NamedTuple):
         shift = offsets.sum() / len(middle)
         offsets -= shift
         stretch = [len(middle), middle[0] + shift, offsets @ offsets, np.count_nonzero(middle)]
-        return _Tails(self.values[ends], self.rows[ends], np.vstack([self.stretches, np.array(stretch)]))
+        return _Tails(
+            self.values[ends], self.rows[ends], np.vstack([self.stretches, np.array(stretch)])
+        )
 
     def merged(self, other: "_Tails") -> "_Tails":
         return _Tails._make(np.concatenate(pair) for pair in zip(self, other, strict=True))

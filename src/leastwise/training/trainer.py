@@ -10,7 +10,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.data.blocks import Split
 from leastwise.data.settings import Settings
-from leastwise.linalg.gram import DenseGram
+from leastwise.linalg.gram import DenseGram, Gram
 from leastwise.linalg.scaling import ScaledDesign
 from leastwise.losses import Loss, SmoothLoss
 from leastwise.penalties import PenaltyPath
@@ -116,6 +116,30 @@ class Trainer:
         held, form = self.rows.training_rows(fold), self.plan.form
         design = ScaledDesign.of(held.design, encoding or fold.encoding, form is Form.BLOCKS)
         return Problem(design, held.y, held.weights / held.weights.sum(), form)
+
+    def hessians(self, folds: Sequence[Fold], coefs: Sequence[Floats]) -> Callable[[int], Gram]:
+        """Of the mean loss at each fold's coefficients, by the fold's number.
+
+        A loss with no second derivative gets the Gram matrix, in its own units.
+        """
+        loss = self.loss
+        if isinstance(loss, SmoothLoss) and not loss.is_quadratic and self.plan.streams:
+            questions = {at: newton.Question(coef, True) for at, coef in enumerate(coefs)}
+            answers = answer_by_scan(loss, folds, [fold.encoding for fold in folds], questions)
+            return [answer.hessian for answer in answers if answer.hessian].__getitem__
+
+        def hessian(at: int) -> Gram:
+            fold = folds[at]
+            if loss.is_quadratic and fold.has_moments:
+                return fold.quadratic.gram
+            problem = self.problem(fold)
+            if not isinstance(loss, SmoothLoss):
+                return problem.gram(problem.weights * loss.ridge_unit(fold.encoding.target_scale))
+            linear = problem.design.times(coefs[at])
+            curvatures = loss.curvatures(problem.y, linear, loss.gradients(problem.y, linear))
+            return problem.gram(problem.weights * curvatures)
+
+        return hessian
 
     def null_gradient(self, fold: Fold) -> Floats:
         """Of the mean loss, at the best fit that has no slopes."""
