@@ -55,14 +55,14 @@ def huge_model(path):
 CASES = {
     "100,000": lambda _: lw.fit(*thin(50, limits.TERMS + 1)),
     "terms; the limit": lambda _: lw.fit(levels(400), formula="y ~ C(a) * C(b)"),
-    "10,000": lambda _: lw.fit(levels(limits.LEVELS + 1), "y", categorical=["a"]),
+    "1,000,000": lambda _: lw.fit(*[np.arange(limits.LEVELS + 1.0)] * 2, categorical=["x0"]),
     "--folds must": lambda _: lw.fit(*linear(5000, 2), folds=10**9),
     "--grid must": lambda _: lw.fit(*linear(50, 2), grid=[1, 2, 10**10]),
     "--epochs must": lambda _: lw.fit(*linear(50, 2), solver="gd", epochs=10**12),
     "formula is too large": lambda _: lw.fit(levels(9), formula="y ~ (a + b + c + d)**40"),
     "a penalty is needed": lambda _: lw.fit(*thin(50, 7000), penalty="none"),
     "cannot weigh more": lambda _: lw.fit(*thin(9000, 7000), loss="mae", strength=1, folds=0),
-    "Cross-validating .* needs about": lambda _: lw.fit(*endless(4000, 2000), folds=1000),
+    "Cross-validating .* needs about": lambda _: lw.fit(*endless(9000, 2000), folds=1000),
     "must hold all .* needs about": lambda _: lw.fit(*endless(3_000_000, 100), loss="mae"),
     "history of .* needs about": lambda _: (
         lw.fit(*linear(500, 300), solver="gd", epochs=10**6, strength=1).history

@@ -60,7 +60,25 @@ def odd_options(rng, rows):
         for name, each in choices.items()
         if rng.random() < rare.get(name, 0.2)
     }
-    return options | ({"epochs": 30} if "solver" in options else {})
+    return compatible(options, rows) | ({"epochs": 30} if "solver" in options else {})
+
+
+def compatible(options, rows):
+    """Without the options that would be refused whatever the table holds."""
+    if "errors" in options or "cluster" in options:
+        options["penalty"] = "none"
+    if "errors" in options:
+        options.pop("cluster", None)
+    if options.get("penalty") == "none":
+        options.pop("strength", None)
+    if options.get("folds") == 0:
+        options.pop("split", None)
+        if options.get("penalty") != "none":
+            options["strength"] = 0.1
+    if rows < 12:
+        for name in ("holdout", "folds", "group"):
+            options.pop(name, None)
+    return options
 
 
 def check(seed, folder):
@@ -71,8 +89,8 @@ def check(seed, folder):
         warnings.simplefilter("ignore", lw.PredictionWarning)
         try:
             result = lw.fit(frame, "y", **odd_options(rng, len(frame)))
-        except lw.InputError:
-            return False
+        except lw.InputError as refusal:
+            return str(refusal)
         json.dumps(result.to_dict(), allow_nan=False)
         assert " nan" not in str(result) and np.isfinite(result.term_values["weight"]).all()
         result.model.save(folder / "model.json")
@@ -84,9 +102,12 @@ def check(seed, folder):
             predicted[np.array(fitted["row"]) - 1], fitted["fitted"], atol=1e-5 * scale
         )
         assert result.history is None or len(result.history) == 31
-    return True
+    return None
 
 
 @pytest.mark.parametrize("batch", range(4))
 def test_a_fit_is_sound_or_refused(batch, tmp_path):
-    assert sum(check(seed, tmp_path) for seed in range(40 * batch, 40 * batch + 40)) > 10
+    outcomes = [check(seed, tmp_path) for seed in range(40 * batch, 40 * batch + 40)]
+    refusals = [refusal for refusal in outcomes if refusal]
+    assert len(refusals) <= 8, refusals
+    assert not [refusal for refusal in refusals if "no effect" in refusal or "not both" in refusal]

@@ -41,7 +41,8 @@ def gaps_in(values, **options):
         ([-9, -4, 3, 20], 0),
         ([-200, 1, 50, 400], 0),
         ([-200, -2, 5, 40], 0),
-        ([-999, 0, 1], 0),
+        ([-999, 0, 1], 1),
+        ([-999, 0, 5], 0),
         ([-999, -998, -990, -950], 0),
         ([1, 2, 3, 500], 0),
     ],
@@ -189,3 +190,38 @@ def test_air_quality(data_dir, capsys):
     [temperature] = [each for each in account["columns"] if each["name"] == "T"]
     assert (temperature["missing"], temperature["low"]) == (366, -1.9)
     assert account["findings"][0]["code"] == "missing_code"
+
+
+@pytest.mark.parametrize("code", [-999, -9, 99])
+def test_a_code_in_a_flag_is_a_gap(code):
+    frame = sums(400).assign(
+        flag=lambda frame: (frame.x0 > 0) * 1.0, y=lambda frame: (frame.y > 0) * 1.0
+    )
+    dirty, gappy = frame.copy(), frame.copy()
+    for table, value in ((dirty, code), (gappy, np.nan)):
+        table.loc[::20, "flag"] = table.loc[7::20, "y"] = value
+    result = lw.fit(dirty, "y")
+    assert result.findings[0].columns == ("y", "flag") and result.classes == (0, 1)
+    assert result.scores == lw.fit(gappy, "y").scores
+
+
+@pytest.mark.parametrize("pair", [(999, 998), (-999, -998), (-9, -8), (9999, 9997)])
+def test_the_steps_before_a_code_are_codes_too(pair):
+    frame = sums(400).assign(x0=lambda frame: frame.x0.abs())
+    dirty, gappy = frame.copy(), frame.copy()
+    dirty.loc[::20, "x0"], dirty.loc[3, "x0"] = pair
+    gappy.loc[[*range(0, 400, 20), 3], "x0"] = np.nan
+    assert lw.fit(dirty, "y").scores == lw.fit(gappy, "y").scores
+
+
+def test_a_long_negative_code_in_new_rows_is_a_gap_where_training_had_no_negative():
+    frame = sums(200).assign(x0=lambda frame: 3000 + 500 * frame.x0)
+    model, row = lw.fit(frame, "y").model, frame.head(1)
+    with pytest.warns(lw.PredictionWarning) as caught:
+        assert model.predict(row.assign(x0=-99)) == model.predict(row.assign(x0=np.nan))
+    assert "-99" in str(caught[0].message)
+
+
+def test_literal_for_one_column_is_refused():
+    with pytest.raises(lw.InputError, match="every column"):
+        lw.fit(sums(100), "y", literal=["x0=-999"])

@@ -12,10 +12,10 @@ LOSSES = ["mse", "mae", "quantile", "huber", "logistic"]
 PENALTIES = ["none", "l2", "l1", "elastic"]
 
 
-def table(loss, rows=240):
+def table(loss, rows=300):
     rng = np.random.default_rng(0)
     shop, region = (
-        rng.choice(7, rows, p=[0.4, 0.2, 0.15, 0.1, 0.05, 0.05, 0.05]),
+        rng.choice(7, rows, p=[0.25, 0.2, 0.15, 0.1, 0.1, 0.1, 0.1]),
         rng.integers(3, size=rows),
     )
     a, b, is_new = rng.normal(size=rows), rng.normal(size=rows), rng.random(rows) < 0.4

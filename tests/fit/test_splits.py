@@ -159,3 +159,19 @@ def test_early_folds_that_extrapolate_a_trend_do_not_decide():
     plain = lw.fit(frame, "y", split="time", strength=best_mean)
     assert result.scores["holdout"]["rmse"] < 0.85 * plain.scores["holdout"]["rmse"]
     assert "latest fold" in " ".join(result.notes)
+
+
+def test_a_newest_first_table_is_never_split_by_its_row_order():
+    days = np.datetime64("2020-01-01") + np.arange(200)[::-1]
+    frame = sums(200).assign(day=days.astype(str))
+    with pytest.raises(lw.InputError, match="newest rows seem to come first"):
+        lw.fit(frame.assign(paid=(days + 3).astype(str)), "y", split="time")
+    frame.loc[50, "day"] = "2020-13-01"
+    with pytest.raises(lw.InputError, match=r"2020-13-01.*row 51"):
+        lw.fit(frame, formula="y ~ x0", split="time")
+
+
+def test_a_doubled_table_of_few_values_is_found_out():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(3, size=(300, 5))).add_prefix("x")
+    assert not findings(lw.fit(frame, "x0"), "duplicates")
+    assert findings(lw.fit(pd.concat([frame, frame]), "x0"), "duplicates")

@@ -154,7 +154,7 @@ def test_with_no_wild_row_the_correction_is_duans(noise, seed):
     assert_allclose(result.model.parameters.target.correction, np.exp(residuals).mean(), 1e-12)
 
 
-@pytest.mark.parametrize("stray", [9, 2, -999])
+@pytest.mark.parametrize("stray", [9, 2, -7])
 def test_a_stray_class_is_refused_with_its_row_and_a_cure(stray):
     frame = sums(2000)
     frame["y"] = (frame.y > 0) * 1
@@ -208,3 +208,23 @@ def test_knots_that_nearly_tie_are_one_knot(jitter):
     result = lw.fit(x, 10 * x + 20 * x * x + 0.1 * rng.normal(size=2000), splines=True)
     grid = np.linspace(0.05, 0.45, 9)
     assert_allclose(quietly(result.model.predict, grid), 10 * grid + 20 * grid**2, atol=0.1)
+
+
+def test_each_wild_row_is_named_with_its_own_cell():
+    frame = sums(300)
+    frame.loc[4, "x0"], frame.loc[9, "x2"] = 5000, -700
+    message = lw.fit(frame, "y").findings[0].message
+    assert 'Row 5 is far out: its "x0" of 5000' in message and 'row 10 ("x2" of -700)' in message
+
+
+def test_a_wild_weight_is_blamed_and_not_the_target():
+    frame = sums(300).assign(w=1.0)
+    frame.loc[2, "w"] = 9999
+    [finding] = findings(lw.fit(frame, "y", weights="w"), "influential")
+    assert finding.columns == ("w",) and "Row 3 " in finding.message
+
+
+def test_one_value_beside_two_classes_is_noted_where_it_may_be_a_count():
+    frame = sums(100).assign(y=lambda frame: (frame.y > 1) * 1.0)
+    frame.loc[6, "y"] = 2
+    assert "except for 2 in 1 row (first, row 7)" in lw.fit(frame, "y").notes[0]

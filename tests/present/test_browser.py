@@ -8,6 +8,7 @@ from present.driving import TAG, drawn_charts
 
 import leastwise as lw
 from leastwise.cli import main
+from leastwise.losses.scores import MAE, R2, RMSE
 from leastwise.present.cells import score_text
 
 
@@ -54,9 +55,9 @@ def test_upload_search_slide_download_and_predict(page, url, awkward_csv, tmp_pa
     bars = page.locator("[data-chart=weights]").evaluate("plot => plot.data[0].x")
     assert bars == pytest.approx([term["std_weight"] for term in printed["terms"][1:]])
     for part in ("train", "cv", "holdout"):
-        for score in ("rmse", "mae", "r2"):
-            cell = page.locator(f"[data-score={part}_{score}]")
-            assert cell.text_content() == score_text(score, printed["scores"][part][score])
+        for score in (RMSE, MAE, R2):
+            cell = page.locator(f"[data-score={part}_{score.name}]")
+            assert cell.text_content() == score_text(score, printed["scores"][part][score.name])
 
     model = lw.load(download(page, "Model", tmp_path))
     with download(page, "Predictions", tmp_path).open() as file:

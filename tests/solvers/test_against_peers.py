@@ -91,12 +91,13 @@ def test_smooth_losses_match_a_general_optimiser(loss, kind, penalty):
         return value, np.concatenate([[pulls.sum()], l1 + gradient, l1 - gradient])
 
     bounds = [(None, None)] + [(0, None)] * (2 * X.shape[1])
-    how = {"ftol": 1e-15, "gtol": 1e-12, "maxiter": 1500}
+    how = {"ftol": 1e-15, "gtol": 1e-12, "maxiter": 20_000, "maxfun": 50_000}
     peer = optimize.minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, options=how)
     reached = objective(
         np.concatenate([ours[:1], np.maximum(ours[1:], 0), np.maximum(-ours[1:], 0)])
     )
     assert reached[0] <= peer.fun * (1 + 1e-9)
+    assert peer.fun <= reached[0] * (1 + 1e-6), "the peer stopped short, so it proves nothing"
 
 
 @pytest.mark.parametrize(("kind", "penalty"), CASES)
@@ -123,6 +124,7 @@ def test_kinked_losses_match_linear_programming(quantile, kind, penalty):
         b_eq=[0],
         bounds=np.outer(shares, [below, above]),
     )
+    assert peer.success
     assert reached <= (-peer.fun - l2 * ours[1:] @ ours[1:]) + 1e-6 * reached
     if penalty == "l1" and kind == "wide":
         assert np.count_nonzero(ours) <= len(y)

@@ -26,15 +26,15 @@ def correct_digits(found, certified):
     return -np.log10(np.max(np.abs(found - certified) / np.abs(certified), initial=1e-16))
 
 
-def nist_digits(path):
+def nist_digits(path, repeats=1):
     lines = path.read_text().splitlines()
     rows = [line.split() for line in lines[:60] if re.match(r"\s*B\d+\s", line)]
     weights, errors = np.array([row[1:3] for row in rows], dtype=float).T
-    data, intercept = np.loadtxt(lines[60:]), rows[0][0] == "B0"
+    data, intercept = np.tile(np.loadtxt(lines[60:]), (repeats, 1)), rows[0][0] == "B0"
     X = data[:, 1:]
     if X.shape[1] == 1:
         X = X ** np.arange(1, len(rows) + 1 - intercept)
-    result = lw.fit(X, data[:, 0], intercept=intercept, **PLAIN)
+    result = lw.fit(X, data[:, 0], intercept=intercept, loss="mse", **PLAIN)
     assert "aliased" not in codes(result)
     given = errors > 0
     return correct_digits(column(result), weights), correct_digits(
@@ -47,6 +47,12 @@ def test_nist(name, data_dir):
     weights, errors = nist_digits(data_dir / "nist" / f"{name}.dat")
     assert weights >= (7 if name == "Filip" else 12)
     assert errors >= (7 if name == "Filip" else 10)
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_nist_weights_keep_their_digits_in_a_long_table(name, data_dir):
+    weights, _ = nist_digits(data_dir / "nist" / f"{name}.dat", repeats=1500)
+    assert weights >= (7 if name == "Filip" else 13)
 
 
 def test_advertising(data_dir):

@@ -241,11 +241,12 @@ def test_weights_must_be_numbers(one_column):
         one_column(["a", "b", "a"], numeric=("v",))
 
 
-def test_five_thousand_levels_work_and_the_limit_spares_labels():
+def test_five_thousand_levels_work_and_the_limit_spares_labels(monkeypatch):
     def table(levels):
         return {"v": [f"k{row % levels}" for row in range(3 * levels)]}
 
     assert len(column(read(table(5_000)), "v").levels) == 5_000
+    monkeypatch.setattr(limits, "LEVELS", 10_000)
     too_many = table(limits.LEVELS + 1)
     with pytest.raises(InputError, match="more than 10,000 distinct"):
         read(too_many)

@@ -22,6 +22,7 @@ _FIRST_COLUMNS = (1, 7, 24)
 _COMPARED_COLUMNS = 200
 # Up to this many rows, every one's hash is held; past it, an even share of the hashes.
 _LISTED_ROWS = 1_000_000
+_CHEAP_ROWS = 20_000
 
 
 class Copies(NamedTuple):
@@ -89,9 +90,15 @@ def find_copies(table: Table, sieve: Sieve, rows: int) -> Copies | None:
         return [(hasher.terms(cells.take(picked), y[picked], _COMPARED_COLUMNS), y[picked])]
 
     terms, y = _joined(table.scan("Comparing rows", sampled_terms, list.__add__))
-    if not _are_beyond_chance(terms, y, least_pairs):
+    if _are_beyond_chance(terms, y, least_pairs):
+        return _count_copies(table, sieve, hasher, rows)
+    if rows > _CHEAP_ROWS or _equal_pairs(terms.sum(axis=1, dtype=np.uint64)) < least_pairs:
         return None
-    return _count_copies(table, sieve, hasher, rows)
+    # Rows that repeat by nature do not all come an even number of times, as in a doubled table.
+    copies = _count_copies(table, sieve, hasher, rows)
+    if copies is None or copies.originals is None:
+        return None
+    return copies if np.gcd.reduce(np.bincount(copies.originals)) > 1 else None
 
 
 @lru_cache(maxsize=4)

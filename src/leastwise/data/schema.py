@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from leastwise.errors import InputError, listed, suggestion
 from leastwise.options import Options, flag
 from leastwise.tables import Column, Table, Wanted, find_column, is_named_like_id
@@ -16,6 +18,7 @@ from leastwise.terms.transform import TRANSFORMS, Transform
 
 # Options that name a column, or bring an array in its place.
 DUTIES = ("target", "weights", "group", "fold_column", "cluster", "time")
+_PROBED_ROWS = 10_000
 _ORDERED_LEVEL = re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d.*")
 
 
@@ -127,8 +130,9 @@ def make_schema(table: Table, options: Options) -> Schema:
         recipe = Recipe(inputs, default_terms(inputs, options.splines))
     if not recipe.inputs:
         raise InputError(
-            f'No column is left to predict "{duties["target"].name}" from. Name some with '
-            "--features, or see how the table was read with leastwise inspect."
+            f'No column is left to predict "{duties["target"].name}" from. Name some '
+            f"{'in the formula' if formula else 'with --features'}, or see how the table was read "
+            "with leastwise inspect."
         )
     recipe = replace(
         recipe,
@@ -153,7 +157,7 @@ def _busy_columns(duties: Mapping[str, Column]) -> dict[str, str]:
 
 
 def _check_time(column: Column) -> None:
-    # Levels are sorted, which puts numbers and dates such as 2024-12-31 in order.
+    # Time follows the order of the levels, which is right for numbers and dates such as 2024-12-31.
     if unordered := [level for level in column.levels if not _ORDERED_LEVEL.fullmatch(level)]:
         raise InputError(
             f'--time needs dates or numbers, but "{column.name}" holds text such as '
@@ -169,7 +173,20 @@ def _only_date(table: Table, busy: Collection[str]) -> Column | None:
         if column.role == "date" and column.name not in busy
         if low < high and 2 * column.missing < table.rows
     ]
+    if len(dates) > 1:
+        _check_rows_go_forward(table, dates)
     return dates[0] if len(dates) == 1 else None
+
+
+def _check_rows_go_forward(table: Table, dates: list[Column]) -> None:
+    head = table.head(np.array([table.positions[column.name] for column in dates]), _PROBED_ROWS)
+    steps = np.diff(head, axis=0)
+    falling, rising = (steps < 0).sum(axis=0), (steps > 0).sum(axis=0)
+    if (falling > 3 * rising).any() and not (rising > 3 * falling).any():
+        raise InputError(
+            f"--split time cannot follow the row order, since the newest rows seem to come first. "
+            f"Name one of {listed([column.name for column in dates])} with --time."
+        )
 
 
 def _check_roles(table: Table, formula: Formula, categorical: Collection[Column]) -> None:
@@ -190,7 +207,7 @@ def _check_roles(table: Table, formula: Formula, categorical: Collection[Column]
     for call in formula.nesting:
         if call.name in table.positions and not table.columns[table.positions[call.name]].levels:
             raise InputError(
-                f'In a formula, "{call}/b" would not divide: it stands for "{call} + {call}:b". '
+                f'In a formula, the slash after "{call}" would not divide: a/b stands for a + a:b. '
                 "Write that out if you mean it; for a ratio, add it to the table as a column."
             )
 

@@ -56,7 +56,7 @@ def importance(
     coefs = trainer.each(sets, lambda at: _without(folds[at], hessians(at), group_of, count))
     rises = held_out_scores(sets, coefs, score, ignored) - scores[:, None]
     if not trainer.loss.is_quadratic:
-        for group in _worth_refitting(trainer, final, rises.sum(axis=0) / scores.sum()):
+        for group in _worth_refitting(trainer, final, rises.sum(axis=0) / (scores.sum() or np.inf)):
             fewer = [_fold_without(fold, group_of == group) for fold in sets]
             coefs = [path.coef for path in trainer.paths(fewer, np.array([strength]))]
             rises[:, group] = held_out_scores(fewer, coefs, score, ignored)[:, 0] - scores

@@ -9,7 +9,7 @@ from leastwise.data.census import Census
 from leastwise.data.schema import Schema
 from leastwise.data.settings import Settings
 from leastwise.errors import InputError, listed
-from leastwise.fitting.target import check_for_stray_class
+from leastwise.fitting.target import check_for_stray_class, near_stray_note
 from leastwise.losses import LOSSES, Loss, usual_loss
 from leastwise.options import Options, check_combination
 from leastwise.penalties import PENALTIES, NoPenalty, PenaltyKind, Ridge
@@ -36,12 +36,14 @@ def _loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, str]:
     if asked and not has_two_values:
         raise InputError(
             f'--loss {asked.name} needs a target with two values, and "{schema.scale}" is not one. '
-            "Use another loss, or recode the target."
+            + (near_stray_note(schema, census) or "Use another loss, or recode the target.")
         )
     # A handful of measurements may repeat one value by chance.
     by_chance = census.rows < 5 and not schema.target.levels and census.target_values != (0, 1)
-    if asked or not has_two_values or by_chance:
-        return asked or usual_loss(has_classes=False), ""
+    if asked:
+        return asked, ""
+    if not has_two_values or by_chance:
+        return usual_loss(has_classes=False), near_stray_note(schema, census)
     loss = usual_loss(has_classes=True)
     return loss, f'"{schema.target.name}" has two values, so the loss is {loss.name}.'
 

@@ -65,7 +65,23 @@ def check_for_stray_class(schema: Schema, census: Census) -> None:
     spelled = f"{name}={_shown(schema, stray)}".replace('"', "")
     measured = "" if schema.target.levels else "; if it is a count or an amount, use --loss mse"
     raise InputError(
-        f'The target "{name}" has two classes, {low} and {high}, but for {_shown(schema, stray)} '
+        f'The target "{name}" has two classes, {low} and {high}, except for '
+        f"{_shown(schema, stray)} "
         f"in row {values[stray].first_row + 1:,}{others}. Correct it, or drop such rows with "
         f'--na "{spelled}"{measured}.'
+    )
+
+
+def near_stray_note(schema: Schema, census: Census) -> str:
+    """For a target that only a row or two keep from being two classes."""
+    values = census.few_values
+    if values is None or len(values) != 3 or schema.transform:
+        return ""
+    stray, rarer, _ = sorted(values, key=lambda value: values[value].rows)
+    count, first_row = values[stray]
+    if count > _MOST_NEAR_STRAYS or values[rarer].rows < _CLASS_OVER_STRAYS * count:
+        return ""
+    return (
+        f'"{schema.target.name}" has two values except for {_shown(schema, stray)} in '
+        f"{counted(count, 'row')} (first, row {first_row + 1:,}), so it is taken for a measurement."
     )

@@ -1,5 +1,7 @@
 """Options that contradict each other, or that would have no effect."""
 
+import re
+
 from leastwise.errors import InputError
 from leastwise.losses import LOSSES
 from leastwise.options.fields import Options, flag
@@ -66,6 +68,13 @@ def check_combination(options: Options) -> None:
         raise InputError("Give --splines or --formula, not both: write spline(x) in the formula.")
     if both := set(options.na or ()) & set(options.literal or ()):
         raise InputError(f'"{min(both)}" is in both --na and --literal. Keep it in one.')
+    for text in options.literal or ():
+        if re.fullmatch(r"[^=]*\w[^=]*=(-?[\d.]+|NA)", text):
+            raise InputError(
+                f'--literal holds for every column, so "{text}" would have no effect. '
+                f"Write --literal {text.rpartition('=')[2]}, and --na COLUMN=TEXT where it is a "
+                "gap."
+            )
     both = set(options.features or ()) & set(options.exclude or ())
     if both:
         raise InputError(f'"{min(both)}" is in both --features and --exclude. Keep it in one.')

@@ -1,6 +1,5 @@
 """Deciding what a column is, from the profile of all its cells."""
 
-import contextlib
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -116,9 +115,13 @@ class Candidate:
     def decide(self) -> Decision:
         if self.duty != "date":
             return self._decide()
-        with contextlib.suppress(InputError):
+        try:
             if (decision := self._decide()).column.role == "date":
                 return decision
+        except InputError:
+            # Passing over dates for one bad cell would leave the rows in some other order.
+            if 2 * best_fit(self.profile, DATE_ORDERS).values > self.profile.rows:
+                raise
         return Decision(Column(self.name, "unused"))
 
     def _decide(self) -> Decision:

@@ -60,6 +60,22 @@ class Encoding(Scaling):
         factors[0] = 1
         return coef * factors
 
+    def balance(self, coef: Floats) -> None:
+        """Take from a ridge's rows of `coef`, in place, any shift common to a category's levels.
+
+        It changes no prediction, so only the ridge rules it out; a tiny one does so only roughly.
+        """
+        stack = self.stack
+        if not self.intercept or not len(self.redundant) or not stack.slots:
+            return
+        is_whole = np.zeros(stack.width, dtype=bool)
+        is_whole[self.redundant] = self.is_live[self.redundant]
+        has_every_level = np.logical_or.reduceat(is_whole[stack.dense :], stack.first_slots)
+        scales, on_slots = reciprocal(self.inverse_scale[stack.dense :]), coef[:, stack.dense :]
+        sizes = np.add.reduceat(scales * scales, stack.first_slots) * has_every_level
+        shifts = np.add.reduceat(on_slots * scales, stack.first_slots, axis=1) * reciprocal(sizes)
+        on_slots -= shifts.repeat(stack.slot_counts, axis=1) * scales
+
     def predictor(self, coef: Floats) -> Predictor:
         """`coef` is models × stack, and acts on the scaled columns."""
         unscaled, stack = self.to_stack(coef), self.stack

@@ -188,16 +188,23 @@ class _Parser:
                 self._refuse_power(f"{_written(first)}{sign}{_written(second)}", twice[0], 2)
 
     def _power(self, is_removed: bool) -> _Terms:
-        is_dot = self._tokens.next.is_sign(".")
+        is_dot, removals = self._tokens.next.is_sign("."), len(self._removed)
         base = self._atom(is_removed)
         sign = self._tokens.take("^", "**")
         if not sign:
             return base
-        order = self._whole_number(f"After {sign} stands a whole number, as in (a + b){sign}2.")
+        order = self._whole_number(
+            f"After {sign} stands a whole number, as in (a + b){sign}2. For a root, write sqrt(a)."
+        )
         if order > _HIGHEST_ORDER:
             raise _too_large()
         if len(base) == 1 and not is_dot and OTHER_COLUMNS not in (call.name for call in min(base)):
             [term] = base.values()
+            if len(term) > 1 or len(self._removed) > removals:
+                raise InputError(
+                    f"In a formula, {sign} after a bracket would not raise to a power. For a power "
+                    "of a product or a difference, add it to the table as a column."
+                )
             self._refuse_power(f"{_written(term)}{sign}{order}", term[0], order)
         terms = base
         for _ in range(order - 1):
@@ -205,7 +212,7 @@ class _Parser:
         return terms
 
     def _refuse_power(self, written: str, call: Call, degree: int) -> NoReturn:
-        remedy = f"For the powers of {call} up to {degree}, write {Call(call.name, 'poly', degree)}"
+        remedy = f"For a number's powers up to {degree}, write {Call(call.name, 'poly', degree)}"
         if not call.is_bare:
             remedy = f"For a power of {call}, add it to the table as a column"
         raise InputError(f'In a formula, "{written}" would not raise to a power. {remedy}.')
@@ -241,8 +248,12 @@ class _Parser:
         is_named = tokens.next.kind in ("name", "quoted")
         if function not in _FUNCTIONS or not is_named:
             self._refuse_call(first)
+        if tokens.following.is_sign("(") and tokens.next.text != "Q":
+            self._refuse_call(first)
         name, degree = self._name(), 1
         if function == "poly" and tokens.take(","):
+            if tokens.next.kind in ("name", "quoted"):
+                self._refuse_call(first)
             degree = self._whole_number(f"The degree of poly must be 1 to {_HIGHEST_POWER}.")
             if degree > _HIGHEST_POWER:
                 raise InputError(f"The degree of poly must be 1 to {_HIGHEST_POWER}.")
@@ -275,7 +286,8 @@ class _Parser:
     def _refuse_call(self, function: Token) -> NoReturn:
         raise InputError(
             f'A formula cannot hold "{self._tokens.call_at(function)}". Its functions are '
-            f"{listed(_FUNCTIONS)}, each of one column; poly also takes a degree, as in poly(x, 2)."
+            f"{listed(_FUNCTIONS)}, each of one bare column; poly also takes a degree, as in "
+            "poly(x, 2)."
         )
 
     def _refuse_next(self) -> NoReturn:

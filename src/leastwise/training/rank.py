@@ -31,7 +31,7 @@ def decide_rank(
     rows = _TrainingRows(dataset, split, encoding, quadratic)
     places = found.aliased_places
     # Counts are exact enough to judge indicators, and past the rank no row can object.
-    is_doubtful = places < (found.pivots[-1] if len(found.pivots) == most else tried)
+    is_doubtful = places < (found.pivots.max(initial=0) if len(found.pivots) == most else tried)
     if is_doubtful.any():
         is_doubtful &= ~encoding.basis.is_indicator[found.aliased]
     if is_doubtful.any():

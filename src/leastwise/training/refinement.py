@@ -16,10 +16,10 @@ from leastwise.linalg.factorization import Factorization
 from leastwise.training.folds import Fold
 
 _WANTED_ERROR = 1e-13
-# Above this many cells a round costs many fits. It is then worth it only for an error that is also
-# this share of the residuals' spread, and so not lost in the data's own noise by many more digits.
+# Above this many cells a round costs many fits. It is then worth it only for precise data: where
+# the fit leaves under this share of the target's variance, or the error is this share of the noise.
 _CHEAP_CELLS = 20_000
-_SHARE_OF_NOISE = 1e-12
+_NEARLY_EXACT, _SHARE_OF_NOISE = 1e-4, 1e-11
 _MOST_ROUNDS = 6
 
 
@@ -77,7 +77,8 @@ def _is_needed(fold: Fold, factorization: Factorization, coef: Floats) -> bool:
         0 if encoding.intercept else encoding.marginals.target_mean**2
     )
     unexplained = max(total - float(np.sum(factorization.whitened_cross**2)), 0.0)
-    return bool(errors[: len(kept)].max() > _SHARE_OF_NOISE * unexplained**0.5)
+    is_visible = errors[: len(kept)].max() > _SHARE_OF_NOISE * unexplained**0.5
+    return bool(is_visible or unexplained < _NEARLY_EXACT * total)
 
 
 def _residual_sums(fold: Fold, positions: Ints, own_units: Doubled) -> tuple[Doubled, float]:

@@ -88,6 +88,9 @@ class Trainer:
             stages.append(
                 self._penalised(folds, strengths[strengths > 0], starts or [None] * len(folds))
             )
+            if not self.settings.penalty.selects:
+                for fold, path in zip(folds, stages[0], strict=True):
+                    fold.encoding.balance(path.coef)
         if not strengths[-1]:
             stages.append(self._unpenalised(folds))
         return [Path.joined(paths) for paths in zip(*stages, strict=True)]

@@ -10,6 +10,7 @@ from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 
 _MOST_SUSPECTS = 20
+_HEAVY_SHARE = 0.2
 
 
 def influential(evidence: Evidence) -> Iterator[Finding]:
@@ -49,6 +50,14 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
 def blamed_cell(evidence: Evidence, sampled: int) -> tuple[str, str]:
     """The column that best explains why a sampled row stands out, and a clause that says how."""
     encoding = evidence.encoding
+    weights = evidence.dataset.schema.duties.get("weights")
+    weight = float(evidence.points.weight[sampled])
+    if weights and weight > _HEAVY_SHARE * encoding.marginals.weight and evidence.rows >= 50:
+        share = weight / encoding.marginals.weight
+        return (
+            weights.name,
+            f'its weight ("{weights.name}" of {weight:g}) is {share:.0%} of the total',
+        )
     [values], [distances] = _far_out(evidence, np.array([sampled]))
     if distances.max(initial=0) <= 3:
         return evidence.target, f'its "{evidence.target}" is far from the prediction'

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints
-from leastwise.errors import row_list
+from leastwise.errors import joined, row_list
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.explain.findings.rows import blamed_cell
 from leastwise.finding import Finding
@@ -16,6 +16,7 @@ from leastwise.training.far_out import (
     count_ordinary,
     far_cells,
     few_of,
+    rows_of,
     suspect_columns,
 )
 
@@ -66,41 +67,53 @@ def _may_reach(evidence: Evidence, column: int, reach: float) -> bool:
 
 
 def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list[int]) -> Finding:
-    basis, schema, first = (
-        evidence.encoding.basis,
-        evidence.dataset.schema,
-        cells[0],
+    first, *rest = cells
+    name, value, is_as_read = _described(evidence, first)
+    remedy = "correct it"
+    if is_as_read:
+        remedy += f', or read it as a gap with --na "{name}={number_text(first.value)}"'
+    if first.column == TARGET and evidence.loss.is_quadratic:
+        remedy += "; if it is real, --loss huber keeps it from dragging the fit"
+    others = []
+    for cell in rest:
+        its_name, its_value, _ = _described(evidence, cell)
+        others.append(f'row {cell.row + 1:,} ("{its_name}" of {its_value})')
+    more = f" So {'is' if len(others) == 1 else 'are'} {joined(others, 10)}." if others else ""
+    if missed := [row + 1 for row in missed if row not in rows_of(cells)]:
+        more += f" The model also misses {row_list(missed)} by far."
+    behind = (
+        (evidence.target,) if each.column == TARGET else evidence.columns_behind([each.column])
+        for each in cells
     )
-
-    def column_of(cell: FarCell) -> str:
-        is_target = cell.column == TARGET
-        return evidence.target if is_target else evidence.columns_behind([cell.column])[0]
-
-    name, shown = column_of(first), f"{first.value:.6g}"
-    remedy = f'correct it, or read it as a gap with --na "{name}={number_text(first.value)}"'
-    if first.column == TARGET and schema.transform:
-        name, remedy = schema.scale, "correct it"
-    elif first.column >= basis.first_computed:
-        [name], remedy = evidence.encoding.names([first.column]), "correct it"
-    elif (
-        first.column != TARGET and schema.recipe.inputs[basis.sources[first.column]].role == "date"
-    ):
-        shown, remedy = date_text(first.value), "correct it"
-    rows = [row + 1 for row in dict.fromkeys([*(cell.row for cell in cells), *missed])]
     return Finding(
         "influential",
-        tuple(dict.fromkeys(map(column_of, cells))),
-        f'Row {rows[0]:,} is far out: its "{name}" of {shown} lies {first.deviations:,.0f} '
-        f"standard deviations from the other rows.{_others(rows[1:])} The model "
-        f"and its scores include {'it' if len(rows) == 1 else 'them'}. If the value is a mistake, "
-        f"{remedy}.",
+        tuple(dict.fromkeys(column for columns in behind for column in columns)),
+        f'Row {first.row + 1:,} is far out: its "{name}" of {value} lies {first.deviations:,.0f} '
+        f"standard deviations from the other rows.{more} The model and its scores include "
+        f"{'them' if more else 'it'}. If the value is a mistake, {remedy}.",
     )
+
+
+def _described(evidence: Evidence, cell: FarCell) -> tuple[str, str, bool]:
+    """The name of the cell's column, its value, and whether that is a number as it was read."""
+    encoding, schema = evidence.encoding, evidence.dataset.schema
+    if cell.column == TARGET:
+        name, column, is_computed = schema.scale, schema.target, schema.transform is not None
+    else:
+        [name], column = (
+            encoding.names([cell.column]),
+            encoding.inputs[encoding.basis.sources[cell.column]],
+        )
+        is_computed = cell.column >= encoding.basis.first_computed
+    if column.role == "date" and not is_computed:
+        return name, date_text(cell.value), False
+    return name, f"{cell.value:.6g}", not is_computed
 
 
 def _others(rows: Sequence[int]) -> str:
     if not rows:
         return ""
-    return f" The same goes for {row_list(rows)}."
+    return f" The model also misses {row_list(rows)} by far."
 
 
 def _misses(evidence: Evidence) -> Floats:

@@ -71,7 +71,7 @@ function contents({ role, low, high, levels, level_count }) {
   return role === "unused" ? "" : `${low} to ${high}`;
 }
 
-export function roleOptions(hasFormula) {
+export function roleOptions(hasFormula, dropsFirstLevels) {
   const busy = duties();
   const free = columns.filter(({ name }) => !busy.has(name));
   const names = (test) => {
@@ -80,7 +80,10 @@ export function roleOptions(hasFormula) {
   };
   // A column that looks like an identifier is used only if it is named as a feature.
   const insists = !hasFormula && free.some(({ role, chosen }) => role === "unused" && chosen !== role);
+  const categories = free.filter(({ role, chosen, levels }) => role === "category" && chosen === role && levels.length);
+  const firstLevels = categories.map(({ name, levels }) => [name, levels[0]]);
   return {
+    reference: dropsFirstLevels && !hasFormula && categories.length ? Object.fromEntries(firstLevels) : undefined,
     features: insists ? names(({ chosen }) => chosen !== "unused") : undefined,
     exclude: insists ? undefined : names(({ chosen }) => chosen === "unused"),
     categorical: names(({ role, chosen }) => chosen === "category" && role !== chosen),

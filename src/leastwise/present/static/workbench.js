@@ -53,8 +53,8 @@ async function act(action) {
 }
 
 function currentRequest() {
-  const options = fitOptions(fixed);
-  return { table, options: { ...options, ...roleOptions("formula" in options) } };
+  const { first_levels, ...options } = fitOptions(fixed);
+  return { table, options: { ...options, ...roleOptions("formula" in options, first_levels) } };
 }
 
 async function describe(isLatest) {

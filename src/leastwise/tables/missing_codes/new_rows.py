@@ -19,6 +19,8 @@ from leastwise.tables.missing_codes.rules import (
 )
 from leastwise.tables.table import MissingCode, Table
 
+_SURE_CODE = -99
+
 
 @dataclass(frozen=True)
 class TrainedCodes:
@@ -63,6 +65,8 @@ def _codes_beyond(
         return [LAST_DAY] if role == "date" and trained[1] < LAST_DAY.low <= high else []
     codes = [code for code in established if is_isolated(code.low, *trained)]
     # A first negative value is no proof here: a model of summer days may meet -9 degrees.
+    if low <= _SURE_CODE and trained[0] >= 0:
+        codes += [code for value, code in USUAL.items() if value <= _SURE_CODE]
     if is_far(low, *trained) or is_far(high, *trained, POSITIVE_REACH):
         usual = (code for value, code in USUAL.items() if is_usual_code(value, *trained))
         codes += [code for code in usual if is_far(code.low, *trained)]

@@ -36,6 +36,19 @@ def _usual_codes() -> list[MissingCode]:
 USUAL = {end: code for code in _usual_codes() for end in (code.low, code.high)}
 
 
+def can_judge(others: Sequence[float]) -> bool:
+    """Whether a column's other distinct values show what is ordinary: several, or a flag's two."""
+    is_flag = len(others) == 2 and others[0] in (0, 1) and others[1] == others[0] + 1
+    return is_flag or len(others) >= LEAST_OTHER_VALUES
+
+
+def is_sibling(value: float, code: float) -> bool:
+    """Surveys tell "refused" from "don't know" by the steps before a code: 997, 998 and 999."""
+    return (
+        code.is_integer() and value.is_integer() and value * code > 0 < abs(code) - abs(value) <= 2
+    )
+
+
 def is_far(value: float, low: float, high: float, spans: float = 1) -> bool:
     """Whether `value` lies farther outside `low` to `high` than `spans` times its length."""
     return max(low - value, value - high) > spans * (high - low)
@@ -51,8 +64,11 @@ def is_isolated(value: float, low: float, high: float) -> bool:
 
 
 def is_usual_code(value: float, low: float, high: float) -> bool:
-    if value not in USUAL or low <= value <= high:
-        return False
+    return value in USUAL and stands_apart(value, low, high)
+
+
+def stands_apart(value: float, low: float, high: float) -> bool:
+    """As a usual code must, from a column whose rest runs so."""
     if value > 0:
         return value > high and is_far(value, low, high, POSITIVE_REACH)
     return is_isolated(value, low, high)

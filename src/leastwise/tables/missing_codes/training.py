@@ -1,8 +1,7 @@
 """Finding the codes of a table from its own values."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,15 @@ from leastwise.tables.missing_codes.rules import (
     LAST_DAY,
     LEAST_OTHER_VALUES,
     USUAL,
+    can_judge,
     code_of,
     is_far,
     is_isolated,
+    is_sibling,
     is_usual_code,
     is_whole_code,
     literal_values,
+    stands_apart,
 )
 from leastwise.tables.table import Batch, MissingCode, Table
 
@@ -100,7 +102,10 @@ def _suspects(table: Table, examined: Sequence[int]) -> list[int]:
     if not len(numbers):
         return suspects
     head = table.head(numbers, _PROBED_ROWS)
-    is_rest = (head > table.ranges[0, numbers]) & ~np.isin(head, list(USUAL))
+    # A code's siblings lie within two steps of the end.
+    lowest, highest = table.ranges[:, numbers]
+    is_rest = (head > lowest + 2 * (lowest <= -9)) & ~np.isin(head, list(USUAL))
+    is_rest &= (head < highest - 2) | (highest < 99)
     rest_lows = head.min(axis=0, where=is_rest, initial=np.inf).tolist()
     rest_highs = head.max(axis=0, where=is_rest, initial=-np.inf).tolist()
     for at, low, high in zip(numbers.tolist(), rest_lows, rest_highs, strict=True):
@@ -117,24 +122,36 @@ def _suspects(table: Table, examined: Sequence[int]) -> list[int]:
 def _own_codes(ends: Ends, literal: set[float]) -> list[MissingCode]:
     """The codes that a column of numbers establishes without help from the others."""
 
-    def may_be_code(value: float) -> bool:
-        return value in USUAL and USUAL[value].low not in literal
+    def outer_codes(values: Iterable[float], sign: int) -> int:
+        """How many of the values, from the outermost inward, may be codes."""
+        run: list[float] = []
+        for value in values:
+            is_usual = value in USUAL and USUAL[value].low not in literal
+            follows = value not in literal and any(
+                is_sibling(value, code) for code in run if code in USUAL
+            )
+            if value * sign <= 0 or not (is_usual or follows):
+                break
+            run.append(value)
+        return len(run)
+
+    def code(value: float) -> MissingCode:
+        return USUAL.get(value) or code_of(f"{value:.0f}")
 
     rest, codes = list(ends), list[MissingCode]()
-    below = len(list(takewhile(lambda value: value < 0 and may_be_code(value), rest)))
-    above = len(list(takewhile(lambda value: value > 0 and may_be_code(value), reversed(rest))))
+    below, above = outer_codes(rest, -1), outer_codes(reversed(rest), 1)
     # Several codes on one end count together, if the innermost stands apart from the rest.
     for count in range(below, 0, -1):
-        others = rest[count:]
-        if len(others) >= LEAST_OTHER_VALUES and is_usual_code(
-            rest[count - 1], others[0], others[max(len(others) - above, 1) - 1]
+        innermost, others = rest[count - 1], rest[count:]
+        if can_judge(others) and stands_apart(
+            innermost, others[0], others[max(len(others) - above, 1) - 1]
         ):
-            codes, rest = [USUAL[value] for value in rest[:count]], others
+            codes, rest = list(map(code, rest[:count])), others
             break
     for count in range(above, 0, -1):
-        others = rest[:-count]
-        if len(others) >= LEAST_OTHER_VALUES and is_usual_code(rest[-count], others[0], others[-1]):
-            codes, rest = codes + [USUAL[value] for value in rest[-count:]], others
+        innermost, others = rest[-count], rest[:-count]
+        if can_judge(others) and stands_apart(innermost, others[0], others[-1]):
+            codes, rest = codes + list(map(code, rest[-count:])), others
             break
     lowest, *others = rest
     if (
@@ -177,7 +194,7 @@ def repeated_far_values(
         values = list(ends)
         for value, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
             if (
-                len(rest) >= LEAST_OTHER_VALUES
+                can_judge(rest)
                 and ends[value].total > 1
                 and is_far(value, rest[0], rest[-1], 3)
                 and USUAL.get(value, code_of(repr(value))).low not in literal_values(literal)
