@@ -22,7 +22,8 @@ from leastwise.training.folds import Fold
 from leastwise.training.trainer import Trainer
 
 _MOST_GROUPS = 50
-_MOST_TERMS_ON_ROWS = 1500
+# With no cross-products at hand, only the weightiest terms make up for the one that goes.
+_MOST_TERMS_ON_ROWS, _MOST_MOVED_ON_ROWS = 1500, 300
 # So small a ridge lets an aliased term stand in for the one that goes.
 _STAND_IN = 1e-11
 # A step is long if it raises the score by this share; by less, where a refit costs little.
@@ -126,6 +127,9 @@ def _without(fitted: Fitted, gram: Gram, group_of: Ints, count: int) -> Floats:
         gone, ridges = fitted.coef * is_member, ridge + _STAND_IN * gram.diagonal
         return coefs - gone + gram.solve(gram.times(gone), ridges, is_free & ~is_member, 1e-6)
     free = is_free.nonzero()[0]
+    if not fitted.fold.has_moments:
+        sizes = np.where(is_member.any(axis=0), np.inf, np.abs(fitted.coef))[free]
+        free = free[largest(sizes, max(_MOST_MOVED_ON_ROWS, int(np.isinf(sizes).sum())))]
     system = gram.take(free)
     system.flat[:: len(free) + 1] = system.diagonal() * (1 + _STAND_IN) + ridge
     coefs[:, free] -= _changes(system, fitted.coef[free], is_member[:, free])

@@ -21,8 +21,11 @@ def _log_loss(y: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
     capped = np.minimum(losses, _STRAIGHT_FROM)
     losses -= capped
     odds = np.exp(capped, out=capped)
-    losses += np.log1p(odds)
-    odds /= odds + 1
+    whole = odds + 1
+    # log1p(odds), in half the time: the second line puts back what adding 1 rounded away.
+    losses += np.log(whole)
+    losses += (odds - (whole - 1)) / whole
+    odds /= whole
     odds *= sign
     return losses, odds
 

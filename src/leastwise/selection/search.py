@@ -9,8 +9,9 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.penalties import Grid
 from leastwise.selection import guards
-from leastwise.selection.choice import Choice, Guards, choose_guarded
+from leastwise.selection.choice import MATERIAL, Choice, Guards, choose_guarded
 from leastwise.selection.scoring import held_out_scores, measure_trials, on_training
+from leastwise.solvers.choose import Reduction
 from leastwise.solvers.descent import DivergenceError
 from leastwise.training.far_out import FarCell, rows_of
 from leastwise.training.folds import Fold
@@ -19,6 +20,7 @@ from leastwise.training.trainer import Trainer
 _STILL_FALLING = 1e-4
 # Past this many coefficients, a grid is solved a stretch at a time, and only its scores are kept.
 _KEPT_COEFFICIENTS = 20_000_000
+_STRETCHES = 12
 
 
 class Scored(NamedTuple):
@@ -77,11 +79,21 @@ class Search(NamedTuple):
 
 
 def score_grid(
-    trainer: Trainer, folds: Sequence[Fold], values: Floats, ignored: Sequence[int] = ()
+    trainer: Trainer,
+    folds: Sequence[Fold],
+    values: Floats,
+    ignored: Sequence[int] = (),
+    may_stop: bool = False,
 ) -> Scored:
-    """With calm scores, if some rows are `ignored`."""
+    """With calm scores, if some rows are `ignored`.
+
+    If it `may_stop`, it leaves out the weakest values once the score is plainly getting worse.
+    """
     score, schedule = trainer.loss.searched, trainer.settings.fold_schedule
     at_once = max(1, _KEPT_COEFFICIENTS // (len(folds) * folds[0].encoding.stack.width))
+    keeps_coefs = at_once >= len(values)
+    if may_stop:
+        at_once = min(at_once, max(len(values) // _STRETCHES, 2))
     parts, starts = list[Scored](), list[Floats | None]()
     for end in range(len(values), 0, -at_once):
         stretch = values[max(end - at_once, 0) : end]
@@ -90,18 +102,33 @@ def score_grid(
         scored = Scored(
             values=stretch,
             scores=held_out_scores(folds, coefs, score),
-            coefs=coefs if at_once >= len(values) else None,
+            coefs=coefs if keeps_coefs else None,
             converged=all(path.converged.all() for path in paths),
             calm_scores=held_out_scores(folds, coefs, score, ignored) if ignored else None,
         )
         parts.insert(0, scored)
         starts = [coef[0].copy() for coef in coefs] if end > at_once else []
-    return parts[0] if len(parts) == 1 else Scored.joined(parts, np.arange(len(values)))
+        if may_stop and _is_getting_worse(parts):
+            break
+    count = sum(len(part.values) for part in parts)
+    return parts[0] if len(parts) == 1 else Scored.joined(parts, np.arange(count))
+
+
+def _is_getting_worse(parts: Sequence[Scored]) -> bool:
+    """Whether the weakest stretch only worsens, and ends behind the best in every fold."""
+    scores = np.concatenate([part.scores for part in parts], axis=1)
+    means, weakest = scores.mean(axis=0), len(parts[0].values)
+    best = int(means.argmin())
+    is_behind = (scores[:, 0] > scores[:, best]).all() and means[0] > (1 + MATERIAL) * means[best]
+    return bool(best >= weakest - 1 and is_behind and (np.diff(means[:weakest]) < 0).all())
 
 
 def run_search(trainer: Trainer, folds: Sequence[Fold], grid: Grid) -> Search:
     training, settings = trainer.fold(folds[0].dataset.partition.training), trainer.settings
-    usual = score_grid(trainer, folds, grid.values)
+    # On working sets, the weakest values keep the most terms and cost more than all the others.
+    is_default = not (settings.strengths or settings.grid)
+    may_stop = is_default and trainer.plan.reduction is Reduction.WORKING_SETS
+    usual = score_grid(trainer, folds, grid.values, may_stop=may_stop)
     cells = guards.cells_to_guard_against(training, usual.scores, trainer.loss, settings.select)
     ignored, latest_margin = rows_of(cells), guards.latest_margin(training)
     # A path on all the training rows is too much to hold where the folds' paths were.
@@ -128,7 +155,7 @@ def run_search(trainer: Trainer, folds: Sequence[Fold], grid: Grid) -> Search:
         calm_scores = held_out_scores(folds, usual.coefs, trainer.loss.searched, ignored)
         usual = with_training_scores(usual._replace(calm_scores=calm_scores))
     elif ignored:
-        usual = tried(grid.values)
+        usual = tried(usual.values)
     whole = _extended(usual, grid, tried, choose)
     return Search(whole, choose(whole, settings.select), cells)
 

@@ -20,10 +20,11 @@ _ALWAYS_UNPENALISED = 600
 
 # One operation in a matrix product, and in a factorisation; one pass over a dense cell, and over a
 # sparse one; and one step of an algorithm that is written in NumPy.
-_PRODUCT, _FACTORING, _CELL, _STORED_CELL, _STEP = 1.5e-11, 5e-11, 1e-9, 2e-9, 1e-4
+_PRODUCT, _FACTORING, _CELL, _STORED_CELL, _STEP = 1.5e-11, 5e-11, 1e-9, 1.2e-9, 1e-4
 # Written-out cross-products explain more, so they are worth this many times another way's cost,
 # and these seconds besides.
 _DENSE_PREFERENCE, _DENSE_ALLOWANCE = 1.3, 0.01
+_LOADING = 0.4  # Numba
 _ITERATIONS = 40
 _NEWTON_STEPS = 3
 
@@ -123,19 +124,20 @@ def _scan_cost(shape: Shape) -> float:
     """Of taking the dense part's cross-products."""
     if shape.stored_cells is None:
         return shape.rows * shape.stack.dense**2 * _PRODUCT
-    return 5 * shape.stored_cells**2 / shape.rows * _STORED_CELL
+    return 10 * shape.stored_cells**2 / shape.rows * _STORED_CELL
 
 
 def _dense_cost(shape: Shape, task: Task) -> float:
     width = shape.stack.width
     # Merging, scaling and explaining each training set.
-    each_set = 25 * width**2 * _CELL + 2 * width**3 * _FACTORING
+    each_set = 40 * width**2 * _CELL + 3 * width**3 * _FACTORING
     if not task.loss.is_quadratic:
         each_set += _solves(task) * (width**3 / 3 * _FACTORING + 6 * width**2 * _CELL + _STEP)
         each_set += task.values * _scan_cost(shape)
     elif task.selects:
         each_set += task.values * width**2 * _CELL
-    return _scan_cost(shape) + shape.training_sets * each_set
+    start_up = min(homotopy_cost(width, shape.training_sets), _LOADING) if task.selects else 0
+    return start_up + _scan_cost(shape) + shape.training_sets * each_set
 
 
 def _blocks_cost(shape: Shape, task: Task) -> float:
@@ -147,7 +149,7 @@ def _blocks_cost(shape: Shape, task: Task) -> float:
         each_solve += _ITERATIONS * (pairs * _CELL / 2 + stack.slots * front * _CELL)
     if task.selects or not task.loss.is_quadratic:
         each_solve += 3 * _STEP * (1 + _ITERATIONS / 4 * bool(division.middle))
-    solves = _solves(task) * (3 if task.selects else 1) + min(stack.number_count, 50)
+    solves = _solves(task) * (1.5 if task.selects else 1) + min(stack.number_count, 50)
     each_set = solves * each_solve + 25 * stack.dense**2 * _CELL + 15 * _STEP
     if not task.loss.is_quadratic:
         each_set += _solves(task) * _scan_cost(shape)
@@ -175,7 +177,7 @@ def _iterative_cost(shape: Shape, task: Task) -> float:
 
 def _rows_cost(shape: Shape, task: Task) -> float:
     if task.selects:
-        each_set = _solves(task) * (4 * _cells_cost(shape) + 3 * _STEP)
+        each_set = _solves(task) * (6 * _cells_cost(shape) + 3 * _STEP)
     elif _reduction(shape, task, Form.ROWS) is Reduction.DUAL:
         each_set = _dual_cost(shape, task)
     elif isinstance(task.loss, KinkedLoss):
@@ -220,7 +222,11 @@ def working_set_form(stored_cells: int | None, width: int, loss: Loss) -> Form:
     if stored_cells is None or isinstance(loss, KinkedLoss):
         return Form.DENSE
     written_out = width**3 / 6 * _FACTORING + 20 * width**2 * _CELL
-    return Form.DENSE if written_out < 300 * stored_cells * _STORED_CELL + 0.02 else Form.ROWS
+    return (
+        Form.DENSE
+        if written_out < _ITERATIONS * stored_cells * _STORED_CELL + 30 * _STEP
+        else Form.ROWS
+    )
 
 
 def homotopy_cost(width: int, count: int) -> float:
@@ -234,5 +240,5 @@ def active_set_cost(width: int, values: int) -> float:
 
 def is_ridge_iterated(width: int, values: int) -> bool:
     """Whether products with a written-out Gram matrix are worth trying before it is factored."""
-    factoring = min(values / 3, 2) * width**3 * _FACTORING
+    factoring = min(values / 3, 4) * width**3 * _FACTORING
     return 3 * _ITERATIONS * (_STEP / 2 + width**2 * _CELL / 4) < factoring

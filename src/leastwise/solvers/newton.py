@@ -18,7 +18,8 @@ from leastwise.solvers.path import Path
 from leastwise.solvers.problem import Problem
 
 # Stop when a step would gain less than this. The step is still taken, and gains several digits.
-_TOLERANCE = 1e-13
+# A long table's passes are dear, and its scores move little with the last digits.
+_TOLERANCE, _LONG_TOLERANCE, _SHORT_ROWS = 1e-13, 1e-9, 2000
 # A lone fit is the one that is reported, so it goes on to this share of its objective.
 _REPORTED_TOLERANCE = 2e-15
 _MOST_PASSES = 200
@@ -61,25 +62,40 @@ class _Point(NamedTuple):
 Run = Generator[Question, Answer, Path]
 
 
-def newton_path(start: Floats, penalties: PenaltyPath, hessian: Gram | None = None) -> Run:
+def newton_path(
+    start: Floats, penalties: PenaltyPath, rows: int, hessian: Gram | None = None
+) -> Run:
     """Any `hessian` must be the one at `start`."""
     answer = yield Question(start, hessian is None)
     hessian = hessian or answer.hessian
     assert hessian is not None
     point = _Point(start, answer.loss, answer.gradient, hessian, True)
     coef, converged = np.empty((len(penalties), len(start))), np.zeros(len(penalties), dtype=bool)
+    tolerance = min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
+    miss = None
     for at, penalty in enumerate(penalties):
-        point, optimum = yield from _minimise(point, penalty, is_reported=len(penalties) == 1)
-        coef[at], converged[at] = point.coef if optimum is None else optimum, optimum is not None
+        found = yield from _minimise(
+            point, penalty, tolerance if len(penalties) > 1 else None, miss
+        )
+        point, coef[at], converged[at] = found.last, found.coef, found.converged
+        # Along a ridge's smooth path, each first step misses by about as much as the one before.
+        miss = found.coef - found.first_step if at and found.converged and not penalty.l1 else None
     return Path(coef, converged, "Newton's method")
 
 
+class _Minimum(NamedTuple):
+    coef: Floats
+    converged: bool
+    last: _Point  # that was measured
+    first_step: Floats  # where it led
+
+
 def _minimise(
-    point: _Point, penalty: Penalty, is_reported: bool
-) -> Generator[Question, Answer, tuple[_Point, Floats | None]]:
-    """The last point that was measured, and the optimum if it was found."""
-    last_gain = np.inf
-    for _ in range(_MOST_PASSES):
+    point: _Point, penalty: Penalty, tolerance: float | None, miss: Floats | None
+) -> Generator[Question, Answer, _Minimum]:
+    """With no `tolerance`, to every digit. `miss` is added to the first step."""
+    last_gain, first_step = np.inf, point.coef
+    for count in range(_MOST_PASSES):
         objective = point.loss + penalty.value(point.coef)
         # Where classes separate the Hessian is nearly 0, and its step may overflow.
         with np.errstate(all="ignore"):
@@ -88,22 +104,28 @@ def _minimise(
             )
             gain = float(point.gradient @ (point.coef - trial))
             gain += penalty.value(point.coef) - penalty.value(trial)
-        enough = _REPORTED_TOLERANCE * max(objective, 1e-3) if is_reported else _TOLERANCE
-        if -_ROUND_OFF < gain < enough:
+        first_step = first_step if count else trial
+        if -_ROUND_OFF < gain < (tolerance or _REPORTED_TOLERANCE * max(objective, 1e-3)):
             # Along a flat direction a step that gains nothing can be long, and is unchecked.
             is_short = np.abs(trial - point.coef).max() <= 1 + np.abs(point.coef).max()
-            return point, trial if is_short else point.coef
+            return _Minimum(trial if is_short else point.coef, True, point, first_step)
         found = None
         if 0 < gain < np.inf:
+            if (
+                miss is not None
+                and not count
+                and miss @ miss < np.sum((trial - point.coef) ** 2) / 4
+            ):
+                trial = trial + miss
             question = Question(trial, gain > _SLOW_GAIN * last_gain)
             found = yield from _backtrack(point.coef, question, objective, gain, penalty)
-        if found is None and point.is_fresh:
+        if found is None and point.is_fresh and (count or miss is None):
             break
         if found is None:
             # A Hessian that was carried over, or learned from steps, may be to blame.
             found = point.coef, (yield Question(point.coef, True))
         point, last_gain = point.moved_to(*found), abs(gain)
-    return point, None
+    return _Minimum(point.coef, False, point, first_step)
 
 
 def _backtrack(
@@ -158,4 +180,4 @@ def newton_on_rows(
     if start is None:
         start = np.zeros(problem.design.width)
         start[0] = loss.null_fit(y, weights) * problem.design.scaling.intercept
-    return run_together([newton_path(start, penalties)], answer)[0]
+    return run_together([newton_path(start, penalties, len(y))], answer)[0]

@@ -239,7 +239,7 @@ class Trainer:
                 ):
                     curvature = loss.null_curvature(float(loss.link.to_mean(start[:1])[0]))
                     hessian = gram.scaled(curvature, encoding.inverse_scale > 0)
-            runs.append(newton.newton_path(start, path, hessian))
+            runs.append(newton.newton_path(start, path, encoding.rows, hessian))
             fold.shed()
         return newton.run_together(runs, functools.partial(answer_by_scan, loss, folds, encodings))
 
