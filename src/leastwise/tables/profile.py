@@ -137,6 +137,10 @@ class Profile:
         return min(ends, default=math.nan), max(ends, default=math.nan)
 
     @property
+    def blanks(self) -> int:
+        return self.nulls + self.count(POINT, GAP)
+
+    @property
     def is_mixed(self) -> bool:
         """Whether runs came in different forms, and must be read again as text to be judged."""
         return sum(map(bool, (self.numbers, self.dates, self.texts - self.count(POINT, GAP)))) > 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from os import PathLike
 from typing import Any
 
@@ -23,6 +24,7 @@ from leastwise.tables.roles import (
     empty_column,
     infinity_error,
     is_named_like_id,
+    left_out,
 )
 from leastwise.tables.runs import Plan
 from leastwise.tables.sources import open_source
@@ -52,9 +54,14 @@ def read_deciding(
             f"There are no rows of data in {source.label}. Give a table that has some."
         )
 
+    aside = _side_notes(source, reading)
+
     def rule(position: int, profile: Profile, conventions: Conventions) -> Decision:
         duty = duties[position]
         assert duty is not None
+        if duty == "optional" and position in aside:
+            reason = "it has no name, and blank columns part it from the table."
+            return left_out(names[position], profile.blanks, "reading", reason)
         return decide(Candidate(names[position], profile, duty, plan.forms[position], conventions))
 
     decisions = reading.decide(rule)
@@ -89,12 +96,21 @@ def read_deciding(
     return find_missing_codes(table, examined, settings.literal)
 
 
+def _side_notes(source: Source, reading: Reading) -> range:
+    """The columns past the last name that lie beyond an empty one."""
+    start = width = len(source.names)
+    for at in takewhile(source.unnamed.__contains__, reversed(range(width))):
+        if at in reading.profiles and reading.profiles[at].blanks == reading.rows:
+            start = at
+    return range(start, width)
+
+
 def _index_findings(source: Source, duties: Sequence[Duty | None], wanted: Wanted) -> list[Finding]:
-    left_out = (source.names[at] for at in sorted(source.index) if duties[at] is None)
+    unused = (source.names[at] for at in sorted(source.index) if duties[at] is None)
     reason = "it is a frame's index, saved with it. To use it, name it in --features."
     return [
         Finding("identifier", (name,), f'Column "{name}" is left out: {reason}')
-        for name in left_out
+        for name in unused
         if wanted.features is None and name not in wanted.exclude
     ]
 

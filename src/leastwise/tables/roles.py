@@ -131,7 +131,7 @@ class Candidate:
         check_usable(name, profile)
         if duty in ("category", "label") or (profile.declared_category and duty != "number"):
             return self._category()
-        gaps = profile.nulls + profile.count(POINT, GAP)
+        gaps = profile.blanks
         if profile.numbers or profile.dates:
             return self._typed_values(Column(name, "date" if profile.dates else "number", gaps))
         if gaps == profile.rows:

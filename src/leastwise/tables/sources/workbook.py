@@ -103,7 +103,7 @@ def _layout(rows: list[list[Any]], left: int, label: str, settings: ReadSettings
 
 
 def _choose_sheet(book: Any, settings: ReadSettings, label: str) -> tuple[Any, list[str]]:
-    """The sheet that was asked for, or else the likeliest; and the other sheets with a table."""
+    """The sheet that was asked for, or else the likeliest; and the others that show anything."""
     load = partial(book.get_sheet_by_name, load_merged_cells=False)
     names: list[str] = book.sheet_names
     if (wanted := settings.sheet) is not None:
@@ -115,9 +115,7 @@ def _choose_sheet(book: Any, settings: ReadSettings, label: str) -> tuple[Any, l
         return load(name), []
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     sheets = [load(each.name) for each in book.sheets_metadata if (each.typ, each.visible) == shown]
-    sheets = [sheet for sheet in sheets if sheet.height > 1] or [load(names[0])]
-    if len(sheets) == 1:
-        return sheets[0], []
+    tables = [sheet for sheet in sheets if sheet.height > 1] or [load(names[0])]
 
     def merit(sheet: Any) -> tuple[int, int]:
         rows = sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS + (settings.header or 0))
@@ -130,8 +128,8 @@ def _choose_sheet(book: Any, settings: ReadSettings, label: str) -> tuple[Any, l
         # Of sheets that have the columns the first is taken, since the others are often copies.
         return found, 0 if found else (sheet.height - 1) * (sheet.width - 1)
 
-    chosen = max(sheets, key=merit)
-    return chosen, [sheet.name for sheet in sheets if sheet is not chosen and sheet.width > 1]
+    chosen = max(tables, key=merit) if len(tables) > 1 else tables[0]
+    return chosen, [sheet.name for sheet in sheets if sheet.name != chosen.name and sheet.height]
 
 
 def _fill_merged(rows: list[list[Any]], looks: Looks, top: int) -> set[int]:
@@ -140,6 +138,8 @@ def _fill_merged(rows: list[list[Any]], looks: Looks, top: int) -> set[int]:
     for first, last, column in looks.merged_down:
         if top <= first < len(rows) and column < len(rows[first]) and rows[first][column] != "":
             for row in rows[first + 1 : last + 1]:
+                if row[column] != "":  # pandas writes spans that are too long into .ods
+                    break
                 row[column] = rows[first][column]
             filled.add(column)
     return filled
