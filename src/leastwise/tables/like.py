@@ -41,7 +41,7 @@ def read_like(
         data = data[np.newaxis]  # as one column it could not match, so it is one row
     if isinstance(data, str | PathLike):
         sought = tuple(column.name for column in own if column.role != "unused")
-        settings = replace(settings, sought=sought)
+        settings = replace(settings, sought=sought, new_rows=True)
     source, apart = open_source(data, settings, attached)
     width = len(source.names) + len(apart) - len(attached)
     places = _match(source, source.names[:width], own)

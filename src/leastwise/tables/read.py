@@ -45,7 +45,16 @@ def read_deciding(
         settings = replace(settings, sought=tuple(filter(None, sought)))
     source, attached = open_source(data, settings, wanted.attached)
     names = [*source.names, *attached]
-    duties = _duties(names, wanted, source)
+    try:
+        duties = _duties(names, wanted, source)
+    except InputError as error:
+        is_guessed = "header" in source.details and settings.header is settings.names is None
+        if not is_guessed or "Choose from" not in str(error):
+            raise
+        raise InputError(
+            f"{error} If the names are on another line, give its number as --header, or delete "
+            "what stands above the table."
+        ) from None
     gaps = gaps_by_column(settings, names)
     plan = Plan(_forms(source, names, duties, gaps, settings.unreadable == "gap"))
     reading = Reading(source, attached, plan, settings)

@@ -21,6 +21,8 @@ class ReadSettings:
     scheduler: str | None = None
     # Columns that the table is expected to have. They pick a workbook's sheet.
     sought: tuple[str, ...] = ()
+    # Each row is owed an answer, so one that could be data is data.
+    new_rows: bool = False
 
 
 @dataclass(frozen=True)

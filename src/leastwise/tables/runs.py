@@ -52,7 +52,10 @@ class Survey:
         for position, profile in later.profiles.items():
             self.profiles[position].extend(profile, plan.forms[position])
         findings = [*self.findings, *later.findings]
-        self.findings = findings[:_MOST_FINDINGS]
+        # Only those about lines, which name no column, are cut short and counted.
+        self.findings = [
+            each for at, each in enumerate(findings) if at < _MOST_FINDINGS or each.columns
+        ]
         self.unlisted += later.unlisted + len(findings) - len(self.findings)
         self.rows += later.rows
 

@@ -1,7 +1,7 @@
 """Rows of a sheet or text file that are not data: blanks, remarks, repeated headers and totals."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,11 +13,19 @@ from leastwise.arrays import Flags, Ints
 from leastwise.tables import arrow
 from leastwise.tables.gaps import VALUE_GAPS
 from leastwise.tables.levels import tidy
+from leastwise.tables.numerals import parse_numbers
 from leastwise.tables.sources.layout import Layout, Row, is_value, quoted
+from leastwise.tables.spellings import DECIMAL_MARKS
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt\w*|average|mean|合計|合计)"
     r"(?: \(.*\))? ?:?",
+    re.IGNORECASE,
+)
+# These are common as levels too, so they need a row of totals above them, or the sums.
+_STATISTIC = re.compile(
+    r"(?:all|overall|s\.?[de]\.?|std?\.? ?(?:dev\w*)?\.?|standard \w+|var(?:iance)?|median"
+    r"|min(?:imum)?|max(?:imum)?|range|count|n) ?:?",
     re.IGNORECASE,
 )
 _STARTS_AS_NUMBER = r"^\s*[-+.]*\d"
@@ -30,6 +38,7 @@ class Sifted(NamedTuple):
     is_data: Flags
     notes: list[str]
     second_table: int | None = None  # the row of its header; no row from there on is data
+    reordered: int | None = None  # the row of a header with the same names in another order
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Body:
     misfits: Mapping[int, Row]
     at_end: bool  # of the table
     ends_in_line_break: bool = True
+    bare_lines: Callable[[], Sequence[int]] = list  # which blank rows are not rows of empty cells
 
     def sift(self) -> Sifted:
         rest_blank = _blank_rows(self.columns[1:], np.ones(len(self.columns[0]), dtype=bool))
@@ -48,7 +58,7 @@ class Body:
         if len(self.columns) == 1:
             # With one column, a blank row before the end is a missing value.
             return Sifted(~(np.logical_and.accumulate(blank[::-1])[::-1] & self.at_end), [])
-        repeats, remarks, second = self._repeated_headers(), self._comments(), None
+        (repeats, reordered), remarks, second = self._repeated_headers(), self._comments(), None
         if self.misfits or (rest_blank | repeats).any():
             second = self._second_table(blank, repeats)
             remarks |= self._remarks(blank, rest_blank & ~blank, repeats, second)
@@ -56,6 +66,7 @@ class Body:
         notes = []
         if second is not None:
             is_data[second:] = False
+            reordered = None if reordered is None or reordered > second else reordered
             notes.append(
                 f"Only the first table was read. Another begins at {quoted(self.row(second))}; "
                 "to read that one, give its line as --header."
@@ -66,12 +77,24 @@ class Body:
             else:
                 after = quoted(self.row(at + 1)) if at + 1 < len(blank) else "the next row"
                 notes.append(f"The header is repeated above {after}, and was skipped there.")
-        while self.at_end and (word := self._totals_label(rows := np.flatnonzero(is_data))):
-            is_data[rows[-1]] = False
+        for at, word in self._totals(np.flatnonzero(is_data)) if self.at_end else ():
+            is_data[at] = False
             notes.append(
                 f'The row at the end that is marked "{word}" was left out, as a row of totals.'
             )
-        return Sifted(is_data, notes, second)
+        if self.layout.new_rows:
+            # Blank rows after the last row of data are padding.
+            gaps = blank & (np.logical_or.accumulate(is_data[::-1])[::-1] | (not self.at_end))
+            if gaps.any():
+                is_data |= gaps & ~np.isin(np.arange(len(gaps)), self.bare_lines())
+        return Sifted(is_data, notes, second, reordered)
+
+    def disorder(self, at: int, label: str) -> str:
+        """Completes "Row 12 ..." for a header whose names are in another order."""
+        return (
+            f"of {label} is the header again, in another order: {quoted(self.row(at))}. "
+            "Put each part in a file of its own, and read them with a pattern such as 'part-*'."
+        )
 
     def row(self, at: int) -> Row:
         return self.misfits.get(at) or [column[at].as_py() or "" for column in self.columns]
@@ -81,21 +104,29 @@ class Body:
         flags[list(rows)] = True
         return flags
 
-    def _repeated_headers(self) -> Flags:
-        found = []
+    def _repeated_headers(self) -> tuple[Flags, int | None]:
+        """The rows that repeat the header, and the first that has its names in another order."""
+        found, reordered = [], []
         for header in self.layout.header_rows:
             names = list(map(tidy, header))
             # A header of numbers could as well be a row of data.
             worded = [at for at, name in enumerate(names) if name and not is_value(name)]
             if not worded:
                 continue
-            column, name = self.columns[worded[-1]], header[worded[-1]].strip()
-            if arrow.has_byte(column, max(name.encode())):
-                cells, sought = pc.ascii_trim_whitespace(column), arrow.text_array([name])[0]
-                for at in np.flatnonzero(arrow.flags(pc.equal(cells, sought))).tolist():
-                    if list(map(tidy, self.row(at)))[: len(names)] == names:
+            # Among values, a name is rare and quickly ruled out.
+            column = self.columns[max({*worded} & {*self.layout.valued} or worded)]
+            sought = [header[at].strip() for at in worded]
+            if any(
+                arrow.has_byte(column, byte) for byte in {max(each.encode()) for each in sought}
+            ):
+                is_name = pc.is_in(pc.ascii_trim_whitespace(column), arrow.text_array(sought))
+                for at in np.flatnonzero(arrow.flags(is_name)).tolist():
+                    cells = list(map(tidy, self.row(at)))[: len(names)]
+                    if cells == names:
                         found.append(at)
-        return self._flags(found)
+                    elif self.layout.valued and sorted(cells) == sorted(names):
+                        reordered.append(at)
+        return self._flags(found), min(reordered, default=None)
 
     def _comments(self) -> Flags:
         mark = self.layout.comment_mark
@@ -163,20 +194,58 @@ class Body:
         is_one_cell[-1] &= not self.at_end or self.ends_in_line_break
         is_misplaced = lone & (0 in self.layout.valued and len(self.columns) > 2)
         is_title = lone & headers[following]
+        if self.layout.new_rows:
+            is_footnote &= is_phrase | is_misfit | (0 in self.layout.valued)
+        elif len(self.columns) > 2 and possible.any():
+            # A level with gaps beside it is in other rows too, and a name is among other names.
+            levels = pc.unique(arrow.select(first, solid))
+            stands_out = (is_phrase & (2 * len(levels) <= solid.sum())) | np.append(
+                False, blank[:-1]
+            )
+            is_title |= lone & stands_out & ~arrow.flags(pc.is_in(first, levels))
         remarks: Flags = is_title | is_footnote | (is_phrase & (is_one_cell | is_misplaced))
         return remarks & possible
 
-    def _totals_label(self, rows: Ints) -> str | None:
+    def _totals(self, rows: Ints) -> list[tuple[int, str]]:
+        """The last rows and their labels, from the first that is surely one of totals."""
+        marked: list[tuple[int, str]] = []
+        sure = 0
+        while label := self._totals_label(rows):
+            position, word = label
+            marked.append((int(rows[-1]), word))
+            # Among a few new rows, "Average" may be a level that comes only once.
+            may_be_level = self.layout.new_rows and position not in self.layout.valued
+            is_plain = _TOTAL.fullmatch(word) and not may_be_level
+            if is_plain or self._sums_up(rows):
+                sure = len(marked)
+            rows = rows[:-1]
+        return marked[:sure]
+
+    def _sums_up(self, rows: Ints) -> bool:
+        """Whether most numbers of the last row are the sum or the mean of those above."""
+        agree = []
+        for position in self.layout.valued:
+            texts = pc.utf8_trim_whitespace(self.columns[position])
+            readings = (parse_numbers(texts, mark).values[rows] for mark in DECIMAL_MARKS)
+            values = min(readings, key=lambda each: np.isnan(each).sum())
+            last, above = values[-1], values[:-1][np.isfinite(values[:-1])]
+            if len(above) and np.isfinite(last):
+                # The rows at hand may be only the end of a long file.
+                exceeds = above.min() >= 0 and last > above.sum() > 0
+                agree.append(exceeds or np.isclose(last, [above.sum(), above.mean()], 1e-3).any())
+        return 2 * sum(agree) > len(agree)
+
+    def _totals_label(self, rows: Ints) -> tuple[int, str] | None:
         if len(rows) < 4 or rows[-1] in self.misfits:
             return None
         last = int(rows[-1])
         cells = enumerate(map(str.strip, self.row(last)))
         words = [(position, text) for position, text in cells if any(map(str.isalpha, text))]
-        if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
+        if len(words) != 1 or not any(each.fullmatch(words[0][1]) for each in (_TOTAL, _STATISTIC)):
             return None
         column = self.columns[words[0][0]]
         # A word that other rows have too is a level.
-        return words[0][1] if arrow.flags(pc.equal(column, column[last]))[rows].sum() == 1 else None
+        return words[0] if arrow.flags(pc.equal(column, column[last]))[rows].sum() == 1 else None
 
 
 def _latest(flags: Flags) -> Ints:

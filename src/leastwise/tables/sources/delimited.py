@@ -49,7 +49,7 @@ def open_delimited(file: File, settings: ReadSettings) -> Source:
     dialect = find_dialect(text, settings.separator)
     rows = list(dialect.rows(text))
     head = [*([line] for line in above), *(cells for cells, _ in rows)]
-    layout = find_layout(head, file.label, settings.header, dialect.separator == SPACES)
+    layout = find_layout(head, file.label, settings, dialect.separator == SPACES)
     source = layout.source(file.label, settings)
     line_ends = [0, *(lines for _, lines in rows)]
     skipped = passed + line_ends[layout.first_row - passed]

@@ -33,6 +33,13 @@ def open_json(file: File, settings: ReadSettings) -> Source:
             ) group by key order by max(place), key limit {limits.COLUMNS + 1}
         """
         keys = [key for (key,) in connection.sql(query).fetchall()]
+        kinds = f"select json_type(json, '$.*') from {records} limit 2"
+        first = [set(types) for (types,) in connection.sql(kinds).fetchall()]
+    if len(first) == 1 and first[0] and first[0] <= {"OBJECT", "ARRAY"}:
+        raise InputError(
+            f"{file.label} is one JSON object of nested values, and not an object for each row. "
+            'From pandas, write it with to_json(orient="records").'
+        )
     source = named_source(file.label, keys, settings)
     source.shares, source.details = lambda _: [partial(_read, file, keys)], {"format": "JSON"}
     return source

@@ -4,7 +4,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from leastwise.errors import InputError, counted
@@ -39,6 +39,8 @@ class Layout:
     valued: Sequence[int] = ()  # the columns of numbers or dates
     header_rows: Sequence[Row] = ()  # as a repeat of them would stand among the rows
     comment_mark: str = "#"
+    new_rows: bool = False
+    lines_above: int = 0  # with the blank ones
 
     def source(self, label: str, settings: ReadSettings) -> Source:
         """A source with these columns, and findings for all that was skipped or assumed."""
@@ -46,7 +48,7 @@ class Layout:
         source = named_source(label, header, settings)
         notes = list(self.doubts)
         if self.above:
-            skipped = counted(len(self.above), "line")
+            skipped = counted(self.lines_above, "line")
             notes.append(f"Skipped {skipped} above the table, from {quoted(self.above[0])}.")
         for row in self.units:
             notes.append(f"The row {quoted(row)} under the header was skipped, as a row of units.")
@@ -56,7 +58,7 @@ class Layout:
                 "on. Give them names with --names, or the header's line with --header."
             )
         source.findings = [*source.findings, *map(note, notes)]
-        source.details = {"header": self.header is not None, "skipped_lines": len(self.above)}
+        source.details = {"header": self.header is not None, "skipped_lines": self.lines_above}
         return source
 
 
@@ -147,13 +149,16 @@ class _Body:
     def could_be_data(self, row: Row) -> bool:
         return len(row) == self.width and (self.is_full(row) or self.is_data(row))
 
-    def is_units(self, row: Row, spaced: bool) -> bool:
+    def is_units(self, row: Row, spaced: bool, new_rows: bool) -> bool:
         if spaced and len(row) < self.width:
             # Spaces cannot set apart the empty cells of the columns that have no unit.
             return all(_UNIT.fullmatch(cell) and not is_value(cell) for cell in row)
         words, values = self.words_and_values(row)
         if len(row) != self.width or self.width == 1 or values or not words:
             return False
+        if new_rows:
+            # A first row may well have "n.d." for all of its numbers.
+            return not self.has_text(row) and (len(set(words)) > 1 or words[0][0] in "[(")
         # One word beside other text could as well be a bad cell, which is then refused.
         return len(words) > 1 or not self.has_text(row)
 
@@ -180,12 +185,13 @@ class _Body:
 
 
 def find_layout(
-    head: Sequence[Row], label: str, header_line: int | None, spaced: bool = False
+    head: Sequence[Row], label: str, settings: ReadSettings, spaced: bool = False
 ) -> Layout:
     """Find the header and the first row of data among the first rows of a file.
 
-    `header_line` is the user's word on it, and `spaced` says that spaces separate the cells.
+    `spaced` says that spaces separate the cells.
     """
+    header_line, new_rows = settings.header, settings.new_rows
     places = [index for index, row in enumerate(head) if not is_decoration(row)]
     if not places:
         raise InputError(f"{label} is empty. Give a table with a header and rows of data.")
@@ -203,7 +209,7 @@ def find_layout(
     body = _Body(judged)
     at = _header_index(rows, places, body) if header_line is None else given
     if at is None:
-        return _headerless(rows, places, body, label)
+        return replace(_headerless(rows, places, body, label), new_rows=new_rows)
     header, above, end = body.aligned(rows[at]), rows[:at], at + 1
     if len(header) != body.width:
         raise _misfit(header, body, label)
@@ -212,7 +218,7 @@ def find_layout(
         header = [header[0].removeprefix("# "), *header[1:]]
     if len(rows[at]) < body.width and not header[0]:
         doubts.append("The header is one name short, so the first column was taken for row labels.")
-    if end + 1 < len(rows) and body.is_units(rows[end], spaced):
+    if end + 1 < len(rows) and body.is_units(rows[end], spaced, new_rows):
         end += 1
     units = rows[at + 1 : end]
     header_rows = [header, *(row for row in units if len(row) == body.width)]
@@ -222,7 +228,10 @@ def find_layout(
         header, above = _under_groups(above[-1], header), above[:-1]
     # With one column, a blank row is a gap; with more, it may be a rule under the header.
     first = places[end] if end < len(rows) and body.width > 1 else places[end - 1] + 1
-    return Layout(body.width, header, first, above, units, doubts, body.valued, header_rows)
+    while new_rows and len(over := head[first - 1]) == body.width and not _filled(over):
+        first -= 1
+    layout = Layout(body.width, header, first, above, units, doubts, body.valued, header_rows)
+    return replace(layout, new_rows=new_rows, lines_above=places[len(above)] if above else 0)
 
 
 def _doubts(header: Row, above: Sequence[Row], body: _Body, spaced: bool) -> list[str]:
@@ -265,7 +274,14 @@ def _headerless(rows: list[Row], places: Sequence[int], body: _Body, label: str)
     over = rows[first - 1]
     if first and 2 * _filled(over) > max(body.width, 2) and not REMARK.match(over[0]):
         raise _misfit(over, body, label)
-    return Layout(body.width, None, places[first], rows[:first], valued=body.valued)
+    return Layout(
+        body.width,
+        None,
+        places[first],
+        rows[:first],
+        valued=body.valued,
+        lines_above=places[first] if first else 0,
+    )
 
 
 def _header_index(rows: Sequence[Row], places: Sequence[int], body: _Body) -> int | None:

@@ -1,6 +1,8 @@
 """A block of whole rows of text, split into cells by Arrow."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,11 @@ def split_block(
         misfits = {at: [] if is_decoration(row) else row for at, row in misfits.items()}
         columns = _with_misfits(columns, misfits)
         misfits = {at: row for at, row in misfits.items() if row}
-    body = Body(layout, columns, misfits, at_end, block.endswith((b"\n", b"\r")))
-    is_data, notes, second = body.sift()
+    ends_in_break = block.endswith((b"\n", b"\r"))
+    body = Body(
+        layout, columns, misfits, at_end, ends_in_break, partial(_bare_lines, block, dialect)
+    )
+    is_data, notes, second, reordered = body.sift()
     problems = {}
     if (at := next((at for at in misfits if is_data[at]), None)) is not None:
         problems[at] = _misfit(lines[at], misfits[at], dialect, layout.width, label)
@@ -39,12 +44,22 @@ def split_block(
             f"of {label} begins another table, at {quoted(body.row(second))}. "
             "Put each table in a file of its own."
         )
+    if reordered is not None:
+        problems[reordered] = body.disorder(reordered, label)
     if problems:
         first = min(problems)
         return RawRows(0, {}, fault=Fault(int(is_data[:first].sum()), problems[first]))
     if not is_data.all():
         columns = [arrow.select(column, is_data) for column in columns]
     return RawRows(len(columns[0]), dict(enumerate(columns)), list(map(note, notes)))
+
+
+def _bare_lines(block: bytes, dialect: Dialect) -> list[int]:
+    """The rows that are not written as cells. Arrow reads an empty line just as it reads ",,"."""
+    quote, separator = dialect.quote.encode(), dialect.separator.encode()
+    quoted_cell = rb"(?<![^%b\r\n])(?:%b[^%b]*%b)+" % (re.escape(separator), quote, quote, quote)
+    lines = re.sub(quoted_cell, b"", dialect.normalised(block)).splitlines()
+    return [at for at, line in enumerate(lines) if separator not in line or b"---" in line]
 
 
 def _cells(

@@ -47,7 +47,12 @@ def open_workbook(file: File, settings: ReadSettings) -> Source:
     top = layout.first_row
     filled = _fill_merged(rows, looks, top)
     columns = [mixed_cells([row[left + at] for row in rows[top:]]) for at in range(layout.width)]
-    is_data, notes, _ = Body(layout, [column.texts for column in columns], {}, True).sift()
+    body = Body(layout, [column.texts for column in columns], {}, True)
+    is_data, notes, _, reordered = body.sift()
+    if reordered is not None:
+        raise InputError(
+            f"Row {is_data[:reordered].sum() + 1:,} {body.disorder(reordered, file.label)}"
+        )
     columns = [
         _as_shown(column, is_data, looks.percentages.get(left + at, ()), top)
         for at, column in enumerate(columns)
@@ -99,7 +104,7 @@ def _layout(rows: list[list[Any]], left: int, label: str, settings: ReadSettings
         mixed_cells(column).texts.to_pylist() for column in list(zip(*head, strict=True))[left:]
     )
     cells = [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
-    return find_layout(cells, label, settings.header)
+    return find_layout(cells, label, settings)
 
 
 def _choose_sheet(book: Any, settings: ReadSettings, label: str) -> tuple[Any, list[str]]:
