@@ -9,11 +9,29 @@ import pyarrow.compute as pc
 
 from leastwise.arrays import Floats
 from leastwise.tables import arrow
-from leastwise.tables.cells import Cells, Form, MixedCells, Text, Unreadable, Values, from_array
+from leastwise.tables.cells import (
+    Cells,
+    Form,
+    MixedCells,
+    Text,
+    Unreadable,
+    Values,
+    counted_from,
+    from_array,
+)
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.spellings import TYPED_POINT
 
 _PROBE_ROWS = 24
+# By the frequency of a pandas period: what it counts from, and in steps of how many.
+_PERIODS = {
+    "Q": ("1970-01", 3),
+    "M": ("1970-01", 1),
+    "D": ("1970-01-01", 1),
+    "h": ("1970-01-01T00", 1),
+    "min": ("1970-01-01T00:00", 1),
+    "s": ("1970-01-01T00:00:00", 1),
+}
 
 
 def from_arrow(column: arrow.Array, form: Form) -> Cells:
@@ -23,6 +41,8 @@ def from_arrow(column: arrow.Array, form: Form) -> Cells:
         return _from_text(
             array.cast(pa.large_string()) if kind == pa.string_view() else array, form
         )
+    if getattr(kind, "extension_name", "") == "pandas.period":
+        return from_arrow(from_periods(array, kind.freq), form)
     if types.is_dictionary(kind):
         return _from_dictionary(array, form)
     if types.is_boolean(kind):
@@ -51,6 +71,17 @@ def from_arrow(column: arrow.Array, form: Form) -> Cells:
         return _from_text(array.cast(pa.string()), form)
     except pa.ArrowException:
         return Unreadable(str(kind))
+
+
+def from_periods(column: arrow.Array, frequency: str) -> arrow.Array:
+    """pandas' periods, which are stored as counts, as their first moments. A year is its number."""
+    array, unit = arrow.whole(column), frequency.lstrip("0123456789").partition("-")[0]
+    counts = arrow.floats(getattr(array, "storage", array))
+    if unit not in _PERIODS:
+        return arrow.from_numpy(counts + 1970 * (unit in ("Y", "A")))
+    epoch, step = _PERIODS[unit]
+    stamps = arrow.from_numpy(counted_from(epoch, step * counts))
+    return arrow.without(stamps, array.is_null())
 
 
 def from_mixed(cells: MixedCells, form: Form) -> Cells:

@@ -153,6 +153,12 @@ def _from_pandas(series: Any) -> RawColumn:
         return series.to_numpy(dtype=object, na_value=None)
 
 
+def counted_from(epoch: str, counts: Floats) -> NDArray[Any]:
+    """Dates that are stored as a count of the epoch's last unit: from "1960-01", of months."""
+    start = np.datetime64(epoch)
+    return np.asarray(start + counts.astype(start.dtype.str.replace("M8", "m8")), "M8[s]")
+
+
 def cells_of(raw: RawColumn, form: Form) -> Cells:
     if isinstance(raw, np.ndarray):
         return from_array(raw, form)

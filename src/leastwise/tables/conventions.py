@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from leastwise.tables.centuries import likeliest_last_year
 from leastwise.tables.profile import GAP, STRAY, Profile, Seen
 from leastwise.tables.spellings import (
     COMMA,
@@ -14,7 +15,9 @@ from leastwise.tables.spellings import (
     DECIMAL_MARKS,
     MONTH_FIRST,
     POINT,
+    YEAR_FIRST,
     ZERO,
+    date_text,
 )
 
 
@@ -56,6 +59,25 @@ def best_fit(profile: Profile, rivals: tuple[str, str]) -> Fit:
     if one.values == other.values:
         return one._replace(ambiguous=profile.ambiguous.get(rivals[0]))
     return max(one, other, key=lambda fit: fit.values)._replace(proven=True)
+
+
+def likeliest_days(profile: Profile, fit: Fit) -> tuple[float, float]:
+    """The first and last of a column's dates, with two-digit years in their likeliest century."""
+    last_year = likeliest_last_year(profile.short_years(fit.spelling))
+    return profile.range_under(fit.spelling, fit.units, last_year)
+
+
+def best_date_fit(profile: Profile) -> Fit:
+    """21-01-01 to 21-01-28 are the days of one month, rather than one day in each of 28 years."""
+    usual, other = best_fit(profile, DATE_ORDERS), fit_under(profile, YEAR_FIRST)
+    if other.values == usual.values and profile.short_years(YEAR_FIRST):
+        (low, high), (first, last) = likeliest_days(profile, usual), likeliest_days(profile, other)
+        # The first or last days of months would pass for the years 2001 and 1930 or 1931.
+        is_recent = date_text(first) >= "2002" and date_text(last) < "2030"
+        return (
+            other._replace(proven=True) if is_recent and 3 * (last - first) < high - low else usual
+        )
+    return other._replace(proven=True) if other.values > usual.values else usual
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ class Typing:
         from leastwise.tables.parsing import label_values
 
         decision, gaps = self.spellings[position]
-        return label_values(labels, decision.spelling, decision.units, gaps) / decision.divisor
+        values = label_values(labels, decision.spelling, decision.units, gaps, decision.last_year)
+        return values / decision.divisor
 
 
 def labels_of(profile: Profile) -> Labels:

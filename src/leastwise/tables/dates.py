@@ -6,7 +6,15 @@ import pyarrow.compute as pc
 
 from leastwise.arrays import Floats
 from leastwise.tables import arrow
-from leastwise.tables.spellings import CLOCKS, DAY_FIRST, MONTH_FIRST, MONTH_YEAR, MONTHS, Parsed
+from leastwise.tables.spellings import (
+    CLOCKS,
+    DAY_FIRST,
+    MONTH_FIRST,
+    MONTH_YEAR,
+    MONTHS,
+    YEAR_FIRST,
+    Parsed,
+)
 
 _MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY, _MONTH, _QUARTER = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", "q(?P<quarter>[1-4])"
@@ -27,12 +35,14 @@ _IN_ANY_ORDER = (
     rf"{_LONG_YEAR}[- ]{_MONTH_NAME}",
     rf"{_LONG_YEAR}[-/: ]?{_QUARTER}",
     rf"{_MONTH}[-/]{_LONG_YEAR}",
-    rf"{_MONTH_NAME}[- ]{_LONG_YEAR}",
+    rf"{_MONTH_NAME}[- ]?{_LONG_YEAR}",
+    rf"{_DAY}{_MONTH_NAME}{_YEAR}",
     rf"{_QUARTER}[-/ ]{_LONG_YEAR}",
 )
 _IN_ORDER = {
     DAY_FIRST: rf"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}",
     MONTH_FIRST: rf"{_MONTH}[-/.]{_DAY}[-/.]{_YEAR}",
+    YEAR_FIRST: r"(?P<year>\d\d)-(?P<month>\d\d)-(?P<day>\d\d)",
 }
 _MONTH_YEAR = rf"{_MONTH_NAME}-(?P<year>\d\d)"
 _STANDARD = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
@@ -57,13 +67,17 @@ def parse_dates(texts: arrow.Array, orders: list[str]) -> dict[str, Parsed]:
     unread = ~standard
     unread[~standard] = arrow.matching(arrow.select(texts, ~standard), _ROUGHLY)
 
+    short_years = np.zeros(len(texts), dtype=bool)
+
     def with_matches(pattern: str) -> Floats:
         values, whole, matches = days.copy(), f"^{pattern}{_TIME}$", unread.copy()
         if unread.any():
             lowered = pc.ascii_lower(arrow.select(texts, unread))
             matches[unread] = arrow.matching(lowered, whole)
             if matches.any():
-                values[matches] = _days(_fields(arrow.select(lowered, matches[unread]), whole))
+                fields = _fields(arrow.select(lowered, matches[unread]), whole)
+                values[matches] = _days(fields)
+                short_years[matches] = arrow.matching(fields["year"], "^..$")
         return values
 
     for pattern in _IN_ANY_ORDER:
@@ -73,7 +87,9 @@ def parse_dates(texts: arrow.Array, orders: list[str]) -> dict[str, Parsed]:
     month_year = unread & ~np.isnan(days)
     readings = {order: with_matches(_IN_ORDER[order]) for order in orders}
     return {
-        order: Parsed(values, {"": ~np.isnan(values) & ~month_year, MONTH_YEAR: month_year})
+        order: Parsed(
+            values, {"": ~np.isnan(values) & ~month_year, MONTH_YEAR: month_year}, short_years
+        )
         for order, values in readings.items()
     }
 

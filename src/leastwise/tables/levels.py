@@ -102,7 +102,8 @@ class LevelIndex:
 
     @cached_property
     def _loose(self) -> dict[object, int]:
-        codes: dict[object, int] = {}
+        # PostgreSQL writes booleans so.
+        codes: dict[object, int] = {"f": 0, "t": 1} if self._levels == ("False", "True") else {}
         for code, level in enumerate(self._levels):
             key = _loosely(level)
             codes[key] = UNSEEN if key in codes else code

@@ -10,6 +10,7 @@ import numpy as np
 from leastwise.errors import InputError, counted, listed
 from leastwise.tables.assembly import Reading
 from leastwise.tables.cells import Form
+from leastwise.tables.centuries import LAST_YEAR
 from leastwise.tables.conventions import Conventions
 from leastwise.tables.gaps import gaps_by_column
 from leastwise.tables.names import find_column, has_column
@@ -96,7 +97,7 @@ def read_like(
 
 
 def _is_spelled(column: Column) -> bool:
-    return bool(column.spelling and column.spelling.keys() != {ARRAY_WIDTH})
+    return bool(column.spelling and column.spelling.keys() - {ARRAY_WIDTH, LAST_YEAR})
 
 
 def _names_decide(source: Source, positions: Mapping[str, int], columns: Sequence[Column]) -> bool:

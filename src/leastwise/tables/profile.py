@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from leastwise import limits
 from leastwise.arrays import Flags
 from leastwise.tables.cells import Cells, Form, Text, Unreadable, Values
+from leastwise.tables.centuries import POSIX_LAST_YEAR, moved, years_of
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import LabelCounts, as_list
 from leastwise.tables.levels import MANY_LABELS, excerpt, levels_of
-from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START
+from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START, YEAR_FIRST
 
-SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS)
+SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS, YEAR_FIRST)
 
 # The groups of a tally that are not a unit.
 GAP, STRAY = "<gap>", "<stray>"
@@ -53,7 +54,8 @@ class Profile:
     shows_decimal_point: bool = False
     shown_as: str = ""
     # The lowest and highest value: of those cells under TYPED, and of text by spelling and unit.
-    ranges: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
+    # Dates with two-digit years go by their year instead, since its century is not yet known.
+    ranges: dict[tuple[str, str | int], tuple[float, float]] = field(default_factory=dict)
     # The range of whole numbers that did not repeat within a run, if that is what they are.
     serial_range: tuple[float, float] | None = (math.inf, -math.inf)
     # Cells that came as text.
@@ -130,10 +132,17 @@ class Profile:
         seen = self.tallies.get(spelling, {}).get(group)
         return seen.cells if seen else 0
 
-    def range_under(self, spelling: str, units: Iterable[str]) -> tuple[float, float]:
+    def short_years(self, spelling: str) -> list[int]:
+        return [year for own, year in self.ranges if own == spelling and isinstance(year, int)]
+
+    def range_under(
+        self, spelling: str, units: Iterable[str], last_year: int = POSIX_LAST_YEAR
+    ) -> tuple[float, float]:
         """NaN if there are no values."""
         groups = (TYPED, *((spelling, unit) for unit in units))
         ends = [end for group in groups for end in self.ranges.get(group, ())]
+        if short := [self.ranges[spelling, year] for year in self.short_years(spelling)]:
+            ends += moved(np.ravel(short), last_year).tolist()
         return min(ends, default=math.nan), max(ends, default=math.nan)
 
     @property
@@ -232,8 +241,16 @@ def _profile_text(cells: Text, form: Form) -> Profile:
     for spelling, (parsed, gaps) in readings.items():
         strays = ~np.logical_or.reduce([gaps, *parsed.units.values()])
         profile.tallies[spelling] = tally({**parsed.units, GAP: gaps, STRAY: strays})
-        for unit in parsed.units.keys() & profile.tallies[spelling]:
-            profile.ranges[spelling, unit] = _range_of(parsed.values[used & parsed.units[unit]])
+        whole = used
+        if parsed.short_years is not None:
+            whole = used & ~parsed.short_years
+            days = parsed.values[used & parsed.short_years & ~np.isnan(parsed.values)]
+            years = years_of(days)
+            for year in set(years.tolist()):
+                profile.ranges[spelling, year] = _range_of(days[years == year])
+        for unit, carries in parsed.units.items():
+            if (members := whole & carries).any():
+                profile.ranges[spelling, unit] = _range_of(parsed.values[members])
         # Measurements are not worth counting, unless other runs have been seen to hold text.
         if profile.distinct > MANY_LABELS and form.into != "text" and not strays.any():
             profile.labels, profile.has_too_many_labels = None, True

@@ -7,7 +7,16 @@ from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.profile import Profile
 from leastwise.tables.roles import Decision, check_usable, strays_note
-from leastwise.tables.spellings import CLOCKS, COMMA, CURRENCIES, DATE_ORDERS, DECIMAL_MARKS, POINT
+from leastwise.tables.spellings import (
+    CLOCKS,
+    COMMA,
+    CURRENCIES,
+    DATE_ORDERS,
+    DAY_FIRST,
+    DECIMAL_MARKS,
+    POINT,
+    YEAR_FIRST,
+)
 from leastwise.tables.table import Column
 
 
@@ -53,8 +62,11 @@ def replay(
             + ("dates. Give numbers." if is_number else "numbers. Write dates as 2024-12-31.")
         )
     if not profile.texts:
-        return Decision(column._replace(missing=profile.nulls))
+        doubts = _scale_doubts(column, profile, Decision(column))
+        return Decision(column._replace(missing=profile.nulls), doubts)
     fit = best_fit(profile, DECIMAL_MARKS if is_number else DATE_ORDERS)
+    if (column.spelling or {}).get("order") == YEAR_FIRST:
+        fit = max(fit_under(profile, YEAR_FIRST), fit, key=lambda each: each.values)
     if fit.stray and not form.strays_are_gaps:
         raise InputError(
             f'Column "{column.name}" held {column.role}s in training, but has {fit.stray}. '
@@ -72,7 +84,30 @@ def replay(
     # Training took a workbook's 12% for the 0.12 that the cell holds.
     as_fraction = fit.unit == (column.spelling or {}).get("shown") == "%"
     column = column._replace(missing=missing)
-    return Decision(column, tuple(findings), fit.spelling, fit.units, 100 if as_fraction else 1)
+    decision = Decision(column, (), fit.spelling, fit.units, 100 if as_fraction else 1)
+    doubts = () if fit.unit else _scale_doubts(column, profile, decision)
+    return decision._replace(findings=(*findings, *doubts))
+
+
+def _scale_doubts(column: Column, profile: Profile, decision: Decision) -> tuple[Finding, ...]:
+    """Where only one side marks its percentages, the other's may be 100 times more or less."""
+    spelling = column.spelling or {}
+    in_percent, as_fraction = spelling.get("unit") == "%", spelling.get("shown") == "%"
+    if (profile.shown_as == "%") == (in_percent or as_fraction):
+        return ()
+    largest = max(map(abs, decision.range_in(profile)))
+    if profile.shown_as == "%":
+        doubt = "plain numbers in training, but percentages here, which were read as fractions: 12% is 0.12"
+    elif in_percent and 0 < largest <= 1:
+        doubt = (
+            "percentages in training, with 12% as 12. Here it has no % sign, so 0.12 means 0.12%"
+        )
+    elif as_fraction and largest > 1:
+        doubt = "percentages in training, with 12% as 0.12. Here it has plain numbers, so 12 means 1200%"
+    else:
+        return ()
+    message = f'Column "{column.name}" held {doubt}. If that is wrong, write it as it was then.'
+    return (Finding("reading", (column.name,), message),)
 
 
 def _check_unit(column: Column, fit: Fit) -> None:
@@ -98,8 +133,11 @@ def _settle(column: Column, fit: Fit, conventions: Conventions) -> str:
     separators = {spelling.get("separator", ""), conventions.separator} - {""}
     if trained and len(separators) < 2:
         return trained
-    if is_number and trained != COMMA and COMMA not in fit.ambiguous.text:
+    is_plain = COMMA not in fit.ambiguous.text and conventions.separator != ";"
+    if is_number and trained != COMMA and is_plain:
         return POINT
+    if not is_number and trained in (None, DAY_FIRST) and POINT in fit.ambiguous.text[:3]:
+        return DAY_FIRST
     remedy = "numbers as 1234.5 or 1.2345" if is_number else "dates as 2024-12-31"
     raise InputError(
         f'Column "{column.name}" has {fit.ambiguous}, which can be read in two ways, '

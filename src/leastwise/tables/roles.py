@@ -12,7 +12,15 @@ from leastwise import limits
 from leastwise.errors import InputError, counted, listed
 from leastwise.finding import Finding
 from leastwise.tables.cells import Form
-from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
+from leastwise.tables.centuries import LAST_YEAR, POSIX_LAST_YEAR, centred_last_year
+from leastwise.tables.conventions import (
+    Conventions,
+    Fit,
+    best_date_fit,
+    best_fit,
+    fit_under,
+    likeliest_days,
+)
 from leastwise.tables.gaps import CATEGORY_GAPS
 from leastwise.tables.levels import MANY_LABELS, in_order, near_twins
 from leastwise.tables.profile import GAP, Profile, Seen
@@ -24,7 +32,9 @@ from leastwise.tables.spellings import (
     MONTH_YEAR,
     POINT,
     VALUE_START,
+    YEAR_FIRST,
     date_text,
+    number_text,
 )
 from leastwise.tables.table import Column
 
@@ -54,8 +64,13 @@ class Decision(NamedTuple):
     units: frozenset[str] = frozenset()
     divisor: int = 1
 
+    @property
+    def last_year(self) -> int:
+        year = (self.column.spelling or {}).get(LAST_YEAR, "")
+        return int(year) if re.fullmatch(r"[0-9]{1,4}", year) else POSIX_LAST_YEAR
+
     def range_in(self, profile: Profile) -> tuple[float, float]:
-        low, high = profile.range_under(self.spelling, self.units)
+        low, high = profile.range_under(self.spelling, self.units, self.last_year)
         return low / self.divisor, high / self.divisor
 
 
@@ -85,7 +100,7 @@ def _unit_note(unit: str) -> str:
     if unit in CLOCKS:
         return f"was read as times of the form {unit}, and counted in days: 12:00 is 0.5."
     if unit == MONTH_YEAR:
-        return "was read as months and years: Jan-15 is January 2015."
+        return "was read as months and years: the 15 of Jan-15 is a year."
     return f'was read as numbers, without the "{unit}" in its cells.'
 
 
@@ -141,7 +156,7 @@ class Candidate:
             if duty == "optional" and gaps:
                 return empty_column(name, gaps)
             return Decision(Column(name, "number", gaps))
-        numbers, dates = best_fit(profile, DECIMAL_MARKS), best_fit(profile, DATE_ORDERS)
+        numbers, dates = best_fit(profile, DECIMAL_MARKS), best_date_fit(profile)
         # Only "2015 Jan" and the like are both.
         fit = dates if dates.values >= max(numbers.values, 1) else numbers
         if duty in ("optional", "feature", "date") and self._only_looks_like_time(fit):
@@ -179,6 +194,12 @@ class Candidate:
         return self.profile.levels(self.form.gaps.knowing(declared))
 
     def _typed_values(self, column: Column) -> Decision:
+        if column.role == "date":
+            last_year = centred_last_year(*self.profile.range_under(POINT, ()))
+            column = column._replace(spelling={LAST_YEAR: str(last_year)})
+        elif self.conventions.separator == ";" and self.conventions.shown(DECIMAL_MARKS) == POINT:
+            # It settles a new row's 1.234, which semicolons put in doubt.
+            column = column._replace(spelling={"decimal": POINT, "separator": ";"})
         if shown := self.profile.shown_as:
             column = column._replace(spelling={"shown": shown})
         note = "holds percentages, which were read as fractions: 12% is 0.12."
@@ -206,13 +227,27 @@ class Candidate:
             plain = fit.spelling == POINT and COMMA not in cell.text
             if not plain or (separator == ";" and not self.conventions.shown(rivals)):
                 remedy = "numbers without thousands marks" if is_number else "dates as 2024-12-31"
+                value = self._value_of(cell.text, fit.spelling, fit.units)
+                result = f", as {number_text(value)}" if is_number and value == value else ""
                 notes.append(
                     f"has {cell}, which can be read in two ways. It was read with "
-                    f"{describe_reading(fit)}; if that is wrong, write the {remedy}."
+                    f"{describe_reading(fit)}{result}; if that is wrong, write the {remedy}."
                 )
         spelling = {}
         if fit.proven or cell:
             spelling = {"decimal" if is_number else "order": fit.spelling, "separator": separator}
+        if not is_number:
+            days = likeliest_days(self.profile, fit)
+            spelling[LAST_YEAR] = str(centred_last_year(*days))
+            if self.profile.short_years(fit.spelling):
+                low, high = self.profile.range_under(
+                    fit.spelling, fit.units, int(spelling[LAST_YEAR])
+                )
+                order = ", taken to come first" if fit.spelling == YEAR_FIRST else ""
+                notes.append(
+                    f"has years of two digits{order}. Its dates were read as {date_text(low)[:10]} "
+                    f"to {date_text(high)[:10]}; if that is wrong, write them as 2024-12-31."
+                )
         if fit.unit:
             spelling["unit"] = fit.unit
             notes.append(_unit_note(fit.unit))
@@ -224,8 +259,14 @@ class Candidate:
         column = Column(self.name, "number" if is_number else "date", missing, (), spelling or None)
         return self._values(Decision(column, self._notes(*notes), fit.spelling, fit.units))
 
+    def _value_of(self, text: str, spelling: str, units: frozenset[str]) -> float:
+        from leastwise.tables.parsing import label_values
+
+        return float(label_values([text], spelling, units, self.form.gaps)[0])
+
     def _mostly_values(self, fit: Fit) -> Decision:
         stray, kind = fit.stray, "numbers" if fit.spelling in DECIMAL_MARKS else "dates"
+        kind = "times" if fit.unit in CLOCKS else kind
         assert stray is not None
         as_gaps = self.form.strays_are_gaps and fit.values > 0
         if self.duty in ("optional", "feature"):
@@ -248,7 +289,12 @@ class Candidate:
             return self._spelled_values(fit)
         others = f" and {counted(stray.cells - 1, 'more such cell')}" if stray.cells > 1 else ""
         remedy = "Correct it, or mark it as missing with --na"
-        if self.duty != "number":
+        rival = POINT if fit.spelling == COMMA else COMMA
+        if kind == "numbers" and np.isfinite(self._value_of(stray.text, rival, fit.units)):
+            remedy = (
+                "That is a number with the other decimal mark; use one mark in all rows and files"
+            )
+        elif self.duty != "number":
             remedy += ", or read all such cells as gaps with --unreadable gap"
             remedy += ", or name the column in --categorical"
             remedy += "" if self.duty == "target" else " or --exclude"

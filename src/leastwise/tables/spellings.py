@@ -10,6 +10,7 @@ from leastwise.arrays import Flags, Floats
 
 POINT, COMMA = ".", ","
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
+YEAR_FIRST = "year first"  # 21-03-04, which is taken only on evidence
 DECIMAL_MARKS = (POINT, COMMA)
 DATE_ORDERS = (DAY_FIRST, MONTH_FIRST)
 
@@ -29,7 +30,7 @@ _NARROW_SPACES = "\xa0\u202f\u2009"  # which \s does not match in Arrow
 # How every number and date begins. It is loose, and only rules text out.
 VALUE_START = re.compile(
     rf"\s*(?:[-+−(\s{_NARROW_SPACES}{CURRENCIES}－]*[.,]?\d"
-    rf"|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d|q\d[-/ ]\d{{4}})",
+    rf"|(?:{'|'.join(MONTHS)})[a-z]*\.?[ -]\d|(?:{'|'.join(MONTHS)})\d{{4}}|q\d[-/ ]\d{{4}})",
     re.IGNORECASE,
 )
 
@@ -39,6 +40,7 @@ class Parsed(NamedTuple):
 
     values: Floats  # NaN where a text does not fit
     units: dict[str, Flags]  # which texts carry each unit; a bare value has the unit ""
+    short_years: Flags | None = None  # which dates have a year of two digits
 
 
 def as_dates(days: Floats, unit: str) -> NDArray[Any]:

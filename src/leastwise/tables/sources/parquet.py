@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import json
 import math
 import mmap
 import os
@@ -16,7 +17,7 @@ import pyarrow.parquet as pq
 from leastwise import machine
 from leastwise.progress import report_progress
 from leastwise.tables.arrow import text_array
-from leastwise.tables.arrow_cells import ordered_if_unsorted
+from leastwise.tables.arrow_cells import from_periods, ordered_if_unsorted
 from leastwise.tables.parts import packed, part_rows
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.file import File
@@ -150,6 +151,12 @@ class _Reader:
             namesakes = schema.get_all_field_indices(name)
             earlier = self.stored[:position].count(name) if len(namesakes) > 1 else 0
             column = table.column(namesakes[earlier])
+            # Until pandas has registered the type, Arrow gives plain integers and this mark.
+            marks = schema.field(namesakes[earlier]).metadata or {}
+            if marks.get(b"ARROW:extension:name") == b"pandas.period":
+                column = from_periods(
+                    column, json.loads(marks[b"ARROW:extension:metadata"])["freq"]
+                )
             columns[position] = ordered_if_unsorted(column) if name in self.categorical else column
         return columns
 

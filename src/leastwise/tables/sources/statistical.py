@@ -1,17 +1,19 @@
 """Stata, SPSS and SAS files. The library turns their declared missing values into gaps."""
 
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyreadstat
 
 from leastwise import limits
 from leastwise.errors import InputError
 from leastwise.tables.arrow_cells import in_declared_order
-from leastwise.tables.cells import MixedCells
+from leastwise.tables.cells import MixedCells, RawColumn, counted_from
 from leastwise.tables.gaps import as_number
 from leastwise.tables.object_cells import mixed_cells
 from leastwise.tables.request import ReadSettings
@@ -20,6 +22,15 @@ from leastwise.tables.sources.source import RawRows, Source, named_source, note
 
 # The library gives each cell as a Python object in a list.
 _BYTES_A_CELL = 48
+# Formats of dates that the library leaves as numbers: what they count from, and in what steps.
+_PERIODS = {
+    r"Stata %-?tm": ("1960-01", 1),
+    r"Stata %-?tq": ("1960-01", 3),
+    r"Stata %-?th": ("1960-01", 6),
+    r"Stata %-?td": ("1960-01-01", 1),
+    r"SPSS (?:MOYR|QYR|WKYR)": ("1582-10-14T00:00:00", 1),
+    r"SAS (?:MONYY|YYMON|YYQ|YYMM|MMYY)": ("1960-01-01", 1),
+}
 
 
 def _open(kind: str, parse: Callable[..., Any], file: File, settings: ReadSettings) -> Source:
@@ -53,6 +64,10 @@ def _open(kind: str, parse: Callable[..., Any], file: File, settings: ReadSettin
         data, _ = parsed(usecols=[stored[position] for position in needed] or stored[:1])
         rows, columns, findings = len(next(iter(data.values()))), {}, []
         for position in needed:
+            shown = f"{kind} {about.original_variable_types.get(stored[position])}"
+            if (dates := _periods(data[stored[position]], shown)) is not None:
+                columns[position] = dates
+                continue
             labels = about.variable_value_labels.get(stored[position], {})
             columns[position], is_partly = _labelled(data.pop(stored[position]), labels)
             if is_partly:
@@ -65,6 +80,15 @@ def _open(kind: str, parse: Callable[..., Any], file: File, settings: ReadSettin
 
     source.shares, source.details = lambda _: [share], {"format": kind}
     return source
+
+
+def _periods(values: list[Any], shown: str) -> RawColumn | None:
+    for pattern, (epoch, step) in _PERIODS.items():
+        if re.match(pattern, shown) and all(
+            isinstance(each, int | float | None) for each in values
+        ):
+            return counted_from(epoch, step * np.array(values, dtype=np.float64))
+    return None
 
 
 def _labelled(values: list[Any], labels: Mapping[Any, str]) -> tuple[MixedCells, bool]:
