@@ -21,7 +21,7 @@ from leastwise.losses.links import LOGIT
 from leastwise.model import Model
 from leastwise.model.parameters import Target
 from leastwise.options import make_options
-from leastwise.tables import check_row_order
+from leastwise.tables import check_row_order, column_names
 
 __all__ = ["LinearRegressor", "LogisticClassifier"]
 
@@ -65,6 +65,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """A frame with text or dates as it is; anything else as an array."""
         if reset:
             self._takes_frames = _has_text(X)
+            self._labels = list(getattr(X, "columns", ())) if not self._takes_frames else []
         if self._takes_frames:
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_min_samples=3 if reset else 1, **_NUMBERS)
@@ -84,8 +85,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, y)
         options = self.get_params() | fixed | {"holdout": 0, "weights": _row_weights(weights, y)}
         options["names"] = names = self._names_for(X)
-        if self.features is None and self.exclude is None:
-            options["features"] = names  # so that coef_ has an entry even for one named "id"
+        if names and self.features is None and self.exclude is None:
+            # So that coef_ has an entry even for one named "id".
+            options["features"] = column_names(names)
+        # A frame's integer labels are lost when it becomes an array.
+        places = {label: f"x{at}" for at, label in enumerate(self._labels if not names else ())}
+        for option in ("features", "exclude", "categorical") if places else ():
+            if (given := options[option]) is not None:
+                labels = [given] if isinstance(given, str | Integral) else given
+                options[option] = [places.get(label, label) for label in labels]
         cv, search = options.pop("cv"), None
         if cv is None or isinstance(cv, Integral):
             options |= {"folds": cv, "group": groups}

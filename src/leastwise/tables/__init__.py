@@ -9,6 +9,7 @@ from leastwise.tables.read import read_table
 from leastwise.tables.request import ReadSettings, Wanted
 from leastwise.tables.roles import is_named_like_id
 from leastwise.tables.sources.alignment import check_row_order
+from leastwise.tables.sources.source import column_names
 from leastwise.tables.spellings import as_dates, date_text, number_text
 from leastwise.tables.table import MISSING, UNSEEN, Batch, Column, Table
 
@@ -23,6 +24,7 @@ __all__ = [
     "Wanted",
     "as_dates",
     "check_row_order",
+    "column_names",
     "csv_text",
     "date_text",
     "find_column",

@@ -118,3 +118,8 @@ def refuse_unused(settings: ReadSettings, kind: str, *options: str) -> None:
     for option in options:
         if getattr(settings, option) is not None:
             raise InputError(f"--{option} has no effect on {kind}. Leave it out.")
+
+
+def column_names(header: Sequence[object]) -> list[str]:
+    """What the columns under this header are called, once blanks and repeats are told apart."""
+    return list(named_source("the table", header, ReadSettings()).names)
