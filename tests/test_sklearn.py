@@ -89,3 +89,13 @@ def test_predictions_use_the_columns_that_were_fitted(names, options, has_text):
     assert_allclose(estimator.predict(X.to_numpy()), y, atol=1e-10)
     slopes = dict(zip(estimator.term_names_, estimator.coef_, strict=True))
     assert_allclose([slopes[names[0]], slopes[names[2]]], [1, -5])
+
+
+def test_blank_names_and_integer_labels_are_columns_like_any_other():
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    y = X @ [2.0, 0.0]
+    blank = LinearRegressor(penalty="none").fit(pd.DataFrame(X, columns=["", "b"]), y)
+    np.testing.assert_allclose(blank.coef_, [2, 0], atol=1e-9)
+    frame = pd.DataFrame(X, columns=[1, 0])
+    picked = LinearRegressor(penalty="none", features=[1]).fit(frame, y)
+    np.testing.assert_allclose(picked.predict(frame), y, atol=1e-9)

@@ -48,7 +48,7 @@ def read_deciding(
     try:
         duties = _duties(names, wanted, source)
     except InputError as error:
-        is_guessed = "header" in source.details and settings.header is settings.names is None
+        is_guessed = "header" in source.details and settings.header is None and not settings.names
         if not is_guessed or "Choose from" not in str(error):
             raise
         raise InputError(

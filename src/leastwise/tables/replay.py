@@ -6,7 +6,7 @@ from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions, Fit, best_fit, fit_under
 from leastwise.tables.gaps import Gaps
 from leastwise.tables.profile import Profile
-from leastwise.tables.roles import Decision, check_usable, strays_note
+from leastwise.tables.roles import ONE_MARK, Decision, check_usable, has_other_mark, strays_note
 from leastwise.tables.spellings import (
     CLOCKS,
     COMMA,
@@ -68,9 +68,10 @@ def replay(
     if (column.spelling or {}).get("order") == YEAR_FIRST:
         fit = max(fit_under(profile, YEAR_FIRST), fit, key=lambda each: each.values)
     if fit.stray and not form.strays_are_gaps:
+        remedy = "Correct that cell, or read such cells as gaps with --unreadable gap"
         raise InputError(
             f'Column "{column.name}" held {column.role}s in training, but has {fit.stray}. '
-            "Correct that cell, or read such cells as gaps with --unreadable gap."
+            f"{ONE_MARK if has_other_mark(fit, form) else remedy}."
         )
     if is_number:
         _check_unit(column, fit)
@@ -97,13 +98,13 @@ def _scale_doubts(column: Column, profile: Profile, decision: Decision) -> tuple
         return ()
     largest = max(map(abs, decision.range_in(profile)))
     if profile.shown_as == "%":
-        doubt = "plain numbers in training, but percentages here, which were read as fractions: 12% is 0.12"
+        doubt = "plain numbers in training. Here it has percentages, so 12% means 0.12"
     elif in_percent and 0 < largest <= 1:
         doubt = (
             "percentages in training, with 12% as 12. Here it has no % sign, so 0.12 means 0.12%"
         )
     elif as_fraction and largest > 1:
-        doubt = "percentages in training, with 12% as 0.12. Here it has plain numbers, so 12 means 1200%"
+        doubt = "percentages in training, with 12% as 0.12. Here they are plain, so 12 means 1200%"
     else:
         return ()
     message = f'Column "{column.name}" held {doubt}. If that is wrong, write it as it was then.'

@@ -44,6 +44,7 @@ Duty = Literal["optional", "date", "feature", "target", "time", "number", "categ
 
 HANDFUL = 10
 _HALF_HOURS = 48
+ONE_MARK = "That is a number with the other decimal mark; use one mark in all rows and files"
 
 _ID_NAME = re.compile(
     r"(?i:|unnamed: \d+|__index_level_\d+__|\.\.\.1|#|no\.?|nr\.?|index|idx|obs|key|serial|uuid"
@@ -102,6 +103,20 @@ def _unit_note(unit: str) -> str:
     if unit == MONTH_YEAR:
         return "was read as months and years: the 15 of Jan-15 is a year."
     return f'was read as numbers, without the "{unit}" in its cells.'
+
+
+def _value_of(text: str, spelling: str, units: frozenset[str], form: Form) -> float:
+    from leastwise.tables.parsing import label_values
+
+    return float(label_values([text], spelling, units, form.gaps)[0])
+
+
+def has_other_mark(fit: Fit, form: Form) -> bool:
+    """Whether the first stray is a good number, which it would be wrong to take for a gap."""
+    if fit.stray is None or fit.spelling not in DECIMAL_MARKS:
+        return False
+    rival = POINT if fit.spelling == COMMA else COMMA
+    return bool(np.isfinite(_value_of(fit.stray.text, rival, fit.units, form)))
 
 
 def strays_note(stray: Seen) -> str:
@@ -227,7 +242,7 @@ class Candidate:
             plain = fit.spelling == POINT and COMMA not in cell.text
             if not plain or (separator == ";" and not self.conventions.shown(rivals)):
                 remedy = "numbers without thousands marks" if is_number else "dates as 2024-12-31"
-                value = self._value_of(cell.text, fit.spelling, fit.units)
+                value = _value_of(cell.text, fit.spelling, fit.units, self.form)
                 result = f", as {number_text(value)}" if is_number and value == value else ""
                 notes.append(
                     f"has {cell}, which can be read in two ways. It was read with "
@@ -259,11 +274,6 @@ class Candidate:
         column = Column(self.name, "number" if is_number else "date", missing, (), spelling or None)
         return self._values(Decision(column, self._notes(*notes), fit.spelling, fit.units))
 
-    def _value_of(self, text: str, spelling: str, units: frozenset[str]) -> float:
-        from leastwise.tables.parsing import label_values
-
-        return float(label_values([text], spelling, units, self.form.gaps)[0])
-
     def _mostly_values(self, fit: Fit) -> Decision:
         stray, kind = fit.stray, "numbers" if fit.spelling in DECIMAL_MARKS else "dates"
         kind = "times" if fit.unit in CLOCKS else kind
@@ -289,11 +299,8 @@ class Candidate:
             return self._spelled_values(fit)
         others = f" and {counted(stray.cells - 1, 'more such cell')}" if stray.cells > 1 else ""
         remedy = "Correct it, or mark it as missing with --na"
-        rival = POINT if fit.spelling == COMMA else COMMA
-        if kind == "numbers" and np.isfinite(self._value_of(stray.text, rival, fit.units)):
-            remedy = (
-                "That is a number with the other decimal mark; use one mark in all rows and files"
-            )
+        if has_other_mark(fit, self.form):
+            remedy = ONE_MARK
         elif self.duty != "number":
             remedy += ", or read all such cells as gaps with --unreadable gap"
             remedy += ", or name the column in --categorical"

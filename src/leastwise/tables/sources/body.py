@@ -233,7 +233,7 @@ class Body:
                 # The rows at hand may be only the end of a long file.
                 exceeds = above.min() >= 0 and last > above.sum() > 0
                 agree.append(exceeds or np.isclose(last, [above.sum(), above.mean()], 1e-3).any())
-        return 2 * sum(agree) > len(agree)
+        return 2 * agree.count(True) > len(agree)
 
     def _totals_label(self, rows: Ints) -> tuple[int, str] | None:
         if len(rows) < 4 or rows[-1] in self.misfits:
