@@ -160,3 +160,9 @@ def test_findings_give_true_counts_and_values(saved):
     found = messages(read(saved("A title\n\nIts source\n\na;b\n1,234;1\n2,345;2\n")))
     assert "Skipped 4 lines" in found
     assert "decimal comma, as 1.234" in found
+
+
+def test_a_stray_zero_byte_leaves_text_utf8(saved):
+    table = read(saved(ROWS.replace("w,", "é,").replace("é", "é\0", 1)))
+    assert cells(table, "kind") == ["é", "b"] * 3
+    assert not table.findings

@@ -117,7 +117,8 @@ def find_encoding(sample: bytes, given: str | None, label: str) -> str:
                 f'There is no encoding "{given}". Usual ones are utf-8, utf-16 and windows-1252.'
             ) from error
         return codecs.lookup(given).name.removesuffix("-sig")
-    if b"\0" not in sample:
+    # UTF-16 and UTF-32 have a zero beside every line feed; fewer are strays.
+    if b"\0" not in sample or sample.count(b"\0") < sample.count(b"\n"):
         with contextlib.suppress(UnicodeDecodeError):
             codecs.getincrementaldecoder(UTF8)().decode(sample)
             return UTF8
