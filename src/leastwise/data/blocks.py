@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import default_rng
 
 from leastwise.arrays import Floats, Ints
 
@@ -88,7 +89,7 @@ class Shuffle:
         blocks = np.full(stop - start, self.runs)
         blocks[: after - before] = np.arange(before + self.first_run, after + self.first_run)
         blocks[: after - before] %= self.runs
-        np.random.default_rng([*self.seed, page]).shuffle(blocks)
+        default_rng([*self.seed, page]).shuffle(blocks)
         assigned = blocks.astype(np.int16)
         if len(self._pages) < _CACHED_PAGES:
             self._pages[page] = assigned

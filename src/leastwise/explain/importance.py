@@ -7,6 +7,7 @@ seems to matter much is refitted.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,11 @@ def importance(
     )
     coefs = trainer.each(sets, lambda at: _without(folds[at], hessians(at), group_of, count))
     rises = held_out_scores(sets, coefs, score, ignored) - scores[:, None]
-    if not trainer.loss.is_quadratic:
-        for group in _worth_refitting(trainer, final, rises.sum(axis=0) / (scores.sum() or np.inf)):
-            fewer = [_fold_without(fold, group_of == group) for fold in sets]
-            coefs = [path.coef for path in trainer.paths(fewer, np.array([strength]))]
-            rises[:, group] = held_out_scores(fewer, coefs, score, ignored)[:, 0] - scores
+    if refitted := _worth_refitting(trainer, final, rises.sum(axis=0) / (scores.sum() or np.inf)):
+        fewer = [_fold_without(fold, group_of == group) for group in refitted for fold in sets]
+        paths = replace(trainer, is_rough=True).paths(fewer, np.array([strength]))
+        refits = held_out_scores(fewer, [path.coef for path in paths], score, ignored)
+        rises[:, refitted] = refits.reshape(len(refitted), len(sets)).T - scores[:, None]
     means, errors = (rises.sum(axis=0) / len(folds)).tolist(), standard_errors(rises).tolist()
     members: list[list[str]] = [[] for _ in range(count)]
     for column in np.flatnonzero(group_of >= 0).tolist():
@@ -104,6 +105,8 @@ def _membership(basis: Basis, group_of: Ints, count: int) -> Flags:
 
 def _worth_refitting(trainer: Trainer, final: Fitted, rises: Floats) -> list[int]:
     """`rises` are shares of the score."""
+    if trainer.loss.is_quadratic:
+        return []
     cells = final.encoding.rows * final.encoding.stack.width
     is_cheap = trainer.plan.streams and cells <= _CHEAP_CELLS
     most = largest(rises, _MOST_REFITS)

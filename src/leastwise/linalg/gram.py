@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, reciprocal
+from leastwise.arrays import Flags, Floats, Ints
 from leastwise.linalg.factorization import whiten
 from leastwise.linalg.products import Products
 from leastwise.linalg.scaling import Scaling
@@ -124,8 +124,14 @@ class DenseGram(Gram):
 
     @cached_property
     def is_singular(self) -> bool:
-        live = np.flatnonzero(self.diagonal)
-        return len(whiten(self.take(live), 1e-9 * self.diagonal[live])[0]) < len(live)
+        """Whether some column is a combination of others, or nearly."""
+        lowered = self.values.copy()
+        lowered.flat[:: len(lowered) + 1] = np.where(self.diagonal, (1 - 1e-9) * self.diagonal, 1)
+        try:
+            np.linalg.cholesky(lowered)
+        except np.linalg.LinAlgError:
+            return True
+        return False
 
     def times(self, slopes: Floats) -> Floats:
         return slopes @ self.values
@@ -191,7 +197,7 @@ def solve_definite(system: Floats, diagonal: Floats, right: Floats) -> Floats:
 
     An unknown whose diagonal is 0 gets 0.
     """
-    scale = np.sqrt(reciprocal(diagonal * (diagonal > 1e-300)))
+    scale = np.where(diagonal > 1e-300, diagonal, np.inf) ** -0.5
     scaled = system * scale
     scaled *= scale[:, None]
     # A ridge below round-off would leave aliased columns singular.

@@ -79,6 +79,7 @@ class Moments:
             np.maximum(self.high, other.high),
         )
 
+    @cached_property
     def marginals(self) -> Marginals:
         """Valid about the mean."""
         products = self.products

@@ -39,6 +39,7 @@ class Spreads:
             np.maximum(self.high, other.high),
         )
 
+    @property
     def marginals(self) -> Marginals:
         stack, weight = self.stack, float(self.observed[-1])
         shares = self.indicators / weight

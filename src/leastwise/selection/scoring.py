@@ -69,7 +69,7 @@ def traced_scores(fold: Fold, loss: Loss, coef: Floats) -> dict[str, Floats]:
 
 def _target_variance(summary: Summary) -> float:
     about_mean = summary.about_mean() if isinstance(summary, Moments) else summary
-    return about_mean.marginals().target_variance
+    return about_mean.marginals.target_variance
 
 
 def measure_trials(

@@ -8,7 +8,7 @@ correlated they are, unless one of them would cross zero on the way.
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, reciprocal
-from leastwise.linalg.gram import Gram
+from leastwise.linalg.gram import DenseGram, Gram
 from leastwise.penalties.penalty import Penalty, soft_threshold
 
 _MOST_STEPS = 300
@@ -21,7 +21,7 @@ def slack(gram: Gram, slopes: Floats, l1: Floats | float, tolerance: float) -> F
     """How far from 0 each slope's subgradient may be, allowing for round-off."""
     spread = np.sqrt(gram.diagonal)
     gross = np.abs(slopes) @ spread
-    allowed: Floats = np.multiply.outer(tolerance + 1e-14 * gross, spread) + 1e-15 * l1
+    allowed: Floats = (tolerance + 1e-14 * gross)[..., None] * spread + 1e-15 * l1
     return allowed
 
 
@@ -30,7 +30,8 @@ def active_set_slopes(
 ) -> tuple[Floats, bool]:
     """The slopes, and whether they are optimal to `tolerance`, in the target's units."""
     slopes, gradient = start.copy(), gram.times(start) - cross
-    ridge = penalty.l2 + _DAMPING * gram.diagonal
+    is_firm = isinstance(gram, DenseGram) and not gram.is_singular
+    ridge = penalty.l2 if is_firm else penalty.l2 + _DAMPING * gram.diagonal
     allowed, may_enter = slack(gram, slopes, penalty.l1, tolerance), True
     for count in range(_MOST_STEPS):
         downhill = penalty.steepest_descent(slopes, gradient)

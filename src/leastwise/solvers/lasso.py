@@ -79,8 +79,10 @@ def _tie_break(gram: Gram) -> float:
 
 def _approach(penalties: PenaltyPath, cross: Floats, start: Floats | None) -> PenaltyPath:
     """With steps down to the first penalty, which keep terms from entering only to leave again."""
+    if start is not None:
+        return penalties
     first, entry = penalties.first, float(np.abs(cross).max())
-    if start is not None or entry <= 2 * first.l1:
+    if entry <= 2 * first.l1:
         return penalties
     steps = entry * 0.5 ** np.arange(1, min(np.log2(entry / first.l1), 20))
     return PenaltyPath(

@@ -19,7 +19,7 @@ from leastwise.solvers.problem import Problem
 
 # Stop when a step would gain less than this. The step is still taken, and gains several digits.
 # A long table's passes are dear, and its scores move little with the last digits.
-_TOLERANCE, _LONG_TOLERANCE, _SHORT_ROWS = 1e-13, 1e-9, 2000
+_TOLERANCE, _LONG_TOLERANCE, _SHORT_ROWS = 1e-12, 1e-9, 2000
 # A lone fit is the one that is reported, so it goes on to this share of its objective.
 _REPORTED_TOLERANCE = 2e-15
 _MOST_PASSES = 200
@@ -62,8 +62,15 @@ class _Point(NamedTuple):
 Run = Generator[Question, Answer, Path]
 
 
+def tolerance_for(rows: int, is_only_scored: bool) -> float | None:
+    """The gain at which to stop; None for a fit that is reported, and so needs every digit."""
+    if not is_only_scored:
+        return None
+    return min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
+
+
 def newton_path(
-    start: Floats, penalties: PenaltyPath, rows: int, hessian: Gram | None = None
+    start: Floats, penalties: PenaltyPath, tolerance: float | None, hessian: Gram | None = None
 ) -> Run:
     """Any `hessian` must be the one at `start`."""
     answer = yield Question(start, hessian is None)
@@ -71,12 +78,9 @@ def newton_path(
     assert hessian is not None
     point = _Point(start, answer.loss, answer.gradient, hessian, True)
     coef, converged = np.empty((len(penalties), len(start))), np.zeros(len(penalties), dtype=bool)
-    tolerance = min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
     miss = None
     for at, penalty in enumerate(penalties):
-        found = yield from _minimise(
-            point, penalty, tolerance if len(penalties) > 1 else None, miss
-        )
+        found = yield from _minimise(point, penalty, tolerance, miss)
         point, coef[at], converged[at] = found.last, found.coef, found.converged
         # Along a ridge's smooth path, each first step misses by about as much as the one before.
         miss = found.coef - found.first_step if at and found.converged and not penalty.l1 else None
@@ -180,4 +184,5 @@ def newton_on_rows(
     if start is None:
         start = np.zeros(problem.design.width)
         start[0] = loss.null_fit(y, weights) * problem.design.scaling.intercept
-    return run_together([newton_path(start, penalties, len(y))], answer)[0]
+    run = newton_path(start, penalties, tolerance_for(len(y), len(penalties) > 1))
+    return run_together([run], answer)[0]

@@ -24,7 +24,7 @@ class Quadratic(NamedTuple):
     @staticmethod
     def of(moments: Moments, scaling: Scaling, form: Form) -> "Quadratic":
         """`moments` must be about the scaling's centre."""
-        products, marginals = moments.products, moments.marginals()
+        products, marginals = moments.products, moments.marginals
         with_target = products.against_last() / moments.weight
         cross = (with_target - marginals.mean * with_target[0]) * scaling.inverse_scale
         if not scaling.intercept:

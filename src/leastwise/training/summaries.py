@@ -78,7 +78,7 @@ class Summaries:
             self._folds[key] = Fold(
                 dataset=self.dataset,
                 split=split,
-                encoding=learn_encoding(recipe, basis, train.marginals(), scaled, centred),
+                encoding=learn_encoding(recipe, basis, train.marginals, scaled, centred),
                 own_basis=self.bases.own[split],
                 form=self.form,
                 train=train,

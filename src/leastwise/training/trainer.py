@@ -46,6 +46,7 @@ class Trainer:
     summaries: Summaries
     settings: Settings
     plan: Plan
+    is_rough: bool = False  # whether its fits are only to be scored
     rows: RowStore = field(default_factory=RowStore)
     _folds: dict[Split, Fold] = field(default_factory=dict)
 
@@ -103,6 +104,9 @@ class Trainer:
         cells = stack.width * (stack.dense / 50 if self.plan.form is Form.BLOCKS else stack.width)
         row_cells = 0 if self.plan.streams else stack.width * encoding.rows
         is_large = cells >= _THREADED_CELLS or row_cells >= _THREADED_ROW_CELLS
+
+        if not is_large and self.plan.streams:
+            return [work(number) for number in range(len(folds))]
 
         def on_fold(fold: Fold, number: int) -> T:
             result = work(number)
@@ -239,7 +243,8 @@ class Trainer:
                 ):
                     curvature = loss.null_curvature(float(loss.link.to_mean(start[:1])[0]))
                     hessian = gram.scaled(curvature, encoding.inverse_scale > 0)
-            runs.append(newton.newton_path(start, path, encoding.rows, hessian))
+            tolerance = newton.tolerance_for(encoding.rows, len(path) > 1 or self.is_rough)
+            runs.append(newton.newton_path(start, path, tolerance, hessian))
             fold.shed()
         return newton.run_together(runs, functools.partial(answer_by_scan, loss, folds, encodings))
 
