@@ -10,7 +10,7 @@ import outside
 import threadpoolctl
 from timing import HEADER, Row, line
 
-SECTIONS = ("targets", "files", "sweep", "workbench")
+SECTIONS = ("targets", "levels", "files", "sweep", "workbench")
 
 
 def cases(section):
@@ -34,6 +34,7 @@ def cases(section):
 
 def main(wanted):
     warnings.simplefilter("ignore")
+    os.environ["PYTHONWARNINGS"] = "ignore"  # in the peers' workers too
     for section in SECTIONS:
         chosen = {
             work: case

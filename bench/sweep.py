@@ -10,16 +10,16 @@ import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import synthetic
-from scipy import sparse
+from checking import ALONE
 from sklearn import linear_model as peer
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
-from synthetic import numbers
-from targets import ABALONE, ALONE
-from timing import Row, process, timed
+from synthetic import numbers, thin
+from targets import ABALONE
+from timing import Row, on_both_cores, process, timed, warmed
 
 import leastwise as lw
 from leastwise.sklearn import LinearRegressor, LogisticClassifier
@@ -41,18 +41,49 @@ def one_hot():
     return make_column_transformer(coder, remainder=SimpleImputer(add_indicator=True))
 
 
-def race(work, ours, name, theirs):
+def race(work, ours, name, theirs, check):
+    """`check` takes what each side returned."""
     ours()
-    return Row(work, timed(ours, 0.7)[0], {name: timed(theirs, 0.7)[0]}, 1)
+    (seconds, our_answer), (spent, their_answer) = warmed(ours, 0.7), warmed(theirs, 0.7)
+    check(our_answer, their_answer)
+    return Row(work, seconds, {name: spent}, 1)
+
+
+def agree(ours, theirs, y, terms):
+    """Each side picks its own λ and folds, so predictions may differ by their sampling error."""
+    allowed = min(0.01 + (terms / len(y)) ** 0.5, 0.7) * np.std(y)
+    if (difference := np.sqrt(np.mean((ours - theirs) ** 2))) > allowed:
+        raise AssertionError(f"our predictions differ from the peer's by {difference:.2g}")
+
+
+def predictions(model, X):
+    """Of ours or a peer's: numbers, or the second class's probability."""
+    if getattr(model, "classes", None) or hasattr(model, "classes_"):
+        return model.predict_proba(X).reshape(X.shape[0], -1)[:, -1]
+    return model.predict(X)
+
+
+def whole_fit(X, y, **options):
+    result = lw.fit(X, y, **options)
+    result.to_dict()
+    return result
+
+
+def against(work, ours, model, X, y, fitted=lambda result: result.model):
+    """`ours()` beside a scikit-learn model or pipeline."""
+    ours()
+    (seconds, result), (spent, _) = warmed(ours, 0.7), on_both_cores(model, X, y, 0.7)
+    terms = len(getattr(result, "result_", result).term_names)
+    agree(predictions(fitted(result), X), predictions(model, X), y, terms)
+    return Row(
+        work, seconds, {type(model[-1] if hasattr(model, "steps") else model).__name__: spent}, 1
+    )
 
 
 def fit(make, model, **options):
-    """`lw.fit` beside a scikit-learn model or pipeline."""
-
     def case(work):
         X, y = make()
-        name = type(model[-1] if hasattr(model, "steps") else model).__name__
-        return race(work, lambda: lw.fit(X, y, **options).to_dict(), name, lambda: model.fit(X, y))
+        return against(work, partial(whole_fit, X, y, **options), model, X, y)
 
     return case
 
@@ -70,73 +101,78 @@ def with_gaps(X):
 
 
 def nullable(frame):
-    return frame.assign(x0=frame.x0.round().mask(frame.x1 > 5)).convert_dtypes()
-
-
-def thin(rows, columns, density):
-    rng = np.random.default_rng(0)
-    X = sparse.random_array((rows, columns), density=density, rng=rng, format="csr")
-    signal = X @ (rng.normal(size=columns) * (rng.random(columns) < 0.05))
-    return X, signal + rng.normal(0, signal.std() / 2, rows)
+    as_text = frame.astype(dict.fromkeys(frame.select_dtypes("category"), str))
+    return as_text.assign(x0=frame.x0.round().mask(frame.x1 > 5)).convert_dtypes()
 
 
 def weighted(work):
     X, y = MEDIUM()
     weights = np.linspace(1, 3, len(y))
+
+    def check(result, model):
+        agree(result.model.predict(X), model.predict(X), y, X.shape[1])
+
     theirs = partial(peer.RidgeCV(ALPHAS).fit, X, y, weights)
-    return race(work, lambda: lw.fit(X, y, weights=weights).to_dict(), "RidgeCV", theirs)
+    return race(work, partial(whole_fit, X, y, weights=weights), "RidgeCV", theirs, check)
 
 
 def grouped(work):
     X, y = MEDIUM()
     groups = np.arange(len(y)) % 5000
+    theirs = peer.LassoCV(cv=list(GroupKFold().split(X, y, groups)))
+    return against(work, partial(whole_fit, X, y, group=groups, penalty="l1"), theirs, X, y)
 
-    def theirs():
-        peer.LassoCV(cv=GroupKFold().split(X, y, groups)).fit(X, y)
 
-    return race(work, lambda: lw.fit(X, y, group=groups, penalty="l1").to_dict(), "LassoCV", theirs)
+def same_errors(result, errors):
+    np.testing.assert_allclose(np.sort(result.term_values["se"]), np.sort(errors), 1e-8)
 
 
 def table_of_errors(work, make):
     X, y = make()
-    ours = partial(lw.fit, X, y, penalty="none", **ALONE)
+
+    def theirs():
+        fitted = sm.OLS(y, sm.add_constant(X)).fit()
+        fitted.summary()
+        return fitted.bse
+
     return race(
-        work,
-        lambda: ours().to_dict(),
-        "statsmodels",
-        lambda: sm.OLS(y, sm.add_constant(X)).fit().summary(),
+        work, partial(whole_fit, X, y, penalty="none", **ALONE), "statsmodels", theirs, same_errors
     )
 
 
 def formula(work):
     frame, y = synthetic.with_categories(100_000, 4, (5, 10))
     frame, text = frame.assign(y=y), "y ~ x0 * c0 + x1:x2 + x3 + c1"
-    ours = partial(lw.fit, frame, formula=text, penalty="none")
-    return race(
-        work, lambda: ours().to_dict(), "statsmodels", lambda: smf.ols(text, frame).fit().bse
-    )
+    ours = partial(whole_fit, frame, None, formula=text)
+    return race(work, ours, "statsmodels", lambda: smf.ols(text, frame).fit().bse, same_errors)
 
 
 def own_model(work):
     X, y = MEDIUM()
+
+    def check(validation, scores):
+        np.testing.assert_allclose(validation.scores["cv"]["r2"], scores.mean(), 0.01)
+
     theirs = partial(cross_val_score, scaled(peer.Ridge()), X, y)
-    return race(work, lambda: lw.cross_validate(peer.Ridge, X, y), "cross_val_score", theirs)
+    return race(work, lambda: lw.cross_validate(peer.Ridge, X, y), "cross_val_score", theirs, check)
 
 
 def predict(work, make, rows, before=(), estimator=False):
     X, y = make()
-    model, theirs = (
-        LinearRegressor().fit(X, y) if estimator else lw.fit(X, y).model,
-        scaled(peer.Ridge(), *before).fit(X, y),
-    )
+    model = LinearRegressor().fit(X, y) if estimator else lw.fit(X, y).model
+    theirs, check = scaled(peer.Ridge(), *before).fit(X, y), partial(agree, y=y, terms=X.shape[1])
     return race(
-        work, partial(model.predict, X[:rows]), "a pipeline", partial(theirs.predict, X[:rows])
+        work,
+        partial(model.predict, X[:rows]),
+        "a pipeline",
+        partial(theirs.predict, X[:rows]),
+        check,
     )
 
 
 def estimator(work, make, ours, theirs):
     X, y = make()
-    return race(work, partial(ours.fit, X, y), type(theirs[-1]).__name__, partial(theirs.fit, X, y))
+    return against(work, partial(ours.fit, X, y), theirs, X, y, fitted=lambda model: model)
 
 
 def first_run(work, penalty, columns):
@@ -145,31 +181,39 @@ def first_run(work, penalty, columns):
         X, y = numbers(2000, columns)
         path = Path(folder, "table.csv")
         pd.DataFrame(X).add_prefix("x").assign(rings=y).to_csv(path, index=False)
-        ours = (
+        options = "--target", "rings", "--penalty", penalty
+        ours = partial(
+            process,
             sys.executable,
             "-m",
             "leastwise",
             "fit",
             path,
-            "--target",
-            "rings",
-            "--penalty",
-            penalty,
+            *options,
+            NUMBA_CACHE_DIR=folder,
         )
-        script = sys.executable, Path(__file__).parent / "peers" / "pandas_script.py", path
-        theirs = {"pandas + GridSearchCV": timed(partial(process, *script), 0.1)[0]}
+        script = Path(__file__).parent / "peers" / "pandas_script.py"
+        spent, done = warmed(partial(process, sys.executable, script, path, penalty), 0.1)
+        theirs = {f"pandas + {'LassoCV' if penalty == 'l1' else 'GridSearchCV'}": spent}
         for when in ("first run after install", "later runs"):
-            spent, _ = timed(partial(process, *ours, NUMBA_CACHE_DIR=folder), 0.01)
-            yield Row(f"{work}, {when}", spent, theirs, 1)
+            yield Row(f"{work}, {when}", timed(ours, 0)[0], theirs, 1)
+        holdout = lw.fit(path, "rings", penalty=penalty).scores["holdout"]
+        np.testing.assert_allclose(holdout["r2"], float(done.stdout), 0.1)
 
 
 def predict_command(work):
     with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder, "model.json")
-        lw.fit(ABALONE, "rings").model.save(model)
-        ours = partial(process, sys.executable, "-m", "leastwise", "predict", model, ABALONE)
+        path, model = Path(folder, "model.json"), lw.fit(ABALONE, "rings").model
+        model.save(path)
+
+        def check(done, _):
+            np.testing.assert_allclose(
+                np.array(done.stdout.split()[1:], float), model.predict(ABALONE)
+            )
+
+        ours = partial(process, sys.executable, "-m", "leastwise", "predict", path, ABALONE)
         theirs = partial(process, sys.executable, "-c", "import pandas, sklearn.linear_model")
-        return race(work, ours, "only importing pandas and scikit-learn", theirs)
+        return race(work, ours, "only importing pandas and scikit-learn", theirs, check)
 
 
 FRAME = partial(synthetic.with_categories, 100_000, 10, (4, 30))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from leastwise.data.blocks import shuffles
 
@@ -32,9 +33,18 @@ def with_categories(rows, columns, levels):
     rng, frame = np.random.default_rng(1), pd.DataFrame(X).add_prefix("x")
     for at, count in enumerate(levels):
         codes = rng.integers(count, size=rows)
-        frame[f"c{at}"] = pd.array([f"level {code:03}" for code in range(count)]).take(codes)
+        frame[f"c{at}"] = pd.Categorical.from_codes(
+            codes, [f"level {code:07}" for code in range(count)]
+        )
         y = y + rng.normal(size=count)[codes]
     return frame, y
+
+
+def thin(rows, columns, density):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((rows, columns), density=density, rng=rng, format="csr")
+    signal = X @ (rng.normal(size=columns) * (rng.random(columns) < 0.05))
+    return X, signal + rng.normal(0, signal.std() / 2, rows)
 
 
 def standardised(X):

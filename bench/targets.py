@@ -4,6 +4,7 @@ Peers get their columns already standardised, outside their time. Ours is `lw.fi
 """
 
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -12,66 +13,29 @@ import outside
 import pandas as pd
 import statsmodels.api as sm
 import synthetic
+from checking import ALONE, grid_of, no_worse, ours, residuals, values, weights_of
 from sklearn import linear_model as peer
 from sklearn.model_selection import PredefinedSplit
-from timing import Row, added_megabytes, process, timed
+from timing import Row, added_megabytes, on_both_cores, process, timed, warmed
 
 import leastwise as lw
 
 ABALONE = Path(lw.__file__).parent / "examples" / "abalone.csv"
-ALONE = {"holdout": 0, "folds": 0}
 
 
-def ours(X, y, **options):
-    def work():
-        return lw.fit(X, y, **options).to_dict()
-
-    work()  # loads any compiled kernel, as the peers' imports are not timed either
-    return timed(work)
-
-
-def values(result, name="std_weight"):
-    return np.array([term[name] for term in result["terms"]])
-
-
-def grid_of(result):
-    return np.array([row["strength"] for row in result["search"]])[::-1]
-
-
-def no_worse(objective, our_weights, peer_weights):
-    excess = objective(our_weights) / objective(peer_weights) - 1
-    if excess > 1e-6:
-        raise AssertionError(f"our objective is worse than a peer's by {excess:.2g}")
-
-
-def weights_of(model):
-    return np.append(model.intercept_, model.coef_)
-
-
-def residuals(Z, y, weights):
-    return y - weights[0] - Z @ weights[1:]
-
-
-def lasso(work, target, make, others=()):
+def lasso(work, target, make, others=(), first_fit=False):
     X, y = make()
     seconds, result = ours(X, y, penalty="l1", holdout=0)
     grid, folds, chosen = grid_of(result), synthetic.our_folds(len(y)), result["strength"]
     memory = added_megabytes(lambda: lw.fit(X, y, penalty="l1", holdout=0).to_dict())
-    times, encoding = {}, 0.0
-    if isinstance(X, pd.DataFrame):
-        encoding, X = timed(lambda: pd.get_dummies(X, drop_first=True).to_numpy(float), 0.1)
-    share = X.mean(axis=0)
-    rare = (X.min(axis=0) == 0) & (X.max(axis=0) == 1) & (np.minimum(share, 1 - share) < 0.1)
-    Z = (X - share) / np.where(rare, 1, X.std(axis=0))
-    X = None  # makes room for the peer
+    first = first_of_a_process(X, y) if first_fit else None
+    Z, X = synthetic.standardised(X), None  # which makes room for the peer
 
     def objective(strength, weights):
         return np.mean(residuals(Z, y, weights) ** 2) / 2 + strength * np.abs(weights[1:]).sum()
 
-    spent, model = timed(
-        lambda: peer.LassoCV(alphas=grid, cv=PredefinedSplit(folds)).fit(Z, y), least=2
-    )
-    times["one-hot + LassoCV" if encoding else "LassoCV"] = spent + encoding
+    spent, model = on_both_cores(peer.LassoCV(alphas=grid, cv=PredefinedSplit(folds)), Z, y)
+    times = {"LassoCV": spent}
     at_ours = peer.Lasso(chosen, precompute=len(y) > Z.shape[1]).fit(Z, y)
     no_worse(partial(objective, chosen), values(result), weights_of(at_ours))
     best = min(row["score"] for row in result["search"])
@@ -80,7 +44,29 @@ def lasso(work, target, make, others=()):
         if answer := outside.run(name, Z, y=y, grid=grid, folds=folds, chosen=[chosen]):
             times[name] = answer[0]
             no_worse(partial(objective, chosen), values(result), answer[1])
-    return Row(work, seconds, times, target, f"adds {memory:,.0f} MB")
+    yield Row(
+        work, seconds, times, None if first else target, f"{len(grid)} λ; adds {memory:,.0f} MB"
+    )
+    if first:
+        yield Row(f"{work}, the first fit of a process", first, times, target)
+
+
+def first_of_a_process(X, y):
+    script = (
+        "import sys, time, numpy, leastwise; X, y = numpy.load(sys.argv[1]).values();"
+        "start = time.perf_counter(); leastwise.fit(X, y, penalty='l1', holdout=0).to_dict();"
+        "print(time.perf_counter() - start)"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "table.npz"), X, y)
+        return min(float(process(sys.executable, "-c", script, path).stdout) for _ in range(5))
+
+
+def one_pass(work):
+    X, y = synthetic.numbers(1_000_000, 100)
+    bare = {"one bare `X.T @ X`": warmed(lambda: X.T @ X)[0]}
+    for name, penalty in (("Ridge", "l2"), ("Lasso", "l1")):
+        yield Row(f"{name} search, {work}", ours(X, y, penalty=penalty, holdout=0)[0], bare, 0.75)
 
 
 def abalone():
@@ -92,16 +78,54 @@ def abalone():
 def ridge(work):
     X, y = synthetic.numbers(1_000_000, 100)
     seconds, result = ours(X, y, holdout=0)
-    Z, chosen = synthetic.standardised(X), result["strength"]
-    alphas = 2 * len(y) * np.maximum(grid_of(result), 1e-12)
-    # Its default, leave-one-out, is far quicker than giving it our folds.
-    spent, _ = timed(lambda: peer.RidgeCV(alphas).fit(Z, y))
-    no_worse(
-        lambda w: np.mean(residuals(Z, y, w) ** 2) / 2 + chosen * w[1:] @ w[1:],
-        values(result),
-        weights_of(peer.Ridge(2 * len(y) * chosen).fit(Z, y)),
-    )
-    return Row(work, seconds, {"RidgeCV": spent}, 60)
+    folds, ridges = synthetic.our_folds(len(y)), 2 * grid_of(result)
+    searches = {"a plain Gram loop": gram_loop}
+    if outside.module("cvmatrix"):
+        searches["cvmatrix"] = cvmatrix_loop
+    times = {}
+    for name, search in searches.items():
+        times[name], scores = warmed(partial(search, X, y, folds, ridges))
+        np.testing.assert_allclose([row["score"] for row in result["search"]][::-1], scores, 1e-8)
+    return Row(work, seconds, times, 1, "the peers give only the search's scores")
+
+
+def ridge_slopes(gram, cross, ridges):
+    values, vectors = np.linalg.eigh(gram)
+    return (cross @ vectors / (values + ridges[:, None])) @ vectors.T
+
+
+def gram_loop(X, y, folds, ridges):
+    """Mean held-out RMSE at each ridge, from each fold's cross-products."""
+    blocks = []
+    for fold in range(5):
+        rows = np.column_stack([X[folds == fold], y[folds == fold], np.ones(np.sum(folds == fold))])
+        blocks.append(rows.T @ rows)
+    scores = []
+    for held in blocks:
+        train = sum(blocks) - held
+        mean = train[-1, :-1] / train[-1, -1]
+        covariance = train[:-1, :-1] / train[-1, -1] - np.outer(mean, mean)
+        scale = covariance.diagonal()[:-1] ** -0.5
+        gram = covariance[:-1, :-1] * scale * scale[:, None]
+        slopes = ridge_slopes(gram, covariance[-1, :-1] * scale, ridges) * scale
+        errors = np.column_stack([slopes, -np.ones(len(ridges)), mean[-1] - slopes @ mean[:-1]])
+        scores.append(np.sqrt(np.vecdot(errors @ held, errors) / held[-1, -1]))
+    return np.mean(scores, axis=0)
+
+
+def cvmatrix_loop(X, y, folds, ridges):
+    from cvmatrix.cvmatrix import CVMatrix
+
+    products, scores = CVMatrix(scale_Y=False, ddof=0, copy=False), []
+    products.fit(X, y)
+    for fold in range(5):
+        held = np.flatnonzero(folds == fold)
+        (gram, cross), (mean, spread, level, _) = products.training_XTX_XTY(held)
+        rows = len(y) - len(held)
+        slopes = ridge_slopes(gram / rows, cross[:, 0] / rows, ridges) / spread
+        errors = slopes @ X[held].T + (level - slopes @ mean.T) - y[held]
+        scores.append(np.sqrt(np.mean(errors**2, axis=1)))
+    return np.mean(scores, axis=0)
 
 
 def descent(work):
@@ -141,7 +165,7 @@ def robust_errors(work):
     X, y = synthetic.numbers(200_000, 50)
     seconds, result = ours(X, y, errors="robust", **ALONE)
     design = sm.add_constant(X)
-    spent, errors = timed(lambda: sm.OLS(y, design).fit(cov_type="HC3").bse)
+    spent, errors = warmed(lambda: sm.OLS(y, design).fit(cov_type="HC3").bse)
     np.testing.assert_allclose(values(result, "se"), errors, 1e-8)
     return Row(work, seconds, {"statsmodels": spent}, 5)
 
@@ -160,7 +184,7 @@ def logistic(work):
         use_legacy_attributes=False,
         **how,
     )
-    spent, _ = timed(lambda: search.fit(Z, y))
+    spent, _ = on_both_cores(search, Z, y)
 
     def objective(weights):
         fitted = weights[0] + Z @ weights[1:]
@@ -176,7 +200,7 @@ def absolute(work):
     y, Z = synthetic.heavy_tails(y), synthetic.standardised(X)
     seconds, result = ours(X, y, loss="mae", **ALONE)
     answers = {
-        "statsmodels": timed(lambda: sm.QuantReg(y, sm.add_constant(Z)).fit().params),
+        "statsmodels": warmed(lambda: sm.QuantReg(y, sm.add_constant(Z)).fit().params),
         "quantreg pfn": outside.run("quantreg pfn", Z, y=y),
     }
     answers = {name: answer for name, answer in answers.items() if answer}
@@ -189,11 +213,11 @@ def huber(work):
     X, y = synthetic.numbers(200_000, 50)
     y, Z = synthetic.heavy_tails(y), synthetic.standardised(X)
     seconds, result = ours(X, y, loss="huber", **ALONE)
-    spent, weights = timed(lambda: sm.RLM(y, sm.add_constant(Z)).fit().params)
+    spent, weights = warmed(lambda: sm.RLM(y, sm.add_constant(Z)).fit().params)
     np.testing.assert_allclose(values(result), weights, atol=1e-5)
     times = {
         "statsmodels": spent,
-        "HuberRegressor": timed(lambda: peer.HuberRegressor().fit(Z, y))[0],
+        "HuberRegressor": warmed(lambda: peer.HuberRegressor().fit(Z, y))[0],
     }
     return Row(work, seconds, times, 3)
 
@@ -205,23 +229,21 @@ def command(work):
     return Row(work, times[0], {"pandas + GridSearchCV": times[1]}, 2.5)
 
 
-def _lasso_case(target, make, *others):
-    return partial(lasso, target=target, make=make, others=others)
+def _lasso_case(target, make, *others, **more):
+    return partial(lasso, target=target, make=make, others=others, **more)
 
 
 CASES = {
-    "Lasso, 100 λ × 5 folds, 1,000,000 × 100": _lasso_case(
-        40, partial(synthetic.numbers, 1_000_000, 100), "glmnet"
+    "1,000,000 × 100, against one pass": one_pass,
+    "Lasso, 1,000,000 × 100": _lasso_case(
+        None, partial(synthetic.numbers, 1_000_000, 100), "glmnet"
     ),
     "Lasso, 50,000 × 1,000": _lasso_case(
-        5, partial(synthetic.numbers, 50_000, 1_000), "glmnet", "adelie"
+        6, partial(synthetic.numbers, 50_000, 1_000), "glmnet", "adelie"
     ),
-    "Lasso, 4,177 × 9": _lasso_case(10, abalone, "glmnet", "adelie"),
+    "Lasso, 4,177 × 9": _lasso_case(8, abalone, "glmnet", "adelie", first_fit=True),
     "Lasso, 500 × 20,000": _lasso_case(
         2, partial(synthetic.numbers, 500, 20_000), "glmnet", "adelie"
-    ),
-    "Lasso, 500,000 rows, 20 numbers, 4 categories with 365 levels": _lasso_case(
-        50, partial(synthetic.with_categories, 500_000, 20, (5, 10, 50, 300))
     ),
     "Ridge, 31 λ, 1,000,000 × 100": ridge,
     "Gradient descent on abalone, 31 λ × 5 folds × 5,000 epochs, then 25,000": descent,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 # A case is repeated until it has taken this long, and its fastest run counts.
 BUDGET_SECONDS = 2.0
+LONG_SECONDS = 10.0
 
 
 class Row(NamedTuple):
@@ -27,6 +28,23 @@ def timed(work, budget=BUDGET_SECONDS, least=1):
         value = work()
         times.append(time.perf_counter() - start)
     return min(times), value
+
+
+def warmed(work, budget=BUDGET_SECONDS):
+    """As `timed`, but a first run does not count unless it is too long for start-up to matter."""
+    first, value = timed(work, 0)
+    return (first, value) if first > LONG_SECONDS else timed(work, budget)
+
+
+def on_both_cores(model, X, y, budget=BUDGET_SECONDS):
+    """A scikit-learn model's quickest fit, with two workers or with one and a threaded BLAS."""
+    keys = [key for key in model.get_params() if key.endswith("n_jobs")]
+    times = []
+    for jobs in (2, None) if keys else (None,):
+        if not times or times[0] < LONG_SECONDS:
+            model.set_params(**dict.fromkeys(keys, jobs))
+            times.append(warmed(lambda: model.fit(X, y), budget)[0])
+    return min(times), model
 
 
 def added_megabytes(work):

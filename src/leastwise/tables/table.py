@@ -30,7 +30,7 @@ class Column(NamedTuple):
     name: str
     role: Role
     missing: int = 0
-    # A category's distinct values, sorted; by value if all of them are numbers.
+    # A category's distinct values: in their declared order, or else sorted (numbers by value).
     levels: tuple[str, ...] = ()
     # How text became values (decimal mark, date order), kept in the model for new files.
     spelling: Mapping[str, str] | None = None
