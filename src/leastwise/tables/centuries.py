@@ -31,9 +31,8 @@ def likeliest_last_year(years: Collection[int]) -> int:
 
     def cost(last: int) -> tuple[int, int]:
         ages = [(last - year) % 100 for year in years]
-        return max(ages, default=0) - min(ages, default=0) + _MARGIN * (last != now), abs(
-            last - now
-        )
+        span = max(ages, default=0) - min(ages, default=0)
+        return span + _MARGIN * (last != now), abs(last - now)
 
     return min(range(1999, now + _NEAR_FUTURE + 1), key=cost)
 
