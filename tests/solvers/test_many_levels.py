@@ -54,6 +54,7 @@ def test_blocks_equal_the_written_out_matrix(loss, penalty, extra, layout, monke
         frame = frame.drop(columns=["town", "brand"])
     elif layout == "several large" and loss != "mae":
         monkeypatch.setattr(block_gram, "_MOST_FRONT_SLOTS", 0)
+    monkeypatch.setattr(block_gram, "_SPARSE_SHARE", float(penalty == "l2" and not extra))
     if loss == "logistic":
         frame["y"] = two_classes(frame.y.to_numpy())
     options = {"loss": loss, "penalty": penalty, "strength": [0.001, 0.01], **extra}

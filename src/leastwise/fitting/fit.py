@@ -6,6 +6,7 @@ from typing import Any
 
 from leastwise.data.dataset import Dataset
 from leastwise.errors import row_list
+from leastwise.explain.aliasing import Aliasing
 from leastwise.explain.findings import Evidence, Shortfall, find_all
 from leastwise.explain.groups import correlated_columns
 from leastwise.explain.importance import importance
@@ -71,14 +72,12 @@ def _gather_evidence(given: Options, training: Training, shortfall: Shortfall | 
         points=Points.of(residuals.sample, final, loss, influence),
         inference=inference,
         correlated=correlated_columns(final),
-        converged=_has_converged(training, shortfall) and (not search or search.grid.converged),
+        aliasing=Aliasing.of(final),
+        converged=not shortfall and all(path.converged.all() for path in training.paths),
+        search_converged=not search or search.grid.converged,
         shortfall=shortfall,
         sidelined=training.sidelined,
     )
-
-
-def _has_converged(training: Training, shortfall: Shortfall | None) -> bool:
-    return not shortfall and all(path.converged.all() for path in training.paths)
 
 
 def _importance(training: Training, evidence: Evidence) -> list[dict[str, Any]]:
@@ -130,10 +129,10 @@ def _outcome(given: Options, training: Training) -> Outcome:
         overruled=bool(search and search.choice.position != search.choice.plain),
         solver=training.paths[-1].solver,
         solver_reason=training.trainer.plan.reason,
-        converged=_has_converged(training, shortfall),
+        converged=evidence.converged,
         refitted=final is not training.trained,
         term_names=final.encoding.names(terms.reported_positions(final.encoding)),
-        term_values=terms.term_values(training, evidence.fold_weights, evidence.inference),
+        term_values=terms.term_values(training, evidence),
         inference=evidence.inference.overall if evidence.inference else None,
         scores=card.scores,
         baseline=card.baseline,

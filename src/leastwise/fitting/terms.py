@@ -3,10 +3,10 @@
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, largest
+from leastwise.explain.findings import Evidence
 from leastwise.explain.groups import correlations
 from leastwise.fitting.outcome import Labelled
 from leastwise.fitting.training import Training
-from leastwise.inference.table import Inference
 from leastwise.terms.encoding import Encoding
 
 _SHOWN_TERMS = 30
@@ -48,35 +48,32 @@ def final_weights(training: Training) -> Floats:
     )
 
 
-def term_values(
-    training: Training, by_fold: Floats, inference: Inference | None
-) -> dict[str, Floats]:
+def term_values(training: Training, evidence: Evidence) -> dict[str, Floats]:
     """For the reported positions."""
-    unknown = np.full(len(training.own_units), np.nan)
+    unknown, inference = np.full(len(training.own_units), np.nan), evidence.inference
     values = {
         # Adding 0 turns -0.0 into 0.0.
         "weight": training.own_units + 0.0,
         "std_weight": final_weights(training) + 0.0,
-        "fold_weights": by_fold.T + 0.0,
-        "vif": _inflation(training),
+        "fold_weights": evidence.fold_weights.T + 0.0,
+        "vif": _inflation(evidence),
         **(inference.estimate.table() if inference else dict.fromkeys(_INFERRED, unknown)),
     }
     positions = reported_positions(training.final.encoding)
     return {name: column[positions] for name, column in values.items()}
 
 
-def _inflation(training: Training) -> Floats:
+def _inflation(evidence: Evidence) -> Floats:
     """NaN for a term that others determine exactly, as a category's other levels do."""
-    final, encoding = training.final, training.final.encoding
+    final, encoding = evidence.final, evidence.encoding
     inflation, factorization = np.full(encoding.stack.width, np.nan), final.factorization
     if factorization is None or len(encoding.terms) >= encoding.rows:
         return inflation
     if not final.fold.quadratic.gram.large_categories:
         inflation[factorization.kept] = factorization.inflation
-    if len(encoding.redundant):
-        is_redundant = np.isin(factorization.aliased, encoding.redundant)
-        is_involved = (np.abs(factorization.combinations[is_redundant]) > 1e-7).any(axis=0)
-        inflation[factorization.kept[is_involved]] = np.nan
+    # With no penalty the aliased terms have no weight, and so inflate no other.
+    if evidence.settings.penalty.shrinks:
+        inflation[evidence.aliasing.is_dependent] = np.nan
     return inflation
 
 

@@ -15,7 +15,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, dense, product, reciprocal, runs
+from leastwise.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Numbers,
+    dense,
+    is_sparse,
+    product,
+    reciprocal,
+    runs,
+)
 from leastwise.linalg.factorization import whiten
 from leastwise.linalg.gram import Gram, Smoother
 from leastwise.linalg.krylov import preconditioned_solve
@@ -29,8 +39,12 @@ _MOST_FRONT_SLOTS = 500
 # Systems are solved together while their unknowns are no more than this many.
 _CELLS_AT_ONCE = 2_000_000
 _MOST_STEPS = 2000
+# A block with fewer cells filled than this is quicker sparse.
+_SPARSE_SHARE = 0.15
 # The Schur complement is a difference, whose round-off must not leave it indefinite.
 _DAMPING = 1e-13
+# Of a column's variance. Cross-products cannot tell less from none.
+_LEAST_REMAINDER = 1e-11
 
 
 class Division(NamedTuple):
@@ -61,16 +75,30 @@ def _positions(categories: Sequence[slice]) -> Ints:
     return np.concatenate([np.arange(0), *ranges])
 
 
-class _Blocks(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Blocks:
     """The uncentred matrix, cut up for the Schur complement. Those of the middle may be None."""
 
     front: Ints
     middle: Ints
     front_front: Floats
-    largest_front: Floats
+    largest_front: Numbers
     middle_front: Any
     middle_middle: Any
     largest_middle: Any
+
+    # SciPy takes longer to transpose a small matrix than to multiply by it.
+    @cached_property
+    def front_largest(self) -> Numbers:
+        return self.largest_front.T
+
+    @cached_property
+    def front_middle(self) -> Any:
+        return self.middle_front.T
+
+    @cached_property
+    def middle_largest(self) -> Any:
+        return self.largest_middle.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,6 +201,24 @@ class BlockGram(Gram):
         )
         return values
 
+    def constant_within(self, category: slice) -> Ints:
+        """The other columns that vary, but only from one level of this category to another.
+
+        The levels are orthogonal, so they explain Σ (product with a level)² / its square.
+        """
+        size = self.stack.dense
+        own, inverses = (
+            slice(category.start - size, category.stop - size),
+            reciprocal(self.squares[category]),
+        )
+        explained = np.zeros(self.stack.width)
+        explained[:size] = np.einsum("l,lj,lj->j", inverses, *[self.slots_dense[own]] * 2)
+        if self.slots_slots is not None:
+            explained[size:] = inverses @ self.slots_slots[own].power(2)
+        is_constant = self.squares - explained < _LEAST_REMAINDER * self.diagonal
+        is_constant[category] = False
+        return np.flatnonzero(is_constant & (self.diagonal > 0))
+
     @cached_property
     def _blocks(self) -> _Blocks:
         size, (largest, small, middle) = self.stack.dense, self._division
@@ -184,8 +230,13 @@ class BlockGram(Gram):
         front = np.append(np.arange(size), size + small_slots)
         of_largest, of_middle = self.slots_slots[own], self.slots_slots[middle_slots]
 
-        def with_front(slots: slice | Ints, pairs: Any) -> Floats:
-            return np.concatenate([self.slots_dense[slots], dense(pairs[:, small_slots])], axis=1)
+        def with_front(slots: slice | Ints, pairs: Any) -> Numbers:
+            from scipy import sparse
+
+            numbers, small = self.slots_dense[slots], pairs[:, small_slots]
+            if numbers.size + small.nnz < _SPARSE_SHARE * len(numbers) * len(front):
+                return sparse.hstack([sparse.csr_array(numbers), small], format="csr")
+            return np.concatenate([numbers, dense(small)], axis=1)
 
         return _Blocks(
             front=front,
@@ -237,33 +288,41 @@ class BlockGram(Gram):
 
     def _onto_largest(self, on_rest: Floats) -> Floats:
         blocks = self._blocks
-        products = on_rest[:, : len(blocks.front)] @ blocks.largest_front.T
+        products: Floats = (blocks.largest_front @ on_rest[:, : len(blocks.front)].T).T
         if len(blocks.middle):
             products += (blocks.largest_middle @ on_rest[:, len(blocks.front) :].T).T
         return products
 
     def _onto_rest(self, on_largest: Floats) -> Floats:
-        blocks = self._blocks
-        products = on_largest @ blocks.largest_front
-        if not len(blocks.middle):
+        products: Floats = (self._blocks.front_largest @ on_largest.T).T
+        if not len(self._blocks.middle):
             return products
-        return np.concatenate([products, on_largest @ blocks.largest_middle], axis=1)
+        return np.concatenate([products, (self._blocks.middle_largest @ on_largest.T).T], axis=1)
 
     def _front_systems(self, inverse_pivots: Floats, ridges: Floats, frees: Flags) -> Floats:
         """Systems × front × front: its Schur complement, and the identity where it is not free."""
-        blocks, size = self._blocks, len(self._blocks.front)
+        size = len(self._blocks.front)
         systems, last = np.empty((len(ridges), size, size)), None
         for system, pivots in zip(systems, inverse_pivots, strict=True):
             if last is None or not np.array_equal(pivots, last):
-                complement, last = blocks.front_front.copy(), pivots
-                for run in runs(len(pivots), size, 2048):
-                    rooted = blocks.largest_front[run] * np.sqrt(pivots[run, None])
-                    complement -= product(rooted.T, rooted)
+                complement, last = self._front_complement(pivots), pivots
             system[:] = complement
         free = frees[:, :size]
         systems *= free[:, :, None] & free[:, None, :]
         systems.reshape(len(systems), -1)[:, :: size + 1] += np.where(free, ridges[:, :size], 1)
         return systems
+
+    def _front_complement(self, inverse_pivots: Floats) -> Floats:
+        """F - Lᵀ diag(inverse_pivots) L, where L couples the largest category to the front F."""
+        coupling, complement = self._blocks.largest_front, self._blocks.front_front.copy()
+        if is_sparse(coupling):
+            rooted = coupling.copy()
+            rooted.data *= np.sqrt(inverse_pivots).repeat(np.diff(rooted.indptr))
+            return complement - dense(rooted.T @ rooted)
+        for run in runs(len(inverse_pivots), len(complement), 2048):
+            rooted = coupling[run] * np.sqrt(inverse_pivots[run, None])
+            complement -= product(rooted.T, rooted)
+        return complement
 
     def _iterate(
         self,
@@ -283,8 +342,9 @@ class BlockGram(Gram):
         def multiply(directions: Floats, systems: Ints) -> Floats:
             on_front, on_middle = directions[:, :size], directions[:, size:]
             products = ridges[systems] * directions
-            products[:, :size] += on_front @ blocks.front_front + on_middle @ blocks.middle_front
-            products[:, size:] += on_front @ blocks.middle_front.T
+            products[:, :size] += on_front @ blocks.front_front
+            products[:, :size] += (blocks.front_middle @ on_middle.T).T
+            products[:, size:] += (blocks.middle_front @ on_front.T).T
             products[:, size:] += (blocks.middle_middle @ on_middle.T).T
             products -= self._onto_rest(inverse_pivots[systems] * self._onto_largest(directions))
             products *= frees[systems]
@@ -316,7 +376,7 @@ class BlockGram(Gram):
         kept = picked[kept]
         whitener = np.zeros((len(kept), width))
         whitener[:, blocks.front[kept]] = inner
-        whitener[:, largest] = -(inner @ blocks.largest_front[:, kept].T) * inverse_pivots
+        whitener[:, largest] = -(blocks.largest_front[:, kept] @ inner.T).T * inverse_pivots
         shrinkage = ridge * (np.vdot(whitener[:, 1:], whitener[:, 1:]) + inverse_pivots.sum())
         whitener[:, 0] += whitener @ (self.own_mean - self.mean)  # so that it acts on z
         by_slot = np.zeros(width)

@@ -63,9 +63,10 @@ def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
         cells["95% interval"] = list(map(_span, column["low"], column["high"]))
     elif outcome.fold_scores:
         cells["across folds"] = [_span(min(each), max(each)) for each in column["fold_weights"]]
-    cells["VIF"] = [
-        f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
-    ]
+    if any(column["vif"]):
+        cells["VIF"] = [
+            f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
+        ]
     return cells
 
 

@@ -137,9 +137,8 @@ def _importance(outcome: Outcome) -> Table:
 def _weights(outcome: Outcome) -> Iterator[RenderableType]:
     columns, count = cells.term_cells(outcome, _MOST_TERMS), len(outcome.term_names)
     unit = phrases.linear_scale(outcome)
-    yield from _heading(
-        "Weights", f"change in {unit} per unit; standardised, per standard deviation"
-    )
+    scaled = "standardised and across folds" if "across folds" in columns else "standardised"
+    yield from _heading("Weights", f"change in {unit} per unit; {scaled}, per standard deviation")
     yield _table(list(columns), zip(*columns.values(), strict=True))
     if (shown := len(columns["term"])) < count:
         zero = np.count_nonzero(outcome.term_values["weight"] == 0)

@@ -14,7 +14,7 @@ from leastwise.penalties.penalty import Penalty, soft_threshold
 _MOST_STEPS = 300
 # Along a flat direction, this makes a Newton step long but finite.
 _DAMPING = 1e-10
-_STEP_TOLERANCE = 1e-3
+_STEP_TOLERANCE = 1e-2
 
 
 def slack(gram: Gram, slopes: Floats, l1: Floats | float, tolerance: float) -> Floats:
@@ -94,7 +94,7 @@ def _advance(
     falls = fall - 2 * penalty.l1 * np.append(0, np.abs(step[crossers]).cumsum())
     stretch = int(np.append(falls[:-1] <= curvature * times[:-1], True).argmax())
     start = times[stretch - 1] if stretch else 0.0
-    length = min(max(falls[stretch] / curvature, start), times[stretch])
+    length = min(max(float(falls[stretch]) / curvature, start), times[stretch])
     along = slopes + length * step
     along[crossers[times[:-1] == length]] = 0
     if len(crossers) == 1:

@@ -9,7 +9,7 @@ from leastwise.linalg.scaling import Scaling
 
 
 class Form(Enum):
-    DENSE = "cross-products"
+    DENSE = "cross-products written out"
     BLOCKS = "cross-products in blocks"
     ROWS = "the rows themselves"
 

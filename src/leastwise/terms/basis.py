@@ -125,6 +125,15 @@ class Basis:
         ]
         return flags
 
+    @property
+    def is_within_level(self) -> Flags:
+        """Which columns of the stack are products with a 0/1 feature."""
+        flags = np.zeros(self.stack.width, dtype=bool)
+        flags[self.first_computed : self.stack.gaps.start] = [
+            any(factor.is_indicator for factor in feature) for feature in self.computed
+        ]
+        return flags
+
     def is_plain(self, positions: Ints) -> Flags:
         """Whether each is an input number as it was read."""
         return (positions > 0) & (positions < self.first_computed)

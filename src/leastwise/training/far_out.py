@@ -100,11 +100,15 @@ class _Tails(NamedTuple):
         # The innermost value of each tail is as far out as the rest goes on that side.
         edge = np.abs(np.sort(values)[few : few + 2] - mean).max()
         inner = int(sizes.searchsorted(edge, side="right")) - 1
+        varied = int(nonzeros.sum() + np.count_nonzero(values))
+        share = varied / float(counts.sum() + len(values))
+        if share < 0.5:
+            # Among zeros every other value is far out, so only a fifth of those can be called so.
+            inner = max(inner, len(sizes) - varied // 5 - 1)
         inner_squares = rest_squares + float(sizes[:inner] @ sizes[:inner])
         ordinary = inner + count_ordinary(sizes[inner:], counts.sum() + inner, inner_squares, reach)
         squares = rest_squares + sizes[:ordinary] @ sizes[:ordinary]
         spread = float(squares / (counts.sum() + ordinary)) ** 0.5
-        share = float((nonzeros.sum() + np.count_nonzero(values)) / (counts.sum() + len(values)))
         return [
             FarCell(int(rows[at]), column, float(values[at]), float(size / spread), spread, share)
             for at, size in zip(order[ordinary:], sizes[ordinary:], strict=True)
@@ -137,6 +141,8 @@ def suspect_columns(fold: Fold, reach: float, even_sparse: bool = False) -> Ints
         return np.arange(0)
     is_suspect &= (variance > 0) & (high > low) & ((low != 0) | (high != 1))
     is_suspect[:-1] &= even_sparse or not source.table.sparse
+    # A level's own slope is 0 outside that level, and the number is judged in its own column.
+    is_suspect[:-1] &= ~fold.encoding.basis.is_within_level[numbers]
     is_suspect[-1] &= source.classes is None
     suspects = is_suspect.nonzero()[0]
     farthest = suspects[largest(extent[suspects] ** 2 / variance[suspects], _MOST_COLUMNS)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.arrays import totals
+from leastwise.arrays import reciprocal, totals
 from leastwise.errors import counted, listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.explain.groups import connected
@@ -26,35 +26,44 @@ def _few(groups: list[list[int]]) -> list[list[int]]:
 
 
 def aliased(evidence: Evidence) -> Iterator[Finding]:
-    factorization, encoding = evidence.final.factorization, evidence.encoding
-    if (
-        factorization is None
-        or not len(factorization.aliased)
-        or evidence.term_count >= evidence.rows
-    ):
+    copies, parts, _ = evidence.aliasing
+    if not len(copies):
         return
-    # That a category's levels add up to 1 is no news.
-    is_news = ~np.isin(factorization.aliased, encoding.redundant)
-    if not is_news.any():
-        return
-    copies, kept = factorization.aliased[is_news], factorization.kept
-    spread = np.sqrt(evidence.final.fold.quadratic.gram.diagonal)
-    parts = np.abs(factorization.combinations[is_news]) * spread[kept]
-    later, earlier = np.nonzero(parts > 1e-5 * spread[copies, None])
-    for terms in _few(connected(zip(copies[later].tolist(), kept[earlier].tolist(), strict=True))):
-        its_copies = encoding.names([term for term in terms if term in copies])
-        others = encoding.names([term for term in terms if term not in copies])
+    encoding, basis = evidence.encoding, evidence.encoding.basis
+    # Which level is to blame depends on their order, so links are followed from column to column.
+    behind = [
+        basis.columns_behind(pair) for pair in zip(copies.tolist(), parts.tolist(), strict=True)
+    ]
+    links = {(columns[0], column) for columns in behind for column in columns}
+    first_columns = np.array([columns[0] for columns in behind])
+    for columns in _few(connected(links)):
+        is_own = np.isin(first_columns, columns)
+        its_copies, others = np.unique(copies[is_own]), np.unique(parts[is_own])
+        terms, names = np.union1d(its_copies, others), evidence.column_names(sorted(columns))
+        has_products = any(term in basis.products for term in terms.tolist())
+        if has_products or (terms >= encoding.stack.dense).any():
+            claim = (
+                f"Some terms of {listed(names, 8)} can be computed exactly from the others, "
+                "so their"
+            )
+        else:
+            claim = (
+                f"{listed(encoding.names(its_copies), 4)} can be computed exactly from "
+                f"{listed(encoding.names(others), 4)}, so these {len(terms)} terms'"
+            )
         outcome = (
             "The penalty shares the weight among them"
             if evidence.settings.penalty.shrinks or evidence.settings.schedule
             else f"The later {'one gets' if len(its_copies) == 1 else 'ones get'} weight 0"
         )
+        remedy = (
+            "a column or a product of the formula" if has_products else "a column with --exclude"
+        )
         yield Finding(
             "aliased",
-            evidence.columns_behind(terms),
-            f"{listed(its_copies, 4)} can be computed exactly from {listed(others, 4)}, so these "
-            f"{len(terms)} terms' effects cannot be told apart. {outcome}; to read the weights, "
-            "leave out a column with --exclude.",
+            names,
+            f"{claim} effects cannot be told apart. {outcome}; to read the weights, leave out "
+            f"{remedy}.",
         )
 
 
@@ -64,7 +73,8 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
         return
     kept, inflation = factorization.kept, factorization.inflation
     # A category's levels, and a column's powers, overlap by construction.
-    high = np.flatnonzero((inflation >= _HIGH_INFLATION) & basis.is_plain(kept))
+    is_judged = basis.is_plain(kept) & ~evidence.aliasing.is_dependent[kept]
+    high = np.flatnonzero((inflation >= _HIGH_INFLATION) & is_judged)
     if not len(high) or evidence.term_count >= evidence.rows:
         return
     gram = evidence.final.fold.quadratic.gram
@@ -75,19 +85,21 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     inflated, partners = np.nonzero(loadings >= loadings.max(axis=1, keepdims=True) / 2)
     links = [(group[0], column) for group in evidence.correlated for column in group]
     for term, partner in zip(kept[high[inflated]].tolist(), kept[partners].tolist(), strict=True):
-        links += [(int(basis.sources[term]), column) for column in basis.columns_behind([partner])]
+        own, behind = int(basis.sources[term]), basis.columns_behind([partner])
+        if own not in behind:  # so do a column and its products
+            links += [(own, column) for column in behind]
     worst = dict(zip(basis.sources[kept[high]].tolist(), inflation[high].tolist(), strict=True))
     # Large categories are not in the factorisation, and could only add to the inflation.
     bound = " or more" if gram.large_categories else ""
     for group in _few([each for each in connected(links) if len(each) > 1 and worst.keys() & each]):
         factor, column = max((worst.get(column, 0), column) for column in group)
-        names = evidence.column_names(group)
+        names, kept_count = evidence.column_names(group), "one" if len(group) == 2 else "one or two"
         yield Finding(
             "collinear",
             names,
             f"{listed(names, 8)} carry much the same information (variance inflation "
             f'{factor:,.0f}{bound} for "{evidence.column_names([column])[0]}"). Predictions are '
-            "fine, but do not read their weights one by one; keep one or two of them for that.",
+            f"fine, but do not read their weights one by one; keep {kept_count} of them for that.",
         )
 
 
@@ -101,6 +113,8 @@ def leak(evidence: Evidence) -> Iterator[Finding]:
     elif evidence.unexplained > 0.05:
         return
     columns, left = _best_few(evidence)
+    if not evidence.has_classes and (left >= _LEAKED or len(columns) > 1):
+        columns, left = _telling_category(evidence) or (columns, left)
     if not columns:
         return
     others = len(evidence.encoding.inputs) > len(columns)
@@ -148,6 +162,24 @@ def _best_few(evidence: Evidence) -> tuple[list[int], float]:
         if left < _LEAKED:
             return ranked[:count], left
     return ranked[:1], left
+
+
+def _telling_category(evidence: Evidence) -> tuple[list[int], float] | None:
+    """A category of any size whose levels' means give the target, and the share that they leave."""
+    encoding, found = evidence.encoding, []
+    marginals = encoding.marginals
+    covariances = evidence.final.fold.quadratic.cross * reciprocal(encoding.inverse_scale)
+    for column, slots in zip(encoding.basis.categories, encoding.stack.categories, strict=True):
+        shares = marginals.mean[slots] * encoding.is_live[slots]
+        if not encoding.intercept or np.count_nonzero(shares) > evidence.rows // 3:
+            continue
+        explained = covariances[slots] ** 2 @ reciprocal(shares)
+        # A level that has no term has the covariance that makes them all add up to 0.
+        if reference_share := (marginals.mean[slots] - shares).sum():
+            explained += covariances[slots].sum() ** 2 / reference_share
+        found.append((1 - float(explained) / marginals.target_variance, column))
+    left, column = min(found, default=(1.0, 0))
+    return ([column], left) if left < _LEAKED else None
 
 
 def unstable(evidence: Evidence) -> Iterator[Finding]:

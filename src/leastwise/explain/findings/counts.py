@@ -8,6 +8,10 @@ from leastwise.data.sieve import DROP_REASONS
 from leastwise.errors import counted, listed
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
+from leastwise.tables import MISSING
+from leastwise.terms.category import Level
+from leastwise.terms.encoding import Encoding
+from leastwise.terms.number import Gap
 
 
 def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -39,7 +43,12 @@ def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
 
 def missing(evidence: Evidence) -> Iterator[Finding]:
     dataset = evidence.dataset
-    gappy = [column for column in dataset.schema.recipe.inputs if column.missing]
+    has_dropped = bool(dataset.main.census.dropped.any())
+    gappy = [
+        column
+        for at, column in enumerate(dataset.schema.recipe.inputs)
+        if column.missing and not (has_dropped and _lost_its_gaps(evidence.encoding, at))
+    ]
     if gappy:
         worst = max(gappy, key=lambda column: column.missing)
         names = tuple(column.name for column in gappy)
@@ -48,9 +57,17 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
             "missing",
             names,
             f"There are gaps in {listed(names)}{most} ({counted(worst.missing, 'row')}). Each gap "
-            "was filled and marked with a term of its own, which predicts well but can bias "
+            f"{'in a row that was kept ' * has_dropped}was filled and marked with a term of its "
+            "own, which predicts well but can bias "
             "weights; --missing drop uses complete rows only.",
         )
+
+
+def _lost_its_gaps(encoding: Encoding, column: int) -> bool:
+    """Whether no row that was fitted has a gap in this input."""
+    gap = Level(column, MISSING) if encoding.inputs[column].role == "category" else Gap(column)
+    position = encoding.basis.position((gap,))
+    return position >= 0 and not encoding.marginals.mean[position]
 
 
 def few_rows(evidence: Evidence) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from leastwise.arrays import Floats
 from leastwise.data.dataset import Dataset
 from leastwise.data.settings import Settings
+from leastwise.explain.aliasing import Aliasing
 from leastwise.explain.points import Points
 from leastwise.explain.residuals import Residuals
 from leastwise.explain.scores import ScoreCard
@@ -38,7 +39,9 @@ class Evidence:
     points: Points
     inference: Inference | None
     correlated: list[list[int]]
+    aliasing: Aliasing
     converged: bool
+    search_converged: bool
     shortfall: Shortfall | None
     sidelined: Sequence[FarCell]  # the cells whose rows were denied a say in λ
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
-from leastwise.errors import counted
+from leastwise.errors import row_list
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 
@@ -36,14 +36,12 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
     name, cause = blamed_cell(evidence, int(rows[0]))
     others = ""
     if len(rows) > 1:
-        listed = ", ".join(str(row) for row in points.row[rows[1:4]])
-        verb = "does" if len(rows) == 2 else "do"
-        others = f" So {verb} {counted(len(rows) - 1, 'other row')} ({listed})."
+        others = f" The model leans hard on {row_list(points.row[rows[1:]].tolist(), 3)} too."
     yield Finding(
         "influential",
         (name,),
         f"Row {points.row[rows[0]]:,} moves the model on its own ({proof}): {cause}.{others} "
-        "Check it for a typing error; if it is real, fit again without it and compare.",
+        "Check for a typing error; if there is none, fit again without the row and compare.",
     )
 
 

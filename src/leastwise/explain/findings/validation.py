@@ -26,8 +26,15 @@ def not_converged(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "not_converged",
             (),
-            "The solver reached its limit of steps before its test of optimality passed, in the "
-            "final fit or in a fold. Use a stronger penalty, or drop near-duplicate columns.",
+            "The solver reached its limit of steps before its test of optimality passed, so the "
+            "weights may be off. Use a stronger penalty, or drop near-duplicate columns.",
+        )
+    elif not evidence.search_converged:
+        yield Finding(
+            "not_converged",
+            (),
+            "In a fold of the cross-validation the solver reached its limit of steps, so some of "
+            "those scores may be off. The final model is optimal for its λ.",
         )
 
 
