@@ -77,14 +77,17 @@ def race(work, model, target, rows, columns, levels):
         no_worse, objective_of(model, Z, y, chosen), converted(values(result, "weight"))
     )
     search, single = scikit_learn(model, grid[grid > 0], folds, chosen)
-    times = {f"sparse {type(search).__name__}": on_both_cores(search, Z, y)[0]}
-    check(weights_of(single.fit(Z, y)))
+    times = {}
     unit = {"lasso": 1, "ridge": 2 * y.std(), "logistic ridge": 2}[model]
     cells = {"rows": indicators.row, "columns": indicators.col, "cells": indicators.data}
     strengths = {"grid": unit * grid, "chosen": [unit * chosen], "alpha": [model == "lasso"]}
     if answer := outside.run("sparse glmnet", numbers, y=y, folds=folds, **cells, **strengths):
         times["sparse glmnet"] = answer[0]
         check(answer[1])
+    # LassoCV takes many minutes here, so it runs only where glmnet cannot.
+    if model != "lasso" or not times:
+        times[f"sparse {type(search).__name__}"] = on_both_cores(search, Z, y)[0]
+        check(weights_of(single.fit(Z, y)))
     yield Row(work, seconds, times, target, f"{len(grid)} λ")
     if glum := outside.module("glum"):
         # Its search would take hours on thousands of levels, so it runs one fit.

@@ -126,8 +126,12 @@ def _is_getting_worse(parts: Sequence[Scored]) -> bool:
 def run_search(trainer: Trainer, folds: Sequence[Fold], grid: Grid) -> Search:
     training, settings = trainer.fold(folds[0].dataset.partition.training), trainer.settings
     # On working sets, the weakest values keep the most terms and cost more than all the others.
-    is_default = not (settings.strengths or settings.grid)
-    may_stop = is_default and trainer.plan.reduction is Reduction.WORKING_SETS
+    # But each stretch prepares the rows again, which for dense ones costs more than it saves.
+    is_default, is_sparse = (
+        not (settings.strengths or settings.grid),
+        training.dataset.main.table.sparse,
+    )
+    may_stop = is_default and is_sparse and trainer.plan.reduction is Reduction.WORKING_SETS
     usual = score_grid(trainer, folds, grid.values, may_stop=may_stop)
     cells = guards.cells_to_guard_against(training, usual.scores, trainer.loss, settings.select)
     ignored, latest_margin = rows_of(cells), guards.latest_margin(training)

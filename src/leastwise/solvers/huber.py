@@ -102,7 +102,7 @@ def _trust(trust: float, miss: float, last_miss: float) -> float:
     if ratio < -0.5:
         # A small scale lets the penalty win, which enlarges the scale: it may swing for ever.
         return min(trust, 1.0) / 2
-    if miss < 0 and ratio > 0.9 and trust >= 1:
+    if miss < 0 and 0.9 < ratio < 1.1 and trust >= 1:
         # With half the targets tied, the scale creeps toward 0 by a tiny share a step.
         return 2 * trust
     return trust if miss < 0 < ratio and trust > 1 else min(1.0, trust * 1.1)
