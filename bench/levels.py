@@ -90,7 +90,7 @@ def race(work, model, target, rows, columns, levels):
         check(weights_of(single.fit(Z, y)))
     yield Row(work, seconds, times, target, f"{len(grid)} λ")
     if glum := outside.module("glum"):
-        # Its search would take hours on thousands of levels, so it runs one fit.
+        # One fit takes it seconds on thousands of levels, and a search is 150 or more.
         theirs = glum.GeneralizedLinearRegressor(
             alpha=chosen if model == "lasso" else 2 * chosen,
             l1_ratio=float(model == "lasso"),
