@@ -177,3 +177,9 @@ def test_the_lasso_grid_reaches_down_to_rare_levels():
     table = {"x": x, "shop": [f"s{code}" for code in codes]}
     y = 100 * x + rng.normal(size=100)[codes] + 0.1 * rng.normal(size=4000)
     assert lw.fit(table, y, penalty="l1").scores["holdout"]["rmse"] < 0.11
+
+
+def test_a_reference_for_the_target_is_not_said_to_name_no_column():
+    table = {"x": np.arange(20.0), "kind": ["a", "b"] * 10}
+    with pytest.raises(lw.InputError, match='"kind", which is not a feature'):
+        lw.fit(table, "kind", reference={"kind": "a"})

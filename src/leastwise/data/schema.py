@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.errors import InputError, listed, suggestion
 from leastwise.options import Options, flag
-from leastwise.tables import Column, Table, Wanted, find_column, is_named_like_id
+from leastwise.tables import Column, Table, Wanted, find_column, has_column, is_named_like_id
 from leastwise.terms.formula import OTHER_COLUMNS, Call, Formula, parse_formula
 from leastwise.terms.kinds import column_term, default_terms, product_of
 from leastwise.terms.recipe import Recipe
@@ -244,6 +244,9 @@ def _references(recipe: Recipe, chosen: Mapping[str, str]) -> dict[int, int]:
     references = {}
     for name, level in chosen.items():
         positions = {column.name: position for position, column in enumerate(recipe.inputs)}
+        if not has_column(name, positions):
+            hint = suggestion(name, positions)
+            raise InputError(f'--reference names "{name}", which is not a feature. {hint}')
         position = find_column(name, positions)
         column = recipe.inputs[position]
         if column.role != "category":

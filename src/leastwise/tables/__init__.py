@@ -3,7 +3,7 @@
 from leastwise.tables.inspection import inspect_table
 from leastwise.tables.like import read_like
 from leastwise.tables.missing_codes import TrainedCodes, repeated_far_values
-from leastwise.tables.names import find_column
+from leastwise.tables.names import find_column, has_column
 from leastwise.tables.output import csv_text, write_rows
 from leastwise.tables.read import read_table
 from leastwise.tables.request import ReadSettings, Wanted
@@ -28,6 +28,7 @@ __all__ = [
     "csv_text",
     "date_text",
     "find_column",
+    "has_column",
     "inspect_table",
     "is_named_like_id",
     "number_text",
