@@ -42,7 +42,7 @@ def make_dataset(counted: Counted, schema: Schema, settings: Settings, given: Op
         test = _as_holdout(held, main, schema, partition)
         pairs = zip(schema.recipe.inputs, held.table.columns, strict=False)
         schema = schema.with_gaps({own.name: own.missing + other.missing for own, other in pairs})
-    if settings.drops_gaps and any(column.missing for column in schema.recipe.inputs):
+    if settings.drops_gaps and schema.has_gaps:
         schema = schema.with_gaps({})
     if settings.penalty.shrinks:
         schema = schema.with_every_level()

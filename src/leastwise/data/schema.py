@@ -40,6 +40,10 @@ class Schema:
         """What the model predicts before any transform is undone."""
         return self.transform(0).name(self.target) if self.transform else self.target.name
 
+    @property
+    def has_gaps(self) -> bool:
+        return any(column.missing for column in self.recipe.inputs)
+
     def with_every_level(self) -> "Schema":
         return replace(self, recipe=replace(self.recipe, every_level=True))
 

@@ -26,7 +26,7 @@ class Aliasing(NamedTuple):
     def of(final: Fitted) -> "Aliasing":
         factorization, encoding = final.factorization, final.encoding
         none, is_dependent = np.arange(0), np.zeros(encoding.stack.width, dtype=bool)
-        if factorization is None or len(encoding.terms) >= encoding.rows:
+        if factorization is None or encoding.is_underdetermined:
             return Aliasing(none, none, is_dependent)
         gram = final.fold.quadratic.gram
         copies: Ints = none

@@ -10,6 +10,7 @@ from leastwise.arrays import Floats, Ints, totals
 from leastwise.data.blocks import Partition
 from leastwise.losses import Loss
 from leastwise.losses.scores import AUC, Measure, Totals
+from leastwise.selection.choice import standard_errors
 
 Scores = dict[str, float | None]
 
@@ -168,10 +169,7 @@ class Scorer:
 
     def _fold_error(self, fold_scores: list[Scores]) -> float:
         values = [scores[self.loss.searched.name] or 0.0 for scores in fold_scores]
-        mean = sum(values) / len(values)
-        return math.sqrt(
-            sum((value - mean) ** 2 for value in values) / (len(values) * (len(values) - 1))
-        )
+        return float(standard_errors(np.array(values)))
 
     def _holdout_error(self, tally: Tally) -> float:
         searched, block = self.loss.searched, self.partition.holdout

@@ -141,7 +141,7 @@ def _key(options: Options, names: tuple[str, ...]) -> list[Any]:
 
 
 def _drops_rows(settings: Settings, schema: Schema) -> bool:
-    return settings.drops_gaps and any(column.missing for column in schema.recipe.inputs)
+    return settings.drops_gaps and schema.has_gaps
 
 
 def _is_fit_to_use(schema: Schema, census: Census) -> bool:

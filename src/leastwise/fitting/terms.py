@@ -67,7 +67,7 @@ def _inflation(evidence: Evidence) -> Floats:
     """NaN for a term that others determine exactly, as a category's other levels do."""
     final, encoding = evidence.final, evidence.encoding
     inflation, factorization = np.full(encoding.stack.width, np.nan), final.factorization
-    if factorization is None or len(encoding.terms) >= encoding.rows:
+    if factorization is None or encoding.is_underdetermined:
         return inflation
     if not final.fold.quadratic.gram.large_categories:
         inflation[factorization.kept] = factorization.inflation

@@ -51,8 +51,7 @@ def _explained(rows: FinalRows, estimate: Estimate, kind: str, freedom: int) -> 
     encoding, factorization = rows.final.encoding, rows.final.factorization
     assert factorization is not None
     marginals, slopes = encoding.marginals, len(factorization.kept)
-    variance = marginals.target_variance + (0 if encoding.intercept else marginals.target_mean**2)
-    unexplained = rows.squared_error / (marginals.weight * variance)
+    unexplained = rows.squared_error / (marginals.weight * encoding.null_error)
     figures = {
         "r2": 1 - unexplained,
         "adjusted_r2": 1 - unexplained * (rows.rows - encoding.intercept) / rows.freedom,

@@ -14,6 +14,7 @@ import numpy as np
 from leastwise.arrays import Floats, weighted_quantile
 from leastwise.losses.links import IDENTITY, Link
 from leastwise.losses.scores import ERROR_SCORES, MAE, MSE, R2, RMSE, RankScore, Score
+from leastwise.parameterised import Parameterised
 from leastwise.wording import number
 
 
@@ -51,12 +52,10 @@ class ErrorModel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Loss(ABC):
+class Loss(Parameterised, ABC):
     """The defaults suit a loss of the residual, y - linear."""
 
-    name: ClassVar[str]
     link: ClassVar[Link] = IDENTITY
-    parameter: ClassVar[str | None] = None  # the option that sets its field of that name
     models_classes: ClassVar[bool] = False
     # Whether it is half the squared residual, so that moments can stand in for the rows.
     is_quadratic: ClassVar[bool] = False
@@ -68,12 +67,6 @@ class Loss(ABC):
     has_t_errors: ClassVar[bool] = True  # or else normal ones
     largest_curvature: ClassVar[float] = 1.0
     degree: ClassVar[int] = 2  # the loss grows as this power of the linear predictor's unit
-
-    @classmethod
-    def of(cls, options: Any) -> Self:
-        """With its parameter taken from the attribute of that name, if that is set."""
-        value = getattr(options, cls.parameter) if cls.parameter else None
-        return cls() if value is None else cls(**{str(cls.parameter): value})
 
     @property
     @abstractmethod
@@ -107,10 +100,6 @@ class Loss(ABC):
     def ridge_unit(self, target_scale: float) -> float:
         """What a ridge's λ is multiplied by, for its effect not to depend on the target's units."""
         return self.link.unit(target_scale) ** (self.degree - 2)
-
-    @property
-    def parameters(self) -> dict[str, float]:
-        return {self.parameter: getattr(self, self.parameter)} if self.parameter else {}
 
     @property
     @abstractmethod

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.parameterised import Parameterised
 from leastwise.penalties.penalty import PenaltyPath
 
 _RIDGE = np.logspace(-6, 1, 30)
@@ -56,26 +57,14 @@ class GridScales(Protocol):
 
 
 @dataclass(frozen=True)
-class PenaltyKind(ABC):
-    name: ClassVar[str]
+class PenaltyKind(Parameterised, ABC):
     title: ClassVar[str]
-    parameter: ClassVar[str | None] = None  # the option that sets its field of that name
     shrinks: ClassVar[bool] = True
-
-    @classmethod
-    def of(cls, options: Any) -> Self:
-        """With its parameter taken from the attribute of that name, if that is set."""
-        value = getattr(options, cls.parameter) if cls.parameter else None
-        return cls() if value is None else cls(**{str(cls.parameter): value})
 
     @property
     def selects(self) -> bool:
         """Whether it sets coefficients to exactly zero."""
         return False
-
-    @property
-    def parameters(self) -> dict[str, float]:
-        return {self.parameter: getattr(self, self.parameter)} if self.parameter else {}
 
     @abstractmethod
     def path(self, strengths: Floats, unit: float) -> PenaltyPath:

@@ -45,7 +45,7 @@ class _Scales:
 
     @property
     def is_underdetermined(self) -> bool:
-        return len(self.training.encoding.terms) >= self.training.encoding.rows
+        return self.training.encoding.is_underdetermined
 
     @property
     def l1_steps(self) -> int:

@@ -39,6 +39,16 @@ class Encoding(Scaling):
     def target_scale(self) -> float:
         return self.marginals.target_scale
 
+    @property
+    def null_error(self) -> float:
+        """The mean squared error with no terms: about the mean, or about 0 with no intercept."""
+        marginals = self.marginals
+        return marginals.target_variance + (0 if self.intercept else marginals.target_mean**2)
+
+    @property
+    def is_underdetermined(self) -> bool:
+        return len(self.terms) >= self.rows
+
     @cached_property
     def is_live(self) -> Flags:
         """Which columns, other than the 1, can have a coefficient."""

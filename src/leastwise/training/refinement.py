@@ -73,9 +73,7 @@ def _is_needed(fold: Fold, factorization: Factorization, coef: Floats) -> bool:
     is_off = errors > _WANTED_ERROR * sizes
     if encoding.rows * len(kept) <= _CHEAP_CELLS or not is_off.any():
         return bool(is_off.any())
-    total = encoding.target_scale**2 + (
-        0 if encoding.intercept else encoding.marginals.target_mean**2
-    )
+    total = encoding.null_error
     unexplained = max(total - float(np.sum(factorization.whitened_cross**2)), 0.0)
     is_visible = errors[: len(kept)].max() > _SHARE_OF_NOISE * unexplained**0.5
     return bool(is_visible or unexplained < _NEARLY_EXACT * total)

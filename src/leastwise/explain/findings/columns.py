@@ -75,7 +75,7 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     # A category's levels, and a column's powers, overlap by construction.
     is_judged = basis.is_plain(kept) & ~evidence.aliasing.is_dependent[kept]
     high = np.flatnonzero((inflation >= _HIGH_INFLATION) & is_judged)
-    if not len(high) or evidence.term_count >= evidence.rows:
+    if not len(high) or evidence.encoding.is_underdetermined:
         return
     gram = evidence.final.fold.quadratic.gram
     inverse = factorization.whitener[:, high].T @ factorization.whitener
@@ -143,7 +143,6 @@ def _best_few(evidence: Evidence) -> tuple[list[int], float]:
     assert factorization is not None
     gram, cross, _, _ = evidence.final.fold.quadratic
     marginals, spread = encoding.marginals, np.sqrt(gram.diagonal)
-    total = marginals.target_variance + (0 if encoding.intercept else marginals.target_mean**2)
     terms = factorization.columns[encoding.basis.sources[factorization.columns] >= 0]
     sources, slopes = encoding.basis.sources[terms], factorization.least_squares(len(spread))
     sizes = totals(sources, (slopes * spread)[terms] ** 2)
@@ -158,7 +157,7 @@ def _best_few(evidence: Evidence) -> tuple[list[int], float]:
             cross[own] / spread[own],
         )
         solved = np.linalg.lstsq(correlations, scaled, rcond=1e-12)[0]
-        left = float(total - solved @ scaled) / marginals.target_variance
+        left = float(encoding.null_error - solved @ scaled) / marginals.target_variance
         if left < _LEAKED:
             return ranked[:count], left
     return ranked[:1], left
@@ -167,11 +166,13 @@ def _best_few(evidence: Evidence) -> tuple[list[int], float]:
 def _telling_category(evidence: Evidence) -> tuple[list[int], float] | None:
     """A category of any size whose levels' means give the target, and the share that they leave."""
     encoding, found = evidence.encoding, []
+    if not encoding.intercept:
+        return None
     marginals = encoding.marginals
     covariances = evidence.final.fold.quadratic.cross * reciprocal(encoding.inverse_scale)
     for column, slots in zip(encoding.basis.categories, encoding.stack.categories, strict=True):
         shares = marginals.mean[slots] * encoding.is_live[slots]
-        if not encoding.intercept or np.count_nonzero(shares) > evidence.rows // 3:
+        if np.count_nonzero(shares) > evidence.rows // 3:
             continue
         explained = covariances[slots] ** 2 @ reciprocal(shares)
         # A level that has no term has the covariance that makes them all add up to 0.

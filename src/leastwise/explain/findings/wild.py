@@ -79,8 +79,7 @@ def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list
         its_name, its_value, _ = _described(evidence, cell)
         others.append(f'row {cell.row + 1:,} ("{its_name}" of {its_value})')
     more = f" So {'is' if len(others) == 1 else 'are'} {joined(others, 10)}." if others else ""
-    if missed := [row + 1 for row in missed if row not in rows_of(cells)]:
-        more += f" The model also misses {row_list(missed)} by far."
+    more += _others([row + 1 for row in missed if row not in rows_of(cells)])
     behind = (
         (evidence.target,) if each.column == TARGET else evidence.columns_behind([each.column])
         for each in cells
