@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from leastwise import fitting
+from leastwise.errors import InputError
 from leastwise.fitting.any_model import Validation, validate
 from leastwise.options import make_options
+from leastwise.remedy import as_keywords
 from leastwise.result import Result
 
 
@@ -16,7 +18,12 @@ def fit(data: Any, target: Any = None, **options: Any) -> Result:
     Arrow or Dask table. `target` is a column's name, or an array with one value a row. The options
     are those of `leastwise fit`, with underscores for hyphens. Bad input raises `InputError`.
     """
-    outcome = fitting.fit(fitting.Session(data), make_options(target=target, **options))
+    try:
+        outcome = fitting.fit(fitting.Session(data), make_options(target=target, **options))
+    except InputError as error:
+        if error.remedy:
+            error.add_note(f"In Python: {as_keywords(error.remedy)}")
+        raise
     return Result(**vars(outcome))
 
 

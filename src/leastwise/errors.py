@@ -3,11 +3,20 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from leastwise.remedy import Remedy
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
-    """The data, options or model file cannot be used. The message names the cause and a remedy."""
+    """The data, options or model file cannot be used. The message names the cause and a remedy.
+
+    Where a change of options cures it, `remedy` holds that change.
+    """
+
+    def __init__(self, message: str = "", remedy: Remedy | None = None) -> None:
+        super().__init__(message)
+        self.remedy = dict(remedy or {})
 
 
 class HoldoutError(InputError):

@@ -49,6 +49,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     standardize: bool = True
     intercept: bool = True
     errors: str | None = None
+    weights_are: str | None = None
     solver: str = "auto"
     learning_rate: float | None = None
     epochs: int | None = None

@@ -55,7 +55,7 @@ def test_least_squares_equals_statsmodels(frame, kind, weighted, intercept):
 def test_logistic_equals_statsmodels(frame, cluster):
     frame = frame.assign(y=two_classes(frame.y.to_numpy()))
     how = {"cov_type": "cluster", "cov_kwds": {"groups": frame.site}} if cluster else {}
-    peer = smf.logit("y ~ kind + a + b", frame).fit(disp=0, tol=1e-12, **how)
+    peer = smf.logit("y ~ kind + a + b", frame).fit(disp=0, tol=1e-12, use_t=bool(cluster), **how)
     result = lw.fit(frame, formula="y ~ kind + a + b", penalty="none", cluster=cluster)
     assert_allclose(column(result), peer.params, 1e-8)
     assert_allclose(column(result, "se"), peer.bse, 1e-8)
@@ -67,7 +67,8 @@ def test_logistic_equals_statsmodels(frame, cluster):
 def test_quantile_errors_equal_statsmodels_iid_form(quantile):
     X, y = linear(401, 3)
     peer = sm.QuantReg(y, sm.add_constant(X)).fit(quantile, vcov="iid", p_tol=1e-10, max_iter=5000)
-    assert_allclose(column(lw.fit(X, y, loss="quantile", quantile=quantile), "se"), peer.bse, 1e-4)
+    result = lw.fit(X, y, loss="quantile", quantile=quantile, errors="classical")
+    assert_allclose(column(result, "se"), peer.bse, 1e-4)
 
 
 def test_a_search_that_picks_zero_gives_no_p_values():

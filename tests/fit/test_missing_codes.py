@@ -176,7 +176,7 @@ def test_a_repeated_far_value_that_is_no_code_is_only_pointed_out(name):
     dirty, _, hit = coded(name, 500, rows=30_000)
     result = lw.fit(dirty, "y")
     [note] = findings(result, "reading")
-    assert f"holds 500 in {hit.sum()} rows" in note.message and f'--na "{name}=500"' in note.message
+    assert f"holds 500 in {hit.sum()} rows" in note.message and f"--na {name}=500" in note.message
     assert "missing_code" not in codes(result) and result.rows["dropped"] == 0
 
 

@@ -49,8 +49,7 @@ def test_the_row_is_named_first_and_the_scores_include_it(abalone, seed, penalty
 def test_following_the_advice_restores_the_model():
     frame = sums(400)
     frame.loc[9, "x1"] = 123.456789
-    advice = lw.fit(frame, "y").findings[0].message.split('--na "')[1].split('"')[0]
-    cured = lw.fit(frame, "y", na=advice)
+    cured = lw.fit(frame, "y", **lw.fit(frame, "y").findings[0].remedy)
     assert by_term(cured)["x1"] == pytest.approx(1, abs=0.15) and "influential" not in codes(cured)
 
 

@@ -2,6 +2,8 @@ import csv
 import json
 import shlex
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from present.driving import TAG, drawn_charts
@@ -120,3 +122,22 @@ def test_a_logistic_report_with_curves_fits_a_narrow_dark_window(page, tmp_path)
     kinds = {name.partition(":")[0] for name in drawn_charts(page)}
     assert {"roc", "calibration", "curve"} <= kinds
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_buttons_apply_the_remedies_of_an_error_and_a_finding(page, url, tmp_path):
+    rng = np.random.default_rng(0)
+    zips, size = rng.integers(0, 20, 400), rng.normal(size=400).round(3)
+    frame = pd.DataFrame({"zip": zips, "size": size.astype(object)})
+    frame["y"] = 3 * rng.normal(size=20)[zips] + size + rng.normal(size=400)
+    frame.loc[5, "size"] = "unknown"
+    frame.to_csv(tmp_path / "zips.csv", index=False)
+    page.goto(url)
+    page.set_input_files("#file", tmp_path / "zips.csv")
+    drawn_charts(page)
+    page.get_by_role("button", name="Read it as a category").click()
+    expect(page.get_by_label("Role of zip")).to_have_value("category")
+    expect(page.locator(".lw-terms th", has_text="zip=19")).to_have_count(1)
+    page.get_by_label("Role of size").select_option("feature")
+    page.get_by_role("button", name="Fix it and fit again").click()
+    expect(page.locator(".lw-terms th", has_text="size:missing")).to_have_count(1)
+    page.console_errors.clear()  # the refusal

@@ -49,7 +49,7 @@ def test_a_request_cannot_name_a_file(client, awkward_csv):
 @pytest.mark.parametrize("body", [b"{", b"[]", b'{"options": 3}', b'{"table": "gone"}'])
 def test_a_malformed_or_outdated_request_gets_a_message(client, body):
     reply = client.post("fit", content=body)
-    assert (reply.status_code, list(reply.json())) == (400, ["error"])
+    assert (reply.status_code, list(reply.json())) == (400, ["error", "remedy"])
 
 
 def test_an_upload_over_the_limit_is_refused_before_it_is_read(client):

@@ -37,6 +37,7 @@ class Census:
     labels: Mapping[str, Ints]  # rows with each label, for the duties that have labels
     firsts: Mapping[str, Floats]  # each label's first row, or its earliest time if rows have one
     times: list[Floats]  # of evenly spaced rows in each part
+    count: float  # the total of the weights if they are all whole numbers, and otherwise NaN
 
     @property
     def rows(self) -> int:
@@ -70,6 +71,7 @@ class Census:
             {duty: counts + other.labels[duty] for duty, counts in self.labels.items()},
             {duty: np.minimum(at, other.firsts[duty]) for duty, at in self.firsts.items()},
             self.times + other.times,
+            self.count + other.count,
         )
 
 
@@ -82,7 +84,7 @@ def take_census(table: Table, sieve: Sieve) -> Census:
     stride = 1 + (table.rows - 1) // _TIMED_ROWS
 
     def count(batch: Batch, part: int) -> Census:
-        cells, y, _, dropped = sieve(batch, part)
+        cells, y, weights, dropped = sieve(batch, part)
         times = sieve.times(cells) if "time" in sieve.duties else None
         labels, firsts = {}, {}
         for duty, size in label_counts.items():
@@ -91,8 +93,9 @@ def take_census(table: Table, sieve: Sieve) -> Census:
             np.minimum.at(firsts[duty], codes, cells.row_numbers + 0.0 if times is None else times)
         low, high = float(y.min(initial=np.inf)), float(y.max(initial=-np.inf))
         sampled = [] if times is None else [times[cells.row_numbers % stride == 0]]
+        total = np.nan if weights is None or (weights % 1).any() else float(weights.sum())
         return Census(
-            [len(y)], [_few_values(y, cells)], dropped, low, high, labels, firsts, sampled
+            [len(y)], [_few_values(y, cells)], dropped, low, high, labels, firsts, sampled, total
         )
 
     return table.scan("Counting rows", count, Census.merged)

@@ -11,7 +11,7 @@ from leastwise.errors import InputError, listed, suggestion
 from leastwise.options import Options, flag
 from leastwise.tables import Column, Table, Wanted, find_column, has_column, is_named_like_id
 from leastwise.terms.formula import OTHER_COLUMNS, Call, Formula, parse_formula
-from leastwise.terms.kinds import column_term, default_terms, product_of
+from leastwise.terms.kinds import column_term, default_terms, product_of, with_spline
 from leastwise.terms.recipe import Recipe
 from leastwise.terms.term import ColumnTerm
 from leastwise.terms.transform import TRANSFORMS, Transform
@@ -66,7 +66,13 @@ def _duty_names(options: Options, formula: Formula | None) -> tuple[dict[str, st
             names[duty] = own if own and isinstance(own, str) else f"({duty})"
             attached[names[duty]] = value
     if formula:
-        names["target"] = formula.target.name
+        named = names.setdefault("target", formula.target.name)
+        if named.strip().casefold() != formula.target.name.strip().casefold():
+            raise InputError(
+                f'--target is "{named}", but the formula predicts "{formula.target.name}". '
+                "Keep one.",
+                {"target": None},
+            )
     return names, attached
 
 
@@ -75,8 +81,14 @@ def wanted_columns(options: Options) -> Wanted:
     formula = parse_formula(options.formula) if options.formula is not None else None
     names, attached = _duty_names(options, formula)
     features = options.features
-    if formula and not formula.has_dot:
-        features = formula.names()
+    if formula and features and not formula.has_dot:
+        raise InputError(
+            "--features would have no effect on a formula that lists its terms. Leave it out, or "
+            "write a dot for them in the formula.",
+            {"features": None},
+        )
+    if formula and (features or not formula.has_dot):
+        features = tuple(dict.fromkeys([*(features or ()), *formula.names()]))
     return Wanted(
         target=names["target"],
         features=features,
@@ -124,14 +136,16 @@ def make_schema(table: Table, options: Options) -> Schema:
         duties["time"] = date
     taken = spare.union(busy)
     usable = [each for each in table.columns if each.role != "unused" and each.name not in taken]
+    if options.features:
+        usable = _named(table, options.features, busy, spare)
     if formula and options.formula:
         others = [column.name for column in usable]
         formula = parse_formula(options.formula, others, lambda name: column_named(name).name)
         _check_roles(table, formula, [column_named(name) for name in options.categorical or ()])
-        recipe = _formula_recipe(_named(table, formula.names(), busy, spare), formula)
+        inputs = _named(table, formula.names(), busy, spare)
+        recipe = _formula_recipe(inputs, formula, options.splines)
     else:
-        inputs = _named(table, options.features, busy, spare) if options.features else usable
-        recipe = Recipe(inputs, default_terms(inputs, options.splines))
+        recipe = Recipe(usable, default_terms(usable, options.splines))
     if not recipe.inputs:
         raise InputError(
             f'No column is left to predict "{duties["target"].name}" from. Name some '
@@ -233,7 +247,8 @@ def _named(
     return columns
 
 
-def _formula_recipe(inputs: list[Column], formula: Formula) -> Recipe:
+def _formula_recipe(inputs: list[Column], formula: Formula, splines: bool) -> Recipe:
+    """With `splines`, each number that stands bare and alone may bend."""
     positions = {column.name: position for position, column in enumerate(inputs)}
 
     def part(call: Call) -> ColumnTerm:
@@ -241,6 +256,8 @@ def _formula_recipe(inputs: list[Column], formula: Formula) -> Recipe:
         return column_term(position, inputs[position], call.function, call.degree)
 
     terms = dict.fromkeys(product_of([part(call) for call in calls]) for calls in formula.terms)
+    if splines:
+        terms = dict.fromkeys(each for term in terms for each in with_spline(term))
     return Recipe(inputs, list(terms), formula.intercept)
 
 

@@ -31,7 +31,8 @@ class Settings:
     grid: tuple[float, ...] | None
     select: str
     standardize: bool
-    errors: str  # classical, robust or cluster
+    errors: str  # classical, robust, cluster, nid or sampling
+    weights_are: str | None  # precision, counts or sampling; None with no weights
     refit: bool
     schedule: Schedule | None  # of gradient descent; None for the exact solvers
     fold_schedule: Schedule | None
@@ -44,6 +45,7 @@ class Settings:
         given: Options, loss: Loss, penalty: PenaltyKind, notes: Mapping[str, str]
     ) -> "Settings":
         descends = given.solver == "gd"
+        weights_are = None if given.weights is None else given.weights_are or loss.usual_weights
         return Settings(
             loss=loss,
             penalty=penalty,
@@ -59,7 +61,8 @@ class Settings:
             grid=given.grid,
             select=given.select or "min",
             standardize=given.standardize,
-            errors="cluster" if given.cluster is not None else given.errors or "classical",
+            errors=_kind_of_errors(given, loss, weights_are),
+            weights_are=weights_are,
             refit=given.refit,
             schedule=Schedule(given.learning_rate, given.epochs) if descends else None,
             fold_schedule=(
@@ -76,3 +79,9 @@ class Settings:
 
     def with_holdout(self, share: float, note: str = "") -> "Settings":
         return self.noting("holdout", note, splitting=replace(self.splitting, holdout=share))
+
+
+def _kind_of_errors(given: Options, loss: Loss, weights_are: str | None) -> str:
+    kind = "cluster" if given.cluster is not None else given.errors or loss.usual_errors
+    # Survey weights say nothing of a row's variance, so only a sandwich is valid with them.
+    return "sampling" if kind == "classical" and weights_are == "sampling" else kind

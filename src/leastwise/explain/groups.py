@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, Ints, is_sparse, reciprocal, totals
 from leastwise.linalg.gram import Gram
+from leastwise.linalg.moments import Moments
+from leastwise.terms.basis import Basis
 from leastwise.terms.encoding import Encoding
 from leastwise.training.fitted import Fitted
 
@@ -41,8 +43,8 @@ def correlations(gram: Gram, terms: Ints, encoding: Encoding) -> Floats:
 
 
 def correlated_columns(final: Fitted) -> list[list[int]]:
-    """Sets of input columns that are linked by a correlation of 0.8 or more between numbers."""
-    if not final.fold.has_moments:
+    """Sets of input columns that are linked by a correlation of 0.8 or more."""
+    if not isinstance(moments := final.fold.train, Moments):
         return []
     encoding, basis = final.encoding, final.encoding.basis
     numeric = np.flatnonzero(encoding.is_live & ~basis.is_indicator & (basis.sources >= 0))
@@ -50,4 +52,30 @@ def correlated_columns(final: Fitted) -> list[list[int]]:
     pairs = np.divmod(np.flatnonzero(np.abs(found, out=found) >= _CLOSE), max(len(numeric), 1))
     left, right = (basis.sources[numeric[side]] for side in pairs)
     is_apart = left < right
-    return connected(zip(left[is_apart].tolist(), right[is_apart].tolist(), strict=True))
+    links = zip(left[is_apart].tolist(), right[is_apart].tolist(), strict=True)
+    return connected([*links, *_twin_categories(moments, basis)])
+
+
+def _twin_categories(moments: Moments, basis: Basis) -> list[tuple[int, int]]:
+    """The pairs whose canonical correlations, over the larger one's levels, have a root mean
+    square that high. A category is no twin of one that it subdivides finely."""
+    stack = basis.stack
+    if len(stack.categories) < 2:
+        return []
+    _, by_dense, pairs, _ = moments.slot_sums
+    sizes = reciprocal(by_dense[:, 0])
+    category_of = np.repeat(np.arange(len(stack.categories)), stack.slot_counts)
+    if is_sparse(pairs):
+        listed = pairs.tocoo()
+        rows, columns, cells = listed.row, listed.col, listed.data
+    else:
+        rows, columns = pairs.nonzero()
+        cells = pairs[rows, columns]
+    count = len(stack.categories)
+    which = category_of[rows] * count + category_of[columns]
+    squares = totals(which, cells * sizes[rows] * cells * sizes[columns], count * count) - 1
+    squares = squares.reshape(count, count)
+    freedom = np.maximum.outer(squares.diagonal(), squares.diagonal())
+    varies = np.minimum.outer(squares.diagonal(), squares.diagonal()) > 0.5
+    twins = np.argwhere(np.triu((squares >= _CLOSE**2 * freedom) & varies, 1)).tolist()
+    return [(basis.categories[first], basis.categories[second]) for first, second in twins]

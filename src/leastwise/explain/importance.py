@@ -1,4 +1,4 @@
-"""What matters most: how much the cross-validated score worsens without each column.
+"""What matters most: each column's share of the gain, and how much the score worsens without it.
 
 Each fold's other coefficients make up for the column by one Newton step, with the loss's own
 curvature. For least squares and ridge that is exactly a refit at the same λ; a lasso keeps its
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints, largest, totals
+from leastwise.explain.shares import shares
 from leastwise.linalg.block_gram import BlockGram
 from leastwise.linalg.gram import Gram
 from leastwise.selection.choice import standard_errors
@@ -38,16 +39,18 @@ def importance(
     folds: Sequence[Fitted],
     strength: float,
     scores: Floats,
+    gain: float,
     correlated: list[list[int]],
     ignored: Sequence[int],
 ) -> list[dict[str, Any]]:
     """One entry for each column, or set of correlated columns, the most important first.
 
-    `scores` are the folds' own, without the `ignored` rows.
+    `scores` are the folds' own, without the `ignored` rows. No rise is more than the `gain` over
+    guessing, since a user who lacked the column could still guess.
     """
     if not final.fold.has_moments and np.count_nonzero(final.is_free) > _MOST_TERMS_ON_ROWS:
         return []
-    group_of = _groups(final, correlated)
+    group_of, rest = _groups(final, correlated)
     count, sets = int(group_of.max()) + 1, [fitted.fold for fitted in folds]
     if not count:
         return []
@@ -66,14 +69,22 @@ def importance(
     members: list[list[str]] = [[] for _ in range(count)]
     for column in np.flatnonzero(group_of >= 0).tolist():
         members[group_of[column]].append(final.encoding.inputs[column].name)
+    share = shares(trainer, final, folds, group_of, ignored).tolist()
     return [
-        {"columns": members[group], "rise": means[group], "se": errors[group]}
-        for group in sorted(range(count), key=lambda group: -means[group])
+        {
+            "columns": members[group],
+            "share": share[group],
+            "rise": min(means[group], max(gain, 0.0)),
+            "se": errors[group],
+            **({"rest": True} if group == rest else {}),
+        }
+        for group in sorted(range(count), key=lambda group: (-share[group], -means[group]))
     ]
 
 
-def _groups(final: Fitted, correlated: list[list[int]]) -> Ints:
-    """Each input column's group; -1 for one that has no term, or is not among the weightiest."""
+def _groups(final: Fitted, correlated: list[list[int]]) -> tuple[Ints, int | None]:
+    """Each input column's group, or -1 if it has no term; and the group, if there is one, that
+    gathers all the columns that are not among the weightiest."""
     encoding, basis = final.encoding, final.encoding.basis
     leader = np.arange(len(encoding.inputs))
     for group in correlated:
@@ -86,12 +97,13 @@ def _groups(final: Fitted, correlated: list[list[int]]) -> Ints:
     )
     term_leaders = leader[columns.astype(np.intp)]
     leaders = np.flatnonzero(np.bincount(term_leaders))
+    group_of, rest = np.full(len(leader), -1), None
     if len(leaders) > _MOST_GROUPS:
+        group_of[leaders] = rest = _MOST_GROUPS
         sizes = totals(term_leaders, squares[positions.astype(np.intp)])
         leaders = leaders[largest(sizes[leaders], _MOST_GROUPS)]
-    group_of = np.full(len(leader), -1)
     group_of[leaders] = np.arange(len(leaders))
-    return group_of[leader]
+    return group_of[leader], rest
 
 
 def _membership(basis: Basis, group_of: Ints, count: int) -> Flags:
@@ -131,11 +143,12 @@ def _without(fitted: Fitted, gram: Gram, group_of: Ints, count: int) -> Floats:
         return coefs - gone + gram.solve(gram.times(gone), ridges, is_free & ~is_member, 1e-6)
     free = is_free.nonzero()[0]
     if not fitted.fold.has_moments:
-        sizes = np.where(is_member.any(axis=0), np.inf, np.abs(fitted.coef))[free]
+        sizes = np.where(is_member[:_MOST_GROUPS].any(axis=0), np.inf, np.abs(fitted.coef))[free]
         free = free[largest(sizes, max(_MOST_MOVED_ON_ROWS, int(np.isinf(sizes).sum())))]
     system = gram.take(free)
     system.flat[:: len(free) + 1] = system.diagonal() * (1 + _STAND_IN) + ridge
     coefs[:, free] -= _changes(system, fitted.coef[free], is_member[:, free])
+    coefs[is_member] = 0
     return coefs
 
 

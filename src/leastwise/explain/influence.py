@@ -1,5 +1,6 @@
 """Each row's leverage and Cook's distance, in closed form."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,29 +9,60 @@ from numpy.typing import NDArray
 from leastwise.arrays import Floats
 from leastwise.data.piece import Piece
 from leastwise.linalg.moments import Moments
-from leastwise.losses import Loss
+from leastwise.losses import Loss, SmoothLoss
 from leastwise.solvers.choose import WIDEST_DENSE
 from leastwise.solvers.forms import Form
-from leastwise.solvers.quadratic import Quadratic
 from leastwise.training.fitted import Fitted, Hat
+from leastwise.training.trainer import Trainer
 
 
 class Influence(NamedTuple):
     hat: Hat
-    variance: float | None  # of a residual of weight 1; None unless the loss is squared
+    loss: Loss
+    variance: float | None  # of a Pearson residual of weight 1; None if there is no Cook's distance
 
     @staticmethod
-    def of(hat: Hat | None, rows: int, loss: Loss, squared_error: float) -> "Influence | None":
+    def of(
+        final: Fitted, trainer: Trainer, squared_error: float, insists: bool = False
+    ) -> "Influence | None":
+        """If it `insists`, it takes the time to write out blocks that have no quick inverse."""
+        hat, loss = _hat(final, trainer, insists), trainer.loss
         if hat is None:
             return None
-        freedom = rows - hat.parameters
-        is_defined = loss.is_quadratic and freedom > 0.5 and squared_error * hat.parameters > 0
-        return Influence(hat, squared_error / freedom if is_defined else None)
+        if not loss.is_quadratic:
+            return Influence(
+                hat, loss, 1.0 if isinstance(loss, SmoothLoss) and hat.parameters else None
+            )
+        freedom = final.encoding.rows - hat.parameters
+        is_defined = freedom > 0.5 and squared_error * hat.parameters > 0
+        return Influence(hat, loss, squared_error / freedom if is_defined else None)
 
-    def cooks_distance(self, leverage: Floats, left_out: Floats, weights: Floats) -> Floats:
+    def curvatures(self, y: Floats, linear: Floats) -> Floats | float:
+        """A loss with no second derivative is given the leverage of least squares."""
+        if self.loss.is_quadratic or not isinstance(self.loss, SmoothLoss):
+            return 1.0
+        return self.loss.gradients_and_curvatures(y, linear)[1]
+
+    def cooks_distance(
+        self, leverage: Floats, left_out: Floats, weights: Floats, curvatures: Floats | float
+    ) -> Floats:
         """`left_out` is each row's residual from a fit without it."""
         scale = (self.variance or np.nan) * self.hat.parameters
-        return weights * left_out**2 * leverage / scale
+        return weights / curvatures * left_out**2 * leverage / scale
+
+
+def _hat(final: Fitted, trainer: Trainer, insists: bool) -> Hat | None:
+    fold, loss = final.fold, trainer.loss
+    if not isinstance(fold.train, Moments):
+        return None
+    is_curved = isinstance(loss, SmoothLoss) and not loss.is_quadratic
+    hat = final.hat_at(trainer.hessians([fold], [final.coef])(0)) if is_curved else final.hat
+    if hat or not insists or fold.encoding.stack.width > WIDEST_DENSE:
+        return hat
+    written_out = replace(fold, form=Form.DENSE)
+    if is_curved:
+        return final.hat_at(trainer.hessians([written_out], [final.coef])(0))
+    return final.hat_at(written_out.quadratic.gram)
 
 
 def left_out_residuals(residuals: Floats, leverage: Floats) -> Floats:
@@ -38,27 +70,25 @@ def left_out_residuals(residuals: Floats, leverage: Floats) -> Floats:
     return residuals / np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
 
 
-def row_diagnostics(final: Fitted, loss: Loss, squared_error: float) -> dict[str, NDArray[Any]]:
+def row_diagnostics(
+    final: Fitted, trainer: Trainer, squared_error: float
+) -> dict[str, NDArray[Any]]:
     """One entry for each row that the final model was fitted to."""
-    fold, predictor, hat = final.fold, final.predictor, final.hat
-    if (
-        hat is None
-        and isinstance(fold.train, Moments)
-        and fold.encoding.stack.width <= WIDEST_DENSE
-    ):
-        # Too slow for every fit, but here it has been asked for.
-        hat = final.hat_of(Quadratic.of(fold.train, fold.encoding, Form.DENSE).gram)
-    influence = Influence.of(hat, fold.encoding.rows, loss, squared_error)
+    fold, predictor, link = final.fold, final.predictor, trainer.loss.link
+    influence = Influence.of(final, trainer, squared_error, insists=True)
+    trainer.rows.release()
 
     def on_piece(piece: Piece) -> list[dict[str, NDArray[Any]]]:
         design, weights = piece.design(predictor.basis), piece.weights_or_ones()
-        fitted = loss.link.to_mean(predictor(design)[0])
+        [linear] = predictor(design)
+        fitted = link.to_mean(linear)
         residuals = piece.y - fitted
         leverage = distance = np.full(len(piece), np.nan)
         if influence:
-            leverage = influence.hat.leverage(design, weights)
+            curvatures = influence.curvatures(piece.y, linear)
+            leverage = influence.hat.leverage(design, weights * curvatures)
             left_out = left_out_residuals(residuals, leverage)
-            distance = influence.cooks_distance(leverage, left_out, weights)
+            distance = influence.cooks_distance(leverage, left_out, weights, curvatures)
         columns: dict[str, NDArray[Any]] = {
             "row": piece.cells.row_numbers + 1,
             "fitted": fitted,

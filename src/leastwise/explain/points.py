@@ -35,13 +35,13 @@ class Points(NamedTuple):
         unseen = loss.link.to_mean(np.where(scored, sample.unseen, np.nan))
         leverage = distance = np.full(len(fitted), np.nan)
         if influence:
-            leverage = np.where(
-                trained, influence.hat.leverage(sample.design, sample.weights), np.nan
-            )
+            curvatures = influence.curvatures(sample.y, sample.fitted)
+            leverage = influence.hat.leverage(sample.design, sample.weights * curvatures)
+            leverage[~trained] = np.nan
             left_out = left_out_residuals(sample.y - fitted, leverage)
             # Where leverage is 1 the closed form is 0/0, but a fold has really left the row out.
             left_out = np.where(np.isnan(left_out), sample.y - unseen, left_out)
-            distance = influence.cooks_distance(leverage, left_out, sample.weights)
+            distance = influence.cooks_distance(leverage, left_out, sample.weights, curvatures)
         return Points(
             row=sample.row_numbers + 1,
             actual=sample.y.copy(),  # it may be a view of the user's array

@@ -13,11 +13,11 @@ from leastwise.data.piece import Piece
 from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, ScoreCard, Scorer, Tally
 from leastwise.explain.smearing import Smear
 from leastwise.linalg.design import Design
-from leastwise.losses import Loss
 from leastwise.terms.basis import Basis
 from leastwise.terms.predictor import Predictor
 from leastwise.training.fitted import Fitted
 from leastwise.training.panel import Panel
+from leastwise.training.trainer import Trainer
 
 _SAMPLE_ROWS = (1_000, 20_000)
 _SAMPLE_CELLS = 500_000
@@ -172,28 +172,29 @@ class _Pass:
 
 
 def scan_residuals(
-    final: Fitted, trained: Fitted, folds: Sequence[Fitted], loss: Loss, seed: int
+    trainer: Trainer, final: Fitted, trained: Fitted, folds: Sequence[Fitted]
 ) -> Residuals:
+    loss, seed = trainer.loss, trainer.settings.splitting.seed
     dataset, basis = final.fold.dataset, final.encoding.basis
     partition, models = dataset.partition, [trained, *folds, *([] if final is trained else [final])]
     held_by = {model: split.held or 0 for model, split in enumerate(partition.folds, start=1)}
     unseen_by = np.zeros(partition.holdout + 1, dtype=np.intp)
     unseen_by[list(held_by.values())] = list(held_by)
-    means = np.array([model.encoding.marginals.target_mean for model in models])
+    constants = np.array([trainer.best_constant(model.fold) for model in (trained, *folds)])
     least, most = _SAMPLE_ROWS
     size, drawn = min(max(_SAMPLE_CELLS // basis.stack.dense, least), most), None
     predictors = [model.predictor for model in models]
     if dataset.rows > size:
         drawn = np.sort(np.random.default_rng(seed).choice(dataset.rows, size, replace=False))
         predictors += [] if folds else _probes(final, seed)
-    scorer = Scorer(loss, partition, float(means[0]), dataset.rows)
+    scorer = Scorer(loss, partition, trained.encoding.marginals.target_mean, dataset.rows)
     one_pass = _Pass(
         panel=Panel(predictors),
         model_count=len(models),
         final_at=models.index(final),
         held_by=held_by,
         unseen_by=unseen_by,
-        baselines=loss.link.to_linear(means)[unseen_by],
+        baselines=constants[unseen_by],
         scorer=scorer,
         basis=basis,
         split=final.fold.split,

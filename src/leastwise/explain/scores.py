@@ -15,7 +15,7 @@ from leastwise.selection.choice import standard_errors
 Scores = dict[str, float | None]
 
 # Each row has three predictions: by the model of the training rows, by the model that did not see
-# the row (its fold's, or that same one for the holdout), and by the latter's mean target alone.
+# the row (its fold's, or that same one for the holdout), and by the latter's best constant.
 TRAINED, UNSEEN, BASELINE = range(3)
 # Past this many rows, predictions are ranked on a fine grid, which keeps the memory bounded.
 _EXACT_RANKS = 1_000_000
@@ -35,6 +35,18 @@ class Ranks(NamedTuple):
 
     def merged(self, other: "Ranks") -> "Ranks":
         return Ranks.of(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+
+    def caught(self, share: float) -> tuple[bool, float] | None:
+        """Whether the rarer class is the positive one, and how much of it lies in the `share` of
+        the rows that are rated likeliest to be it."""
+        is_positive = bool(self.positives.sum() <= self.negatives.sum())
+        rare, rows = self.negatives, self.negatives + self.positives
+        if is_positive:
+            rare, rows = self.positives[::-1], rows[::-1]
+        if not rare.any():
+            return None
+        passed, found = (np.append(0, each.cumsum()) / each.sum() for each in (rows, rare))
+        return is_positive, float(np.interp(share, passed, found))
 
     def auc(self) -> float | None:
         pairs = self.negatives.sum() * self.positives.sum()
@@ -67,7 +79,7 @@ class ScoreCard(NamedTuple):
     """Each is keyed by train, cv and holdout, of which the last two may be None."""
 
     scores: dict[str, Scores | None]
-    baseline: dict[str, Scores | None]  # of always predicting the training mean
+    baseline: dict[str, Scores | None]  # of the best constant of the training rows
     spread: dict[str, float | None]  # the standard error of the searched score
     folds: list[Scores]
 

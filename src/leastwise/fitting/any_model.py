@@ -24,7 +24,10 @@ from leastwise.training.far_out import rows_of
 from leastwise.training.folds import Fold
 from leastwise.training.trainer import Trainer
 
-_LINEAR_ONLY = ("penalty", "l1_ratio", "strength", "grid", "errors", "cluster", "solver", "refit")
+_LINEAR_ONLY = (
+    "penalty", "l1_ratio", "strength", "grid", "errors", "cluster", "weights_are", "solver",
+    "refit",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -80,12 +83,11 @@ def validate(
     three[[TRAINED, UNSEEN]] = _predictions(
         make_model, [values[chosen]], trainer, training, every_block
     )
-    three[BASELINE] = mean
+    three[BASELINE] = trainer.best_constant(training)
     for fold, predictions in zip(folds, by_fold, strict=True):
         is_held = rows.blocks == fold.split.held
         three[UNSEEN, is_held] = predictions[chosen]
-        three[BASELINE, is_held] = fold.encoding.marginals.target_mean
-    three[BASELINE] = loss.link.to_linear(three[BASELINE])
+        three[BASELINE, is_held] = trainer.best_constant(fold)
     scorer = Scorer(loss, partition, mean, len(rows.y))
     card = scorer.card(scorer.tally(rows.y, three, rows.weights, rows.blocks))
     search = zip(

@@ -8,28 +8,17 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.data.dataset import Dataset
-from leastwise.explain.points import Points
 from leastwise.explain.smearing import Smear
 from leastwise.fitting.training import Training
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.losses import Loss
-from leastwise.model.parameters import (
-    ExactIntervals,
-    MissingCodes,
-    Parameters,
-    ResidualIntervals,
-    Target,
-)
+from leastwise.model.intervals import ExactIntervals, ResidualIntervals
+from leastwise.model.parameters import MissingCodes, Parameters, Target
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
 from leastwise.terms.encoding import Encoding
 from leastwise.terms.term import ColumnStats, Entry
 from leastwise.training.fitted import Fitted
-
-# The root of the covariance grows with the square of the terms, and so would the model file.
-_MOST_EXACT_TERMS = 1000
-_MOST_QUANTILES = 1001
-_LEAST_RESIDUALS = 5
 
 
 def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target:
@@ -57,38 +46,6 @@ def _labels(column: Column, values: tuple[float, ...]) -> tuple[str | float | in
     return (False, True) if [each.casefold() for each in labels] == ["false", "true"] else labels
 
 
-def describe_intervals(
-    final: Fitted, loss: Loss, squared_error: float, points: Points
-) -> ExactIntervals | ResidualIntervals | None:
-    encoding = final.encoding
-    if loss.models_classes:
-        return None
-    if not (final.is_reported and loss.is_quadratic and final.fold.has_moments):
-        return _residual_intervals(points)
-    if len(encoding.terms) > _MOST_EXACT_TERMS:
-        return _residual_intervals(points)
-    freedom = encoding.rows - len(final.whitener)
-    if freedom < 1:
-        return None
-    # That of a row of average weight, so that the weights' own scale does not matter.
-    variance = squared_error / freedom * encoding.rows / encoding.marginals.weight
-    root = final.whitener * (variance / encoding.rows) ** 0.5
-    return ExactIntervals(freedom, variance, _about_means(encoding, root))
-
-
-def _residual_intervals(points: Points) -> ResidualIntervals | None:
-    usable = points.drawn & ~np.isnan(points.unseen)
-    if (usable & ~points.holdout).any():
-        usable &= ~points.holdout  # so that the holdout leaves no mark on a model of the rest
-    residuals, weights = (points.actual - points.unseen)[usable], points.weight[usable]
-    if len(residuals) < _LEAST_RESIDUALS:
-        return None
-    order = residuals.argsort()
-    middles = weights[order].cumsum() - weights[order] / 2
-    shares = np.linspace(middles[0], middles[-1], min(len(order), _MOST_QUANTILES))
-    return ResidualIntervals(len(order), np.interp(shares, middles, residuals[order]))
-
-
 def _indicator_means(encoding: Encoding) -> Floats:
     """Over the stack. A number's mean is its centre, and so counts as 0."""
     means = encoding.marginals.mean.copy()
@@ -96,7 +53,7 @@ def _indicator_means(encoding: Encoding) -> Floats:
     return means
 
 
-def _about_means(encoding: Encoding, coef: Floats) -> Floats:
+def about_means(encoding: Encoding, coef: Floats) -> Floats:
     """Rows of coefficients, as weights on (1, terms - means) in the columns' own units."""
     unscaled = encoding.to_stack(coef)
     level = unscaled[:, 0] + unscaled @ _indicator_means(encoding)
@@ -169,7 +126,7 @@ def build_parameters(
         terms=inputs.terms,
         means=means[encoding.terms],
         weights=training.own_units[encoding.terms],
-        baseline=float(_about_means(encoding, final.coef[None])[0, 0]),
+        baseline=float(about_means(encoding, final.coef[None])[0, 0]),
         intervals=intervals,
         missing_codes=MissingCodes(final.fold.dataset.main.table.code_texts, tuple(literal)),
     )

@@ -3,6 +3,7 @@
 A default gives way rather than cause a refusal that another default avoids.
 """
 
+import math
 from dataclasses import replace
 
 from leastwise.data.census import Census
@@ -31,7 +32,7 @@ def _loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, str]:
     asked = LOSSES[given.loss].of(given) if given.loss else None
     if asked and not asked.models_classes:
         return asked, ""
-    check_for_stray_class(schema, census)
+    check_for_stray_class(schema, census, given.na)
     has_two_values = census.target_values is not None and not schema.transform
     if asked and not has_two_values:
         raise InputError(
@@ -62,7 +63,19 @@ def _penalty(given: Options, loss: Loss, schema: Schema, census: Census) -> tupl
         )
     if schema.lists_terms:
         return NoPenalty(), "The formula lists its terms: no penalty."
+    if given.weights_are == "counts" or _is_cross_tabulation(schema, census):
+        # A fold would hold out whole cells, whose absence makes any effect look harmful.
+        hint = "" if given.weights_are else " For the errors of counts, add --weights-are counts."
+        return NoPenalty(), f"The rows are cells of a table of counts: no penalty.{hint}"
     return Ridge(), ""
+
+
+def _is_cross_tabulation(schema: Schema, census: Census) -> bool:
+    """Whether the rows are most of the combinations of a few values, each with a count."""
+    if not census.count >= 2 * census.rows or census.few_values is None:
+        return False
+    cells = len(census.few_values) * math.prod(len(each.levels) for each in schema.recipe.inputs)
+    return census.rows <= cells <= 2 * census.rows
 
 
 def _needs_no_penalty(given: Options) -> bool:

@@ -92,4 +92,22 @@ def _shortfall(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) 
         return None
     own, optimum = std_weights(both, fold.encoding, trainer.settings.standardize)
     position = int(np.abs(own - optimum).argmax())
-    return Shortfall(excess, position, float(own[position]), float(optimum[position]), epochs)
+    overshoots = _overshoots(trainer, reached, optimal, epochs)
+    return Shortfall(
+        excess, position, float(own[position]), float(optimum[position]), epochs, overshoots
+    )
+
+
+def _overshoots(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) -> bool:
+    """At a kink a fixed step never shrinks. If it could long since have arrived, it is bouncing."""
+    schedule, loss = trainer.settings.schedule, trainer.loss
+    if not isinstance(loss, KinkedLoss) or not schedule or not schedule.rate:
+        return False
+    problem, penalty = trainer.problem(reached.fold), reached.penalty
+    gradient = problem.gradient(loss.gradients(problem.y, problem.design.times(reached.coef)))
+    gradient[1:] = -penalty.steepest_descent(reached.coef[1:], gradient[1:])
+    step, distance = (
+        schedule.rate * np.linalg.norm(gradient),
+        np.linalg.norm(reached.coef - optimal),
+    )
+    return bool(distance < max(epochs / 10, 1) * step)

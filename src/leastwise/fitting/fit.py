@@ -4,6 +4,8 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from leastwise.data.dataset import Dataset
 from leastwise.errors import row_list
 from leastwise.explain.aliasing import Aliasing
@@ -13,8 +15,10 @@ from leastwise.explain.importance import importance
 from leastwise.explain.influence import Influence, row_diagnostics
 from leastwise.explain.points import Points
 from leastwise.explain.residuals import scan_residuals
+from leastwise.explain.target_scores import target_scores
 from leastwise.fitting import building, terms
 from leastwise.fitting.descent import describe_descent
+from leastwise.fitting.intervals import describe_intervals
 from leastwise.fitting.outcome import Later, Outcome
 from leastwise.fitting.session import Session
 from leastwise.fitting.training import Training, train
@@ -51,20 +55,18 @@ def _is_mostly_scans(trainer: Trainer) -> bool:
 
 def _gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
     final, settings, search = training.final, training.trainer.settings, training.search
-    loss, seed = settings.loss, settings.splitting.seed
-    residuals = scan_residuals(final, training.trained, training.folds, loss, seed)
+    loss, trainer = settings.loss, training.trainer
+    residuals = scan_residuals(trainer, final, training.trained, training.folds)
     squared_error = training.squared_error
     if squared_error is None:
         squared_error = residuals.sums.weighted_squares
     inference = None
     if final.is_reported and final.fold.has_moments and not shortfall:
-        inference = infer(
-            FinalRows(final, squared_error), training.own_units, loss, settings.errors
-        )
-    influence = Influence.of(final.hat, final.encoding.rows, loss, squared_error)
+        inference = infer(FinalRows(final, squared_error, trainer), training.own_units, loss)
+    influence = Influence.of(final, trainer, squared_error)
     return Evidence(
+        given=given,
         settings=settings,
-        literal=given.literal or (),
         final=final,
         fold_weights=terms.fold_weights(training),
         residuals=residuals,
@@ -84,13 +86,16 @@ def _importance(training: Training, evidence: Evidence) -> list[dict[str, Any]]:
     if not (search := training.search):
         return []
     scores = search.grid.deciding_scores(search.choice)[:, search.choice.position]
-    ignored = rows_of(search.sidelined)
+    ignored, card = rows_of(search.sidelined), evidence.card
+    name = evidence.loss.searched.name
+    guessed, ours = ((each["cv"] or {})[name] or 0.0 for each in (card.baseline, card.scores))
     return importance(
         training.trainer,
         training.final,
         training.folds,
         training.strength,
         scores,
+        np.inf if ignored else guessed - ours,  # a far-out row is in the card's scores
         evidence.correlated,
         ignored,
     )
@@ -104,15 +109,11 @@ def _outcome(given: Options, training: Training) -> Outcome:
     alarms, findings = find_all(evidence)
     target = building.describe_target(dataset, loss, evidence.residuals.smear)
     paths = dataset.main.table.paths + (dataset.test.table.paths if dataset.test else ())
-    ranks = [each for each in evidence.residuals.tally.ranks if len(each.values)]
+    ranks = zip(card.scores, evidence.residuals.tally.ranks, strict=False)
 
     def model() -> Model:
-        intervals = building.describe_intervals(
-            final, loss, evidence.squared_error, evidence.points
-        )
-        return Model(
-            building.build_parameters(training, target, intervals, evidence.literal), paths
-        )
+        intervals, literal = describe_intervals(evidence), given.literal or ()
+        return Model(building.build_parameters(training, target, intervals, literal), paths)
 
     return Outcome(
         given=_without_data(given, dataset),
@@ -138,17 +139,19 @@ def _outcome(given: Options, training: Training) -> Outcome:
         baseline=card.baseline,
         spread=card.spread,
         fold_scores=card.folds,
+        target_scores=target_scores(training.trained, training.folds, loss),
+        references=terms.reference_levels(final),
         search_values=search_table(search.grid.values, search.grid.scores) if search else {},
         importance=_importance(training, evidence),
         findings=alarms + findings,
         alarm_count=len(alarms),
         points=evidence.points,
-        ranks=ranks[min(1, len(ranks) - 1)] if ranks else None,
+        ranks={part: each for part, each in ranks if len(each.values)},
         path=Later(lambda: terms.weights_along_path(training)),
         correlation=Later(lambda: terms.correlation_map(training)),
         descent=descent,
         build_model=Later(model),
-        diagnose=lambda: row_diagnostics(final, loss, evidence.squared_error),
+        diagnose=lambda: row_diagnostics(final, training.trainer, evidence.squared_error),
     )
 
 

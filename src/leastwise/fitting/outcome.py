@@ -77,12 +77,14 @@ class Outcome:
     baseline: dict[str, Scores | None]
     spread: dict[str, float | None]
     fold_scores: list[Scores]
+    target_scores: dict[str, Scores | None] | None  # in its own units, if the target is transformed
+    references: dict[str, str]  # each category's level that has no term
     search_values: Mapping[str, Floats]  # strength, score and se; empty with no folds
     importance: list[dict[str, Any]]
     findings: list[Finding]
     alarm_count: int  # how many of the first findings must be read before the scores
     points: Points
-    ranks: Ranks | None  # of unseen rows if there are any, for a logistic model's ROC curve
+    ranks: dict[str, Ranks]  # of a logistic model's train, cv and holdout rows, where it has them
     path: Later[Labelled | None]  # searched strengths × terms: std_weight, averaged over folds
     correlation: Later[Labelled | None]
     descent: DescentRun | None
@@ -146,6 +148,8 @@ class Outcome:
                     "baseline",
                     "spread",
                     "fold_scores",
+                    "target_scores",
+                    "references",
                     "importance",
                 )
             },

@@ -50,7 +50,7 @@ class Session:
         )
         schema = make_schema(table, given)
         census = self._counted(table, schema, complete_only=False).census
-        check_target(schema, census)
+        check_target(schema, census, given.na)
         settings = defaults.resolve_model(given, schema, census)
         if given.missing is None and _drops_rows(settings, schema):
             complete = self._counted(table, schema, complete_only=True).census
@@ -70,7 +70,7 @@ class Session:
         """Fill in the holdout, or do without it if the rows cannot spare one."""
         counted = self._counted(table, schema, _drops_rows(model, schema))
         if _drops_rows(model, schema):
-            check_target(schema, counted.census)
+            check_target(schema, counted.census, given.na)
         settings = defaults.resolve_holdout(model, given, counted.census)
         try:
             try:

@@ -1,5 +1,7 @@
 """Refusing a target that no model should be fitted to."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from leastwise import limits
@@ -19,7 +21,8 @@ def _shown(schema: Schema, value: float) -> str:
     return f'"{schema.target.levels[int(value)]}"' if schema.target.levels else f"{value:g}"
 
 
-def check_target(schema: Schema, census: Census) -> None:
+def check_target(schema: Schema, census: Census, na: Sequence[str] | None = None) -> None:
+    """`na` is the option as it was given, which a remedy adds to."""
     name, levels = schema.target.name, schema.target.levels
     if census.rows < _LEAST_ROWS:
         raise InputError(
@@ -34,14 +37,14 @@ def check_target(schema: Schema, census: Census) -> None:
     if not limits.is_workable(size := max(census.high, -census.low)):
         raise limits.magnitude_error(name, size)
     if levels and (census.target_values is None or schema.transform):
-        check_for_stray_class(schema, census)
+        check_for_stray_class(schema, census, na)
         raise InputError(
             f'The target "{name}" is text with {len(levels):,} values ({listed(levels, 3)}). '
             "Choose a column of numbers, or one with exactly two values."
         )
 
 
-def check_for_stray_class(schema: Schema, census: Census) -> None:
+def check_for_stray_class(schema: Schema, census: Census, na: Sequence[str] | None) -> None:
     """Refuse two classes with a few slips among them, which would pass for a measurement."""
     values = census.few_values
     if values is None or len(values) < 3 or schema.transform:
@@ -68,7 +71,13 @@ def check_for_stray_class(schema: Schema, census: Census) -> None:
         f'The target "{name}" has two classes, {low} and {high}, except for '
         f"{_shown(schema, stray)} "
         f"in row {values[stray].first_row + 1:,}{others}. Correct it, or drop such rows with "
-        f'--na "{spelled}"{measured}.'
+        f'--na "{spelled}"{measured}.',
+        {
+            "na": [
+                *(na or ()),
+                *(f"{name}={_shown(schema, each)}".replace('"', "") for each in strays),
+            ]
+        },
     )
 
 

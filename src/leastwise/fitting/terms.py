@@ -7,7 +7,9 @@ from leastwise.explain.findings import Evidence
 from leastwise.explain.groups import correlations
 from leastwise.fitting.outcome import Labelled
 from leastwise.fitting.training import Training
+from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.terms.encoding import Encoding
+from leastwise.training.fitted import Fitted
 
 _SHOWN_TERMS = 30
 _INFERRED = ("se", "t", "p", "low", "high")
@@ -16,6 +18,20 @@ _INFERRED = ("se", "t", "p", "low", "high")
 def reported_positions(encoding: Encoding) -> Ints:
     """The intercept, if there is one, and the terms."""
     return np.concatenate([[0], encoding.terms]) if encoding.intercept else encoding.terms
+
+
+def reference_levels(final: Fitted) -> dict[str, str]:
+    """By column, the level that has no term, and from which the other levels are measured."""
+    encoding, references = final.encoding, {}
+    if not encoding.stack.slots:
+        return {}
+    is_left_out = encoding.marginals.mean > 0
+    is_left_out[encoding.terms] = False
+    for column, slots in zip(encoding.basis.categories, encoding.stack.categories, strict=True):
+        codes, known = np.flatnonzero(is_left_out[slots]) - FIRST_LEVEL, encoding.inputs[column]
+        if len(codes) and codes[0] >= 0 and encoding.is_live[slots].any():
+            references[known.name] = known.levels[codes[0]]
+    return references
 
 
 def std_weights(coef: Floats, encoding: Encoding, standardize: bool) -> Floats:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.penalties import Grid
 from leastwise.selection.grids import make_grid
 from leastwise.selection.search import Search, run_search
+from leastwise.solvers.descent import DivergenceError, Schedule
 from leastwise.solvers.path import Path
 from leastwise.training.far_out import FarCell
 from leastwise.training.fitted import Fitted
@@ -33,12 +35,32 @@ class Training(NamedTuple):
 
 
 def train(trainer: Trainer) -> Training:
-    settings, summaries = trainer.settings, trainer.summaries
+    summaries = trainer.summaries
     partition = summaries.dataset.partition
     mains = [trainer.fold(partition.training)]
-    if settings.refit and summaries.has_holdout and not summaries.dataset.test:
+    if trainer.settings.refit and summaries.has_holdout and not summaries.dataset.test:
         mains.append(trainer.fold(partition.everything))
     folds, grid = list(map(trainer.fold, partition.folds)), make_grid(trainer, mains[0])
+    try:
+        return _train(trainer, mains, folds, grid)
+    except DivergenceError as first:
+        raise _strictest(first, trainer, [*folds, *mains], grid) from None
+
+
+def _strictest(
+    error: DivergenceError, trainer: Trainer, folds: Sequence[Fold], grid: Grid
+) -> DivergenceError:
+    """Each training set has its own limit, and the rate that is named must suit them all."""
+    for fold in folds:
+        try:
+            trainer.paths([fold], grid.values[-1:], Schedule(error.limit, epochs=1))
+        except DivergenceError as stricter:
+            error = DivergenceError(error.rate, stricter.limit)
+    return error
+
+
+def _train(trainer: Trainer, mains: list[Fold], folds: list[Fold], grid: Grid) -> Training:
+    settings = trainer.settings
     search = run_search(trainer, folds, grid) if folds else None
     strength = search.strength if search else float(grid.values[0])
     fold_coefs = _at_choice(trainer, folds, search) if search else []

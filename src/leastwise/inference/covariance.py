@@ -1,16 +1,17 @@
-"""The covariance of unpenalised weights: classical, HC3 or clustered.
+"""The covariance of unpenalised weights: classical, or a sandwich.
 
 It is built in coordinates where the terms are orthonormal, and kept as a square root, so that
 ill-conditioned columns cost it no digits.
 """
 
-import operator
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, runs, totals
+from leastwise.arrays import Floats
 from leastwise.data.piece import Piece
+from leastwise.inference.clusters import Clusters, measure_clusters
+from leastwise.inference.row_scores import RowScores, scan_fitted
 from leastwise.inference.rows import FinalRows
 from leastwise.linalg.gram import DenseGram
 from leastwise.linalg.products import Products
@@ -27,37 +28,55 @@ _LONE = 1e-9
 class Covariance(NamedTuple):
     """rootᵀ root, of the coefficients on the scaled stack.
 
-    Whatever moves along a row of `unknown` has no standard error.
+    Whatever moves along a row of `flat` or of `unseen` has no standard error.
     """
 
     root: Floats
-    unknown: Floats
+    flat: Floats  # directions in which the loss does not curve
+    unseen: Floats  # directions whose noise leaves no trace in the residuals
     lone_rows: tuple[int, ...] = ()  # rows with leverage 1, on which HC3 is 0/0
-    clusters: int | None = None
+    clusters: Clusters | None = None
+    tied: float = 0.0  # see `ErrorModel`
 
 
-def covariance(rows: FinalRows, loss: Loss, kind: str) -> Covariance:
-    final, errors = rows.final, loss.error_model(rows)
-    weight, bread, unknown = final.encoding.marginals.weight, final.whitener, final.whitener[:0]
+def covariance(rows: FinalRows, loss: Loss) -> Covariance:
+    final, errors, kind = rows.final, loss.error_model(rows), rows.errors
+    weight, bread = final.encoding.marginals.weight, final.whitener
+    flat = none = bread[:0]
+    if errors.tied:
+        return Covariance(none, bread, none, tied=errors.tied)
     if kind == "classical" and errors.dispersion is not None:
-        return Covariance(bread * (errors.dispersion / weight) ** 0.5, unknown)
+        return Covariance(bread * (errors.dispersion / weight) ** 0.5, none, none)
     if not loss.is_quadratic:
         values, vectors = np.linalg.eigh(bread @ _hessian(final, errors) @ bread.T)
         is_firm = values > _FLAT * (loss.largest_curvature or values[-1])
-        unknown = vectors.T[~is_firm] @ bread
+        flat = vectors.T[~is_firm] @ bread
         bread = (vectors[:, is_firm] / np.sqrt(values[is_firm])).T @ bread
     # Now breadᵀ bread is the inverse of the mean Hessian.
     if kind == "classical" or not len(bread):
-        return Covariance(bread / weight**0.5, unknown)
+        dispersion = _pearson_dispersion(rows, errors) if rows.weights_are == "precision" else 1
+        return Covariance(bread * (dispersion / weight) ** 0.5, flat, none)
+    scores, clusters, lone = RowScores.of(final, errors, bread), None, dict[int, Floats]()
     if kind == "cluster":
-        scores = _cluster_scores(final, errors, bread)
-        correction = len(scores) / max(len(scores) - 1, 1) * (rows.rows - 1) / rows.freedom
-        root = _root(correction * scores.T @ scores) @ bread / weight
-        return Covariance(root, unknown, clusters=len(scores))
-    meat, lone = _hc3_meat(final, errors, bread)
-    lone_directions = [direction @ bread / np.linalg.norm(direction) for direction in lone.values()]
-    unknown = np.array([*unknown, *lone_directions]).reshape(-1, bread.shape[1])
-    return Covariance(_root(meat) @ bread / weight, unknown, tuple(lone))
+        clusters = measure_clusters(final, scores)
+        correction = clusters.size / max(clusters.size - 1, 1) * (rows.rows - 1) / rows.freedom
+        meat, unseen = correction * clusters.meat, clusters.fitted_exactly
+    else:
+        meat, lone = _row_meat(final, scores, kind == "robust", rows.weights_are == "counts")
+        meat *= rows.rows / (rows.rows - 1) if kind == "sampling" else 1
+        unseen = np.array([*lone.values()]).reshape(-1, len(bread))
+    # As long as a row of the whitener, against which their part in a coefficient is judged.
+    unseen = unseen @ bread
+    unseen /= _lengths(unseen, final)[:, None]
+    return Covariance(_root(meat) @ bread / weight, flat, unseen, tuple(lone), clusters)
+
+
+def _lengths(directions: Floats, final: Fitted) -> Floats:
+    """The root mean square of the change that each makes to the linear predictor."""
+    gram = final.fold.quadratic.gram
+    squares = np.vecdot(gram.times(directions), directions) + (directions @ gram.mean) ** 2
+    lengths: Floats = np.sqrt(np.abs(squares)) + 1e-300
+    return lengths
 
 
 def _root(matrix: Floats) -> Floats:
@@ -66,62 +85,45 @@ def _root(matrix: Floats) -> Floats:
     return root
 
 
+def _pearson_dispersion(rows: FinalRows, errors: ErrorModel) -> float:
+    derivatives = errors.derivatives
+
+    def squares(y: Floats, linear: Floats) -> Floats:
+        gradients, curvatures = derivatives(y, linear)
+        return gradients * gradients / curvatures
+
+    return rows.total(squares) / rows.freedom
+
+
 def _hessian(final: Fitted, errors: ErrorModel) -> Floats:
     """The weighted mean of curvature · z zᵀ."""
-    predictor, derivatives, fold = final.predictor, errors.derivatives, final.fold
+    scores = RowScores.of(final, errors, final.whitener[:0])
 
     def on_piece(piece: Piece) -> Products:
-        design = piece.design(predictor.basis)
-        _, curvatures = derivatives(piece.y, predictor(design)[0])
-        return design.products(predictor.centre, (curvatures + 1e-300) * piece.weights_or_ones())
+        curvatures = np.concatenate([np.empty(0), *(run.curvatures for run in scores.runs(piece))])
+        design = piece.design(scores.predictor.basis)
+        return design.products(scores.predictor.centre, curvatures + 1e-300)
 
-    products = fold.dataset.scan_training("Errors", fold.split, on_piece, Products.merged)
+    products = scan_fitted(final, on_piece, Products.merged)
     return DenseGram.of(products, final.encoding.marginals.weight, final.encoding).uncentred()
-
-
-def _cluster_scores(final: Fitted, errors: ErrorModel, bread: Floats) -> Floats:
-    """Clusters × directions: the sum of each cluster's weighted gradients, whitened."""
-    dataset, derivatives = final.fold.dataset, errors.derivatives
-    predictor = final.encoding.predictor(np.concatenate([final.coef[None], bread]))
-    sieve, count = dataset.main.sieve, len(dataset.schema.duties["cluster"].levels)
-
-    def on_piece(piece: Piece) -> Floats:
-        design, weights = piece.design(predictor.basis), piece.weights_or_ones()
-        labels, sums = sieve.labels(piece.cells, "cluster"), np.zeros((1 + len(bread), count))
-        sums[0] = totals(labels, None, count)
-        for run in runs(len(design), len(bread), max(1024, count)):
-            values = predictor(design[run])
-            gradients, _ = derivatives(piece.y[run], values[0])
-            scores = values[1:] * (gradients * weights[run])
-            sums[1:] += [totals(labels[run], each, count) for each in scores]
-        return sums
-
-    sums = dataset.scan_training("Errors", final.fold.split, on_piece, operator.add)
-    sizes, scores = sums[0], sums[1:].T
-    return np.asarray(scores[sizes > 0])
 
 
 _Meat = tuple[Floats, dict[int, Floats]]
 
 
-def _hc3_meat(final: Fitted, errors: ErrorModel, bread: Floats) -> _Meat:
-    """Σ score scoreᵀ / (1 - leverage)², whitened; and what each lone row decides."""
-    derivatives, weight = errors.derivatives, final.encoding.marginals.weight
-    predictor = final.encoding.predictor(np.concatenate([final.coef[None], bread]))
+def _row_meat(final: Fitted, scores: RowScores, is_hc3: bool, are_counts: bool) -> _Meat:
+    """Σ score scoreᵀ, whitened, and for HC3 over (1 - leverage)²; and what lone rows decide."""
+    weight, size = final.encoding.marginals.weight, len(scores.predictor.coef) - 1
 
     def on_piece(piece: Piece) -> _Meat:
-        design, weights = piece.design(predictor.basis), piece.weights_or_ones()
-        meat, lone = np.zeros((len(bread), len(bread))), {}
-        for run in runs(len(design), len(bread), 1024):
-            values = predictor(design[run])
-            gradients, curvatures = derivatives(piece.y[run], values[0])
-            whitened = values[1:]
-            left = (
-                1 - np.einsum("ij,ij->j", whitened, whitened) * curvatures * weights[run] / weight
-            )
+        meat, lone = np.zeros((size, size)), {}
+        for rows, whitened, gradients, curvatures in scores.runs(piece):
+            repeats = piece.weights_or_ones()[rows] if are_counts else 1.0
+            left = 1 - np.einsum("ij,ij->j", whitened, whitened) * curvatures / (weight * repeats)
             for at in np.flatnonzero(left < _LONE):
-                lone[int(piece.cells.row_numbers[run][at])] = whitened[:, at].copy()
-            whitened *= gradients * weights[run] / np.where(left < _LONE, np.inf, left)
+                lone[int(piece.cells.row_numbers[rows][at])] = whitened[:, at].copy()
+            divisors = np.where(left < _LONE, np.inf, left if is_hc3 else 1) * np.sqrt(repeats)
+            whitened *= gradients / divisors
             meat += whitened @ whitened.T
         return meat, lone
 
@@ -129,4 +131,4 @@ def _hc3_meat(final: Fitted, errors: ErrorModel, bread: Floats) -> _Meat:
         (left_meat, left_lone), (right_meat, right_lone) = left, right
         return left_meat + right_meat, left_lone | right_lone
 
-    return final.fold.dataset.scan_training("Errors", final.fold.split, on_piece, merge)
+    return scan_fitted(final, on_piece, merge)

@@ -16,7 +16,8 @@ class Estimate:
     root: Floats  # the covariance is rootᵀ root
     unknown: Floats  # whatever moves along one of these has no standard error
     whitener: Floats  # what `root` would be for unit noise, which sets the scale for judging that
-    freedom: int | None  # of the t distribution; None for the normal
+    freedom: float | None  # of the t distribution; None for the normal
+    round_off: float  # noise of this size or less, beside the whitener's unit, is not the data's
 
     @cached_property
     def _natural_sizes(self) -> Floats:
@@ -26,20 +27,28 @@ class Estimate:
     @cached_property
     def is_unknown(self) -> Flags:
         """The estimated coefficients that the data cannot give an error for."""
-        is_unknown: Flags = np.linalg.norm(self.unknown, axis=0) > 1e-4 * self._natural_sizes
-        return is_unknown
+        return self.moves_along(self.unknown)
+
+    def moves_along(self, directions: Floats) -> Flags:
+        moves: Flags = np.linalg.norm(directions, axis=0) > 1e-4 * self._natural_sizes
+        return moves
 
     @cached_property
     def errors(self) -> Floats:
         has_none = self.is_unknown | (self._natural_sizes == 0)
         return np.where(has_none, np.nan, np.linalg.norm(self.root, axis=0))
 
+    @cached_property
+    def is_round_off(self) -> Flags:
+        """Where an error is so small that a test would only weigh round-off against round-off."""
+        is_round_off: Flags = self.errors <= self.round_off * self._natural_sizes
+        return is_round_off
+
     def table(self) -> dict[str, Floats]:
         """The standard error, t, p and 95% interval of each coefficient; NaN if it has none."""
         from scipy import special
 
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = self.coef / self.errors
+        ratios = self.coef / np.where(self.is_round_off, np.nan, self.errors)
         if self.freedom is None:
             tails, reach = special.ndtr(-np.abs(ratios)), special.ndtri(0.975)
         else:

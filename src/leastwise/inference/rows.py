@@ -1,13 +1,16 @@
 """The rows of an unpenalised fit, as its loss asks about them."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.data.piece import Piece
+from leastwise.losses import Loss
 from leastwise.training.fitted import Fitted
+from leastwise.training.trainer import Trainer
 
 
 @dataclass(frozen=True)
@@ -16,17 +19,30 @@ class FinalRows:
 
     final: Fitted
     squared_error: float
+    trainer: Trainer
 
     @property
-    def rows(self) -> int:
-        return self.final.encoding.rows
+    def errors(self) -> str:
+        return self.trainer.settings.errors
+
+    @property
+    def weights_are(self) -> str | None:
+        return self.trainer.settings.weights_are
+
+    @property
+    def rows(self) -> float:
+        encoding = self.final.encoding
+        if self.weights_are != "counts":
+            return encoding.rows
+        total = encoding.marginals.weight
+        return round(total) if math.isclose(total, round(total), rel_tol=1e-12) else total
 
     @property
     def parameters(self) -> int:
         return len(self.final.whitener)
 
     @property
-    def freedom(self) -> int:
+    def freedom(self) -> float:
         return self.rows - self.parameters
 
     @property
@@ -44,7 +60,7 @@ class FinalRows:
 
     def total_log_weight(self) -> float:
         fold = self.final.fold
-        if "weights" not in fold.dataset.schema.duties:
+        if self.weights_are in (None, "counts"):
             return 0.0
 
         def on_piece(piece: Piece) -> float:
@@ -52,13 +68,18 @@ class FinalRows:
 
         return fold.dataset.scan_training("Errors", fold.split, on_piece, float.__add__)
 
-    def residuals(self) -> tuple[Floats, Floats]:
+    def residuals(self) -> tuple[Floats, Floats, Floats]:
         fold, predictor = self.final.fold, self.final.predictor
 
         def on_piece(piece: Piece) -> list[Floats]:
             [linear] = predictor(piece.design(predictor.basis))
-            return [np.array([piece.y - linear, piece.weights_or_ones()])]
+            return [np.array([piece.y, piece.y - linear, piece.weights_or_ones()])]
 
         parts = fold.dataset.scan_training("Errors", fold.split, on_piece, list.__add__)
-        residuals, weights = np.concatenate(parts, axis=1)
-        return residuals, weights
+        y, residuals, weights = np.concatenate(parts, axis=1)
+        return y, residuals, weights
+
+    def refitted(self, loss: Loss) -> Floats:
+        trainer = replace(self.trainer, settings=replace(self.trainer.settings, loss=loss))
+        [path] = trainer.paths([self.final.fold], np.zeros(1))
+        return np.asarray(path.coef[0])

@@ -3,9 +3,11 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from leastwise.arrays import Floats
 from leastwise.errors import InputError
-from leastwise.inference.covariance import covariance
+from leastwise.inference.covariance import Covariance, covariance
 from leastwise.inference.estimate import Estimate
 from leastwise.inference.rows import FinalRows
 from leastwise.losses import Loss
@@ -13,38 +15,70 @@ from leastwise.losses import Loss
 _OVERALL = ("r2", "adjusted_r2", "f", "f_p", "aic", "bic")
 
 
+# Of the target's size: some hundreds of units in its last place.
+_ROUND_OFF = 1e-13
+
+
 class Inference(NamedTuple):
     estimate: Estimate
     overall: dict[str, float | str | None]
-    lone_rows: tuple[int, ...]
+    covariance: Covariance
 
 
-def infer(rows: FinalRows, own_units: Floats, loss: Loss, kind: str) -> Inference | None:
-    """None if no degree of freedom is left. `kind` is classical, robust or cluster."""
+def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
+    """None if no degree of freedom is left."""
     if rows.freedom < 1:
         return None
-    found, encoding = covariance(rows, loss, kind), rows.final.encoding
-    if found.clusters == 1:
-        raise InputError("--cluster needs at least two clusters, but its column has one value.")
-    freedom = found.clusters - 1 if found.clusters else rows.freedom
-    estimate = Estimate(
-        coef=own_units,
-        root=encoding.to_own_units(found.root),
-        unknown=encoding.to_own_units(found.unknown),
-        whitener=encoding.to_own_units(rows.final.whitener),
-        freedom=freedom if loss.has_t_errors else None,
-    )
-    overall: dict[str, float | str | None] = {"rows": rows.rows, "errors": kind}
+    found = covariance(rows, loss)
+    if found.clusters and found.clusters.size == 1:
+        raise InputError(
+            "--cluster needs at least two clusters, but its column has one value.",
+            {"cluster": None},
+        )
+    freedom = found.clusters.size - 1 if found.clusters else rows.freedom
+    has_t = loss.has_t_errors or found.clusters
+    estimate = _estimate(rows, own_units, found, freedom if has_t else None, loss)
+    overall: dict[str, float | str | None] = {"rows": rows.rows, "errors": rows.errors}
+    overall |= {"weights_are": rows.weights_are} if rows.weights_are else {}
+    overall |= {"clusters": found.clusters.size} if found.clusters else {}
     overall |= dict.fromkeys(_OVERALL)
     if loss.is_quadratic:
-        overall |= _explained(rows, estimate, kind, freedom)
-    if (deviance := loss.deviance(rows)) is not None:
+        overall |= _explained(rows, estimate, freedom)
+    # Weights that are not of the loss's own kind, or counts, leave no likelihood.
+    has_likelihood = rows.weights_are in (None, "counts") or (
+        rows.weights_are == "precision" and loss.is_quadratic
+    )
+    if has_likelihood and (deviance := loss.deviance(rows)) is not None:
         overall["aic"] = deviance + 2 * rows.parameters
         overall["bic"] = deviance + math.log(rows.rows) * rows.parameters
-    return Inference(estimate, overall, found.lone_rows)
+    return Inference(estimate, overall, found)
 
 
-def _explained(rows: FinalRows, estimate: Estimate, kind: str, freedom: int) -> dict[str, float]:
+def _estimate(
+    rows: FinalRows, own_units: Floats, found: Covariance, freedom: float | None, loss: Loss
+) -> Estimate:
+    encoding = rows.final.encoding
+    whitener = encoding.to_own_units(rows.final.whitener)
+    unknown = encoding.to_own_units(np.vstack([found.flat, found.unseen]))
+    if found.clusters:
+        # A level's residuals add up to 0, so one that lies within a cluster shows no noise.
+        levels = found.clusters.confined[found.clusters.confined >= encoding.stack.dense]
+        own = np.zeros((len(levels), encoding.stack.width))
+        own[np.arange(len(levels)), levels] = np.linalg.norm(whitener[:, levels], axis=0)
+        unknown = np.vstack([unknown, own])
+    marginals = encoding.marginals
+    size = loss.link.unit(math.hypot(marginals.target_mean, marginals.target_scale))
+    return Estimate(
+        coef=own_units,
+        root=encoding.to_own_units(found.root),
+        unknown=unknown,
+        whitener=whitener,
+        freedom=freedom,
+        round_off=_ROUND_OFF * size / rows.rows**0.5,
+    )
+
+
+def _explained(rows: FinalRows, estimate: Estimate, freedom: float) -> dict[str, float]:
     """R² and the F test. With no intercept they are measured from 0, as in R."""
     from scipy import special
 
@@ -56,9 +90,9 @@ def _explained(rows: FinalRows, estimate: Estimate, kind: str, freedom: int) -> 
         "r2": 1 - unexplained,
         "adjusted_r2": 1 - unexplained * (rows.rows - encoding.intercept) / rows.freedom,
     }
-    if not slopes or unexplained <= 0:
+    if not slopes or unexplained <= 0 or estimate.is_round_off.any():
         return figures
-    if kind == "classical":
+    if rows.errors == "classical":
         statistic = (1 / unexplained - 1) * rows.freedom / slopes
     elif slopes <= freedom and not len(estimate.unknown):
         statistic = estimate.wald(factorization.kept) / slopes

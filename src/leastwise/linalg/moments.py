@@ -96,10 +96,27 @@ class Moments:
         )
 
     @cached_property
-    def _slot_sums(self) -> SlotSums:
+    def slot_sums(self) -> SlotSums:
         first, *rest = self.products.batches
         is_complete = not rest and first.slots is None and first.shift is None
         return first if is_complete else self.products.slot_sums()
+
+    def products_of(self, centre: Floats, coef: Floats) -> Floats:
+        """Σ weight · v vᵀ, where v is a row's value under each row of `coef`, and last its target
+        less the origin's."""
+        stack = self.stack
+        on_dense = np.zeros((len(coef) + 1, stack.dense + 1))
+        on_dense[:-1, :-1] = stack.moved_coef(coef[:, : stack.dense], self.centre - centre)
+        on_dense[-1, -1] = 1
+        products = on_dense @ self.products.dense @ on_dense.T
+        if stack.slots:
+            sums, on_slots = self.slot_sums, coef[:, stack.dense :]
+            mixed = on_slots @ sums.by_dense @ on_dense.T
+            products[:-1] += mixed
+            products[:, :-1] += mixed.T
+            paired = on_slots * sums.by_dense[:, 0] if sums.pairs is None else on_slots @ sums.pairs
+            products[:-1, :-1] += paired @ on_slots.T
+        return products
 
     def squared_errors(self, centre: Floats, coef: Floats) -> tuple[Floats, Floats]:
         """Σ weight · residual² for each row of `coef`, which acts on the stack at `centre`.
@@ -114,7 +131,7 @@ class Moments:
         errors = np.vecdot(on_dense @ products, on_dense)
         gross = (on_dense * on_dense) @ products.diagonal()
         if stack.slots:
-            sums, on_slots = self._slot_sums, coef[:, stack.dense :]
+            sums, on_slots = self.slot_sums, coef[:, stack.dense :]
             own = (on_slots * on_slots) @ sums.by_dense[:, 0]
             errors += 2 * np.vecdot(on_slots @ sums.by_dense, on_dense)
             errors += own if sums.pairs is None else np.vecdot(on_slots @ sums.pairs, on_slots)

@@ -12,6 +12,8 @@ from leastwise.losses.scores import MAE, MSE, R2, RMSE, Score
 # This edge keeps 95% of the efficiency of least squares on normal errors.
 _SCALES_TO_EDGE = 1.345
 _NORMAL_MEDIAN = 0.6745
+# Of the target's spread. The scale falls to round-off when half the rows can be fitted exactly.
+_COLLAPSED = 1e-7
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,11 @@ class Huber(ScaledLoss):
 
     def error_model(self, fit: FittedRows) -> ErrorModel:
         """Huber's (1981) first form, with its correction for small samples."""
-        residuals, weights = fit.residuals()
+        _, residuals, weights = fit.residuals()
         loss = self.at_scale(self.scale_of(residuals, weights))
+        if loss.edge <= _COLLAPSED * fit.target_scale:
+            tied = np.average(np.abs(residuals) <= _COLLAPSED * fit.target_scale, weights=weights)
+            return ErrorModel(loss._gradients_and_curvatures, tied=float(tied))
         inside = np.average(np.abs(residuals) <= loss.edge, weights=weights)
         correction = 1 + (1 - fit.freedom / fit.rows) * (1 - inside) / inside
         spread = weights @ loss._clipped(residuals) ** 2 / fit.freedom

@@ -49,6 +49,7 @@ class Logistic(SmoothLoss):
     models_classes = True
     ignores_far_hits = True
     has_t_errors = False
+    error_name = "log loss"
     largest_curvature = 0.25
 
     @property

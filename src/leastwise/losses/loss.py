@@ -22,10 +22,15 @@ class FittedRows(Protocol):
     """An unpenalised fit, as far as a loss needs it for standard errors."""
 
     @property
-    def rows(self) -> int: ...
+    def errors(self) -> str:
+        """The kind of standard errors that is wanted."""
 
     @property
-    def freedom(self) -> int: ...
+    def rows(self) -> float:
+        """With each counted as often as it stands for, if the weights are counts."""
+
+    @property
+    def freedom(self) -> float: ...
 
     @property
     def squared_error(self) -> float: ...
@@ -38,17 +43,23 @@ class FittedRows(Protocol):
 
     def total_log_weight(self) -> float: ...
 
-    def residuals(self) -> tuple[Floats, Floats]:
-        """Every row's residual, and its weight."""
+    def residuals(self) -> tuple[Floats, Floats, Floats]:
+        """Every row's target, residual and weight."""
+
+    def refitted(self, loss: "Loss") -> Floats:
+        """The coefficients under another loss."""
 
 
 class ErrorModel(NamedTuple):
     """What the covariance of the coefficients is built from."""
 
     derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]]  # gradients and curvatures
-    # The classical covariance is this times the inverse Gram matrix; with None, the inverse
-    # Hessian.
+    # The classical covariance is this times the inverse Gram matrix, or else the inverse Hessian.
     dispersion: float | None = None
+    # The coefficients whose linear predictor the derivatives take, if not the fit's own.
+    taken_at: Floats | None = None
+    # The share of rows whose targets tie at the fit, if that leaves no valid error.
+    tied: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,9 @@ class Loss(Parameterised, ABC):
     ignores_far_hits: ClassVar[bool] = False
     is_penalised_by_default: ClassVar[bool] = True
     has_t_errors: ClassVar[bool] = True  # or else normal ones
+    usual_errors: ClassVar[str] = "classical"
+    usual_weights: ClassVar[str] = "sampling"
+    error_name: ClassVar[str] = "error"  # what its total is called in a sentence
     largest_curvature: ClassVar[float] = 1.0
     degree: ClassVar[int] = 2  # the loss grows as this power of the linear predictor's unit
 
@@ -97,6 +111,11 @@ class Loss(Parameterised, ABC):
         """The best constant linear predictor."""
         return float(self.link.to_linear(np.asarray(weights @ y / weights.sum())))
 
+    @property
+    def guess_name(self) -> str:
+        """What `null_fit` is."""
+        return "the mean"
+
     def ridge_unit(self, target_scale: float) -> float:
         """What a ridge's λ is multiplied by, for its effect not to depend on the target's units."""
         return self.link.unit(target_scale) ** (self.degree - 2)
@@ -121,11 +140,11 @@ class Loss(Parameterised, ABC):
         return tuple(dict.fromkeys([MSE, RMSE, R2, self.searched]))
 
     def verdict(self, target: str, scores: Mapping[str, Any], guess: Mapping[str, Any]) -> str:
-        """How good a prediction typically is, against guessing (if `guess` has scores)."""
-        text = f"a prediction of {target} is typically off by {number(scores[MAE.name], 3)}"
+        """How good a prediction is, against guessing (if `guess` has scores)."""
+        text = f"a prediction of {target} is off by {number(scores[MAE.name], 3)} on average"
         if not guess:
             return text
-        return f"{text}; always guessing the mean is off by {number(guess[MAE.name], 3)}"
+        return f"{text}; always guessing {self.guess_name} is off by {number(guess[MAE.name], 3)}"
 
 
 class SmoothLoss(Loss):
@@ -148,12 +167,12 @@ class SmoothLoss(Loss):
     def gradients(self, y: Floats, linear: Floats) -> Floats:
         return self.derivatives(y, linear)[1]
 
-    def _gradients_and_curvatures(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+    def gradients_and_curvatures(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
         gradients = self.gradients(y, linear)
         return gradients, self.curvatures(y, linear, gradients)
 
     def error_model(self, fit: FittedRows) -> ErrorModel:
-        return ErrorModel(self._gradients_and_curvatures)
+        return ErrorModel(self.gradients_and_curvatures)
 
 
 @dataclass(frozen=True)
@@ -178,6 +197,10 @@ class ScaledLoss(Loss):
 
     def null_fit(self, y: Floats, weights: Floats) -> float:
         return weighted_quantile(y, weights, 0.5)
+
+    @property
+    def guess_name(self) -> str:
+        return "the median"
 
 
 class KinkedLoss(Loss):
@@ -214,3 +237,7 @@ class KinkedLoss(Loss):
 
     def null_fit(self, y: Floats, weights: Floats) -> float:
         return weighted_quantile(y, weights, self.share_below)
+
+    @property
+    def guess_name(self) -> str:
+        return "the median" if self.share_below == 0.5 else f"the {self.share_below:g} quantile"

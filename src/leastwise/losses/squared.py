@@ -12,6 +12,8 @@ from leastwise.losses.scores import RMSE, Score
 class Squared(SmoothLoss):
     name = "mse"
     is_quadratic = True
+    usual_weights = "precision"
+    error_name = "squared error"
 
     @property
     def title(self) -> str:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Share = Annotated[float, Meta(ge=0, le=1 + 1e-6)]
+Variance = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Label = str | bool | int | float
 
 
@@ -49,15 +50,35 @@ class TermEntry(Struct, gc=False):
     factors: Annotated[tuple[tuple[Annotated[int, Meta(ge=0)], str, int], ...], Meta(min_length=1)]
 
 
+class WeightsEntry(Struct):
+    column: str
+    variance: Variance
+
+
 class ExactEntry(Struct, tag_field="kind", tag="exact"):
-    freedom: Annotated[int, Meta(gt=0)]
-    variance: Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+    freedom: Annotated[float, Meta(gt=0, le=sys.float_info.max)]
+    variance: Variance
     root: Annotated[list[list[Finite]], Meta(min_length=1)]
+    weights: WeightsEntry | None = None
+
+
+class BandEntry(Struct):
+    centre: Finite
+    residuals: Annotated[int, Meta(ge=2, le=2**53)]
+    quantiles: Annotated[list[Finite], Meta(min_length=2)]
+    tied: tuple[Share, Share]
+
+
+class BandsEntry(Struct):
+    bands: Annotated[list[BandEntry], Meta(min_length=1)]
+    trend: tuple[Annotated[list[Finite], Meta(min_length=1)], list[Finite]]
+    span: tuple[Finite, Finite]
 
 
 class ResidualEntry(Struct, tag_field="kind", tag="residual"):
     residuals: int
     quantiles: Annotated[list[Finite], Meta(min_length=2)]
+    local: BandsEntry | None = None
 
 
 class Document(Struct):

@@ -7,7 +7,8 @@ import numpy as np
 from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse, runs
 from leastwise.linalg.design import Design
 from leastwise.linalg.stack import FIRST_LEVEL
-from leastwise.model.parameters import ExactIntervals, Parameters
+from leastwise.model.intervals import ExactIntervals
+from leastwise.model.parameters import Parameters
 from leastwise.tables import MISSING, Column, as_dates
 from leastwise.tables.extremes import extremes
 from leastwise.terms.basis import Basis
@@ -85,7 +86,7 @@ class Evaluator:
         return int(np.count_nonzero((low >= least) & (high <= most))) == len(low)
 
     def __call__(
-        self, cells: Cells, level: float | None, is_within_bounds: bool
+        self, cells: Cells, level: float | None, is_within_bounds: bool, weights: Floats | None
     ) -> tuple[Answers, Ints]:
         """The columns of the output, and each input's count of unseen levels or far-out values."""
         design, target = self._linear.basis.design(cells), self._target
@@ -96,8 +97,7 @@ class Evaluator:
             return {"prediction": labels, "probability": self._link.to_mean(linear)}, strange
         answers = {"prediction": linear}
         if level is not None:
-            below, above = self._margins(design, level)
-            answers |= {"low": linear + below, "high": linear + above}
+            answers["low"], answers["high"] = self._ends(design, linear, level, weights)
         if target.transform:
             answers = {name: target.transform.undo(each) for name, each in answers.items()}
             if target.correction is not None:
@@ -108,23 +108,25 @@ class Evaluator:
             answers = {name: as_dates(days, target.date_unit) for name, days in answers.items()}
         return dict(answers), strange
 
-    def _margins(self, design: Design, level: float) -> tuple[Floats | float, Floats | float]:
-        intervals = self._intervals
+    def _ends(
+        self, design: Design, linear: Floats, level: float, weights: Floats | None
+    ) -> tuple[Floats, Floats]:
+        intervals, transform = self._intervals, self._target.transform
         assert intervals is not None
-        if isinstance(intervals, ExactIntervals):
-            from scipy import special
+        if not isinstance(intervals, ExactIntervals):
+            # The sign of a logarithm, or of a count of days, is not the target's.
+            is_shifted = self._target.date_unit or (transform and transform.undo(np.zeros(1))[0])
+            return intervals.ends(linear, level, keeps_sign=not is_shifted)
+        from scipy import special
 
-            root = self._linear.predictor(intervals.root)
-            variance = np.full(len(design), intervals.variance)
-            for run in runs(len(design), len(intervals.root), 1024):
-                variance[run] += (root(design[run]) ** 2).sum(axis=0)
-            reach = special.stdtrit(intervals.freedom, (1 + level) / 2) * np.sqrt(variance)
-            return -reach, reach
-        # A new residual is equally likely to fall in each of the count + 1 gaps between them.
-        ranks = np.linspace(1, intervals.residuals, len(intervals.quantiles))
-        shares = [(1 - level) / 2, (1 + level) / 2]
-        below, above = np.interp(shares, ranks / (intervals.residuals + 1), intervals.quantiles)
-        return below, above
+        root = self._linear.predictor(intervals.root)
+        variance = np.full(len(design), intervals.variance)
+        if weights is not None:
+            variance = intervals.own_variances(weights)
+        for run in runs(len(design), len(intervals.root), 1024):
+            variance[run] += (root(design[run]) ** 2).sum(axis=0)
+        reach = special.stdtrit(intervals.freedom, (1 + level) / 2) * np.sqrt(variance)
+        return linear - reach, linear + reach
 
     def _strange(self, cells: Cells, design: Design, is_within_bounds: bool) -> Ints:
         basis = self._linear.basis

@@ -1,5 +1,6 @@
 """The model that users hold."""
 
+import math
 import operator
 import warnings
 from collections.abc import Callable, Sequence
@@ -10,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, Ints, dense
 from leastwise.errors import InputError, PredictionWarning, counted
 from leastwise.files import PathLike, write_text
 from leastwise.model.evaluation import Answers, Evaluator
-from leastwise.model.parameters import ExactIntervals, Parameters, ResidualIntervals
+from leastwise.model.intervals import ExactIntervals, ResidualIntervals
+from leastwise.model.parameters import Parameters
 from leastwise.options import make_read_settings
 from leastwise.tables import Batch, Column, Table, TrainedCodes, read_like, write_rows
 from leastwise.terms.cells import BatchCells
@@ -120,17 +122,29 @@ class Model:
         # An array has every column anyway, and skipping some would mean copying the rest.
         wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
         settings = make_read_settings(**reading)
-        table = read_like(data, wanted, settings, [keep] if isinstance(keep, str) else keep)
+        kept = [keep] if isinstance(keep, str) else keep
+        table = read_like(data, wanted, settings, kept, optional=self._weight_columns(level))
         if self._trained_codes:
             table = self._trained_codes.apply(table, settings.literal)
-        last = self._last
-        if last is None or last[0] != table.columns:
-            last = self._last = table.columns, Evaluator(self.parameters, table.columns)
-        evaluator, positions, sizes = last[1], np.arange(len(wanted)), table.sizes
+        count, last = len(wanted), self._last
+        inputs, has_weights = table.columns[:count], len(table.columns) > count
+        if last is None or last[0] != inputs:
+            last = self._last = inputs, Evaluator(self.parameters, inputs)
+        evaluator, positions, sizes = last[1], np.arange(count), table.sizes
         is_within_bounds = evaluator.is_within_bounds(table.ranges)
-        return table, lambda batch, part: evaluator(
-            BatchCells(batch, positions, sum(sizes[:part])), level, is_within_bounds
-        )
+
+        def compute(batch: Batch, part: int) -> tuple[Answers, Ints]:
+            weights = dense(batch.numbers(np.array([count])))[:, 0] if has_weights else None
+            cells = BatchCells(batch, positions, sum(sizes[:part]))
+            return evaluator(cells, level, is_within_bounds, weights)
+
+        return table, compute
+
+    def _weight_columns(self, level: float | None) -> list[Column]:
+        intervals = self.parameters.intervals
+        if level is None or not isinstance(intervals, ExactIntervals) or not intervals.weights:
+            return []
+        return [Column(intervals.weights.column, "number")]
 
     def _check_interval(self, level: float) -> None:
         if not 0 < level < 1:
@@ -145,17 +159,17 @@ class Model:
                 "This model has no intervals: they need residuals on unseen rows. "
                 "Fit it again with folds or a holdout, or on more rows."
             )
-        count = intervals.residuals if isinstance(intervals, ResidualIntervals) else 0
-        if count and level > (count - 1) / (count + 1):
+        if isinstance(intervals, ResidualIntervals) and level > intervals.highest_level:
             raise InputError(
-                f"{count:,} residuals allow a level of at most {(count - 1) / (count + 1):.4g}. "
-                "Ask for less, or fit with --penalty none for exact intervals."
+                f"The residuals are worth {intervals.residuals:,} rows, which allow a level of at "
+                f"most {math.floor(intervals.highest_level * 1e4) / 1e4:g}. Ask for less, or fit "
+                "with --penalty none for exact intervals."
             )
 
     def _warn(self, table: Table, strange: Any) -> None:
         for finding in table.findings:
             warnings.warn(finding.message, PredictionWarning, stacklevel=4)
-        gaps = [(each.name, each.missing) for each in table.columns if each.missing]
+        gaps = [(each.name, each.missing) for each in table.columns[: len(strange)] if each.missing]
         if not gaps and not strange.any():
             return
         odd = [(table.columns[at], int(strange[at])) for at in np.flatnonzero(strange)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.losses import Loss
+from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
 from leastwise.terms.term import ColumnStats
@@ -23,21 +24,6 @@ class Target(NamedTuple):
     classes: tuple[str | float | int | bool, ...] | None = None
     # For a target of dates, what predictions are rounded to: "D" for days or "s" for seconds.
     date_unit: str | None = None
-
-
-class ExactIntervals(NamedTuple):
-    """A new value's variance is `variance` + ‖root @ (1, terms - means)‖²."""
-
-    freedom: int
-    variance: float
-    root: Floats
-
-
-class ResidualIntervals(NamedTuple):
-    """Evenly spaced order statistics of the residuals on rows that the model had not seen."""
-
-    residuals: int  # how many there were
-    quantiles: Floats
 
 
 class MissingCodes(NamedTuple):

@@ -17,13 +17,14 @@ from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.losses import LOSSES, Loss
 from leastwise.model import document as entries
 from leastwise.model.document import Document
-from leastwise.model.parameters import (
+from leastwise.model.intervals import (
+    Band,
+    Bands,
     ExactIntervals,
-    MissingCodes,
-    Parameters,
+    PrecisionWeights,
     ResidualIntervals,
-    Target,
 )
+from leastwise.model.parameters import MissingCodes, Parameters, Target
 from leastwise.penalties import PENALTIES
 from leastwise.tables import MISSING, Column
 from leastwise.tables.missing_codes import code_of
@@ -57,10 +58,19 @@ def dumps(model: Parameters) -> str:
         "terms": list(_term_entries(model)),
         "intervals": intervals
         and {"kind": "exact" if isinstance(intervals, ExactIntervals) else "residual"}
-        | {name: np.asarray(value).tolist() for name, value in intervals._asdict().items()},
+        | _plain(intervals),
     }
     lines = (f' "{key}": {_written(value)}' for key, value in document.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _plain(value: Any) -> Any:
+    """Named tuples as objects, and arrays as lists."""
+    if hasattr(value, "_asdict"):
+        return {name: _plain(each) for name, each in value._asdict().items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _written(value: Any) -> str:
@@ -213,8 +223,19 @@ def _intervals(
 ) -> ExactIntervals | ResidualIntervals | None:
     if isinstance(entry, entries.ExactEntry):
         _require(all(len(row) == terms + 1 for row in entry.root), "intervals")
-        return ExactIntervals(entry.freedom, entry.variance, np.array(entry.root))
+        weights = (
+            PrecisionWeights(*msgspec.structs.astuple(entry.weights)) if entry.weights else None
+        )
+        freedom = int(entry.freedom) if entry.freedom.is_integer() else entry.freedom
+        return ExactIntervals(freedom, entry.variance, np.array(entry.root), weights)
     if entry is None:
         return None
     _require(len(entry.quantiles) <= entry.residuals, "intervals")
-    return ResidualIntervals(entry.residuals, np.array(entry.quantiles))
+    return ResidualIntervals(entry.residuals, np.array(entry.quantiles), _bands(entry.local))
+
+
+def _bands(entry: entries.BandsEntry | None) -> Bands | None:
+    if entry is None:
+        return None
+    bands = [Band(at.centre, at.residuals, np.array(at.quantiles), at.tied) for at in entry.bands]
+    return Bands(bands, np.array(entry.trend), entry.span)

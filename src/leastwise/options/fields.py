@@ -54,6 +54,12 @@ class Options:
         choices=("impute", "drop"),
     )
     weights: Any = _option("columns", "column", "row weights, as if rows were repeated", "COLUMN")
+    weights_are: str | None = _option(
+        "columns",
+        "choice",
+        "what they mean for standard errors (default: precision for mse, else sampling)",
+        choices=("precision", "counts", "sampling"),
+    )
 
     loss: str | None = _option(
         "model",
@@ -88,7 +94,8 @@ class Options:
     errors: str | None = _option(
         "model",
         "choice",
-        "standard errors of an unpenalised fit; robust is HC3 (default: classical)",
+        "standard errors of an unpenalised fit; robust is HC3 (default: classical; nid for "
+        "quantiles)",
         choices=("classical", "robust"),
     )
     cluster: Any = _option("model", "column", "cluster the standard errors", "COLUMN")

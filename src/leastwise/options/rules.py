@@ -1,6 +1,7 @@
 """Options that contradict each other, or that would have no effect."""
 
 import re
+from typing import Any
 
 from leastwise.errors import InputError
 from leastwise.losses import LOSSES
@@ -8,13 +9,12 @@ from leastwise.options.fields import Options, flag
 from leastwise.penalties import PENALTIES
 
 _EXCLUSIVE = (
-    ("formula", "target", "the formula names the target"),
-    ("formula", "features", "the formula names the features"),
     ("strength", "grid", "each gives the values of λ"),
     ("fold_column", "folds", "the column decides how many folds there are"),
     ("fold_column", "group", "the column decides which rows stay together"),
     ("errors", "cluster", "each chooses the kind of standard error"),
 )
+_PENALTY_OPTIONS = ("strength", "grid", "select", "l1_ratio")
 # The options that belong to one loss or penalty.
 _PARAMETERS = [
     *(("loss", name, kind.parameter) for name, kind in LOSSES.items() if kind.parameter),
@@ -30,25 +30,42 @@ def check_combination(options: Options) -> None:
         if getattr(options, first) is not None and getattr(options, second) is not None:
             raise InputError(f"Give {flag(first)} or {flag(second)}, not both: {reason}.")
 
-    def refuse(condition: bool, names: str, reason: str) -> None:
-        for name in names.split() if condition else ():
-            if getattr(options, name) is not None:
-                raise InputError(f"{flag(name)} would have no effect {reason}.")
+    def refuse(condition: bool, names: str, reason: str, **remedy: Any) -> None:
+        """With no other `remedy`, it is to leave those options out."""
+        given = [name for name in names.split() if getattr(options, name) is not None]
+        if condition and given:
+            raise InputError(
+                f"{flag(given[0])} would have no effect {reason}.", remedy or dict.fromkeys(given)
+            )
 
     fixed = options.strength is not None and len(set(options.strength)) == 1
     unpenalised = options.penalty == "none"
     penalised = not unpenalised and bool(options.penalty or options.strength or options.grid)
     for option, name, parameter in _PARAMETERS:
-        refuse(getattr(options, option) != name, parameter, f"without --{option} {name}. Add it")
-    refuse(unpenalised, "strength grid select", "with no penalty. Choose a --penalty, such as l2")
+        is_absent = getattr(options, option) != name
+        refuse(is_absent, parameter, f"without --{option} {name}. Add it", **{option: name})
+    refuse(
+        unpenalised,
+        "strength grid select",
+        "with no penalty. Choose a --penalty, such as l2",
+        penalty="l2",
+    )
     refuse(fixed, "select", "with one value of λ. Give several, or leave out --strength")
     refuse(
         penalised,
         "errors cluster",
         "with a penalty, which leaves no valid standard errors. Use --penalty none",
+        penalty="none",
+        **{name: None for name in _PENALTY_OPTIONS if getattr(options, name) is not None},
     )
-    refuse(options.solver != "gd", "learning_rate epochs cv_epochs", "without --solver gd. Add it")
-    refuse(options.split != "time", "time", "without --split time. Add it")
+    refuse(
+        options.solver != "gd",
+        "learning_rate epochs cv_epochs",
+        "without --solver gd. Add it",
+        solver="gd",
+    )
+    refuse(options.split != "time", "time", "without --split time. Add it", split="time")
+    refuse(options.weights is None, "weights_are", "without --weights. Name their column")
     refuse(options.folds == 0, "cv_epochs", "with --folds 0. Leave one of them out")
     refuse(
         options.folds == 0 and (options.holdout == 0 or options.test is not None),
@@ -58,14 +75,13 @@ def check_combination(options: Options) -> None:
     if options.folds == 0 and penalised and not fixed:
         raise InputError(
             "With --folds 0 there is nothing to choose λ by. "
-            "Give one --strength, or --penalty none, or use folds."
+            "Give one --strength, or --penalty none, or use folds.",
+            {"folds": None},
         )
     if options.holdout and options.test is not None:
         raise InputError("Give --holdout or --test, not both: the test table is the holdout.")
     if options.split == "time" and options.fold_column is not None:
         raise InputError("Give --split time or --fold-column, not both: each decides the folds.")
-    if options.splines and options.formula is not None:
-        raise InputError("Give --splines or --formula, not both: write spline(x) in the formula.")
     if both := set(options.na or ()) & set(options.literal or ()):
         raise InputError(f'"{min(both)}" is in both --na and --literal. Keep it in one.')
     for text in options.literal or ():

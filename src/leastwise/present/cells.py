@@ -25,11 +25,12 @@ def score_text(score: Score | RankScore, value: float | None) -> str:
 
 def score_rows(outcome: Outcome) -> list[ScoreRow]:
     shown, fairest = outcome.settings.loss.shown, phrases.fairest_part(outcome)
+    guess = outcome.settings.loss.guess_name
     entries = [
         (part, label, outcome.scores[part], outcome.spread[part])
         for part, label in phrases.PART_LABELS.items()
     ]
-    entries.append(("baseline", f"guessing the mean ({fairest})", outcome.baseline[fairest], None))
+    entries.append(("baseline", f"guessing {guess} ({fairest})", outcome.baseline[fairest], None))
     return [
         ScoreRow(
             part,

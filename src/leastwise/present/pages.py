@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leastwise.errors import counted
 from leastwise.present import cells, phrases, reproduce
+from leastwise.remedy import as_flags, as_keywords
 from leastwise.version import __version__
 
 STATIC = Path(__file__).with_name("static")
@@ -22,6 +23,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals.update(
     cells=cells, phrases=phrases, reproduce=reproduce, counted=counted, version=__version__
 )
+_TEMPLATES.globals["spellings"] = {"flags": as_flags, "keywords": as_keywords}
 # Text alternating with the options that it names, such as --splines.
 _TEMPLATES.filters["split_flags"] = re.compile(r"(?<= )(--[a-z][a-z-]*)").split
 

@@ -1,6 +1,11 @@
 """The sentences and number formats that the terminal, the report and the workbench share."""
 
-from leastwise.errors import counted, listed
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from leastwise.errors import counted, joined, listed
 from leastwise.fitting import Outcome
 from leastwise.wording import number
 
@@ -12,6 +17,16 @@ _DUTY_LABELS = {
     "cluster": "Clusters",
     "time": "Time",
 }
+_ERRORS = {
+    "classical": "Classical",
+    "robust": "Robust (HC3)",
+    "cluster": "Clustered",
+    "nid": "Robust (nid)",
+    "sampling": "Survey",
+}
+_WEIGHTS = {"precision": "inverse variances", "counts": "counts", "sampling": "sampling weights"}
+# With the rarer class at least this common, accuracy says enough.
+_BALANCED = 0.3
 
 
 def p_value(value: float | None) -> str:
@@ -83,11 +98,59 @@ def model_sentence(outcome: Outcome) -> str:
 
 
 def verdict(outcome: Outcome) -> str:
-    """How far off a prediction typically is, against guessing."""
+    """How good a prediction is, against guessing."""
     part = fairest_part(outcome)
+    if outcome.classes and outcome.scores["cv"] and outcome.ranks[part].auc() is None:
+        part = "cv"  # the holdout has one class
     scores, guess = outcome.scores[part] or {}, outcome.baseline[part] or {}
     where = "On the rows it was fitted to" if part == "train" else "On rows it has not seen"
-    return f"{where}, {outcome.settings.loss.verdict(outcome.scale, scores, guess)}."
+    text = _ranking(outcome, part) or outcome.settings.loss.verdict(outcome.scale, scores, guess)
+    if own := (outcome.target_scores or {}).get(part):
+        text += (
+            f". In the units of {outcome.target}, a prediction is off by {number(own['mae'], 3)} "
+            f"on average (RMSE {number(own['rmse'], 3)})"
+        )
+    return f"{where}, {text}."
+
+
+def _ranking(outcome: Outcome, part: str) -> str:
+    """Where one class is rare, always guessing the other is nearly as accurate as any model."""
+    if not outcome.classes or not (found := (ranks := outcome.ranks[part]).caught(0.1)):
+        return ""
+    is_positive, caught = found
+    counts = ranks.negatives.sum(), ranks.positives.sum()
+    if (rare := min(counts) / sum(counts)) >= _BALANCED:
+        return ""
+    name = f'"{outcome.classes[is_positive]}"'
+    return (
+        f"{rare:.1%} are {name}. The tenth that the model rates likeliest to be {name} holds "
+        f"{caught:.0%} of them, where a tenth picked at random would hold 10% "
+        f"(AUC {ranks.auc():.2f})"
+    )
+
+
+def importance_entries(outcome: Outcome, most: int) -> list[dict[str, Any]]:
+    """Those to list. A model that gains nothing over guessing has no gain to share out."""
+    ours, guessed = (
+        (scores["cv"] or {}).get(outcome.score) or 0.0
+        for scores in (outcome.scores, outcome.baseline)
+    )
+    if len(outcome.importance) < 2 or (ours >= guessed and not outcome.overruled):
+        return []
+    entries = sorted(outcome.importance, key=lambda entry: "rest" in entry)
+    return entries[:most] + [entry for entry in entries[most:] if "rest" in entry]
+
+
+def importance_label(entry: Mapping[str, Any]) -> str:
+    names = entry["columns"]
+    if "rest" in entry:
+        return f"the {counted(len(names), 'column')} with the least weight"
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+
+
+def reference_sentence(outcome: Outcome) -> str:
+    levels = [f"{column}={level}" for column, level in outcome.references.items()]
+    return f"Levels are measured from {joined(levels, 8)}." if levels else ""
 
 
 def inference_sentence(outcome: Outcome) -> str:
@@ -96,17 +159,28 @@ def inference_sentence(outcome: Outcome) -> str:
         if outcome.settings.penalty.shrinks:
             return "A penalty leaves no valid p-values; for those, use --penalty none."
         return "There are no standard errors: the fit is short of the optimum, or of rows."
-    kind = {"classical": "Classical", "robust": "Robust (HC3)", "cluster": "Clustered"}[
-        found["errors"]
-    ]
-    labels = {"r2": "R²", "adjusted_r2": "adjusted R²", "f": "F", "aic": "AIC", "bic": "BIC"}
+    errors, chances = outcome.term_values["se"], outcome.term_values["p"]
+    if np.isnan(errors).all():
+        return "There are no standard errors: see the findings."
+    basis = f"{number(found['rows'], 9)} row{'s' * (found['rows'] != 1)}"
+    if "clusters" in found:
+        basis += f" in {counted(found['clusters'], 'cluster')}"
+    if "weights_are" in found:
+        basis += f", with the weights taken as {_WEIGHTS[found['weights_are']]}"
+    text = f"{_ERRORS[found['errors']]} standard errors, from {basis}."
+    if (np.isnan(chances) & ~np.isnan(errors)).any():
+        text += " An error that is only round-off gets no p-value."
+    from_zero = "" if outcome.term_names[:1] == ["(intercept)"] else " (measured from 0)"
+    labels = {
+        "r2": f"R²{from_zero}",
+        "adjusted_r2": "adjusted R²",
+        "f": "F",
+        "aic": "AIC",
+        "bic": "BIC",
+    }
     figures = [
         f"{label} {number(found[name])}" + (f" (p {p_value(found['f_p'])})" if name == "f" else "")
         for name, label in labels.items()
         if found[name] is not None
     ]
-    return (
-        f"{kind} standard errors, from {counted(found['rows'], 'row')}. "
-        + ", ".join(figures)
-        + "." * bool(figures)
-    )
+    return f"{text} {', '.join(figures)}." if figures else text

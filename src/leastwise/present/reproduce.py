@@ -1,11 +1,10 @@
 """The command and the Python call that repeat a fit."""
 
 import shlex
-from collections.abc import Mapping
 from typing import Any
 
 from leastwise.fitting import Outcome
-from leastwise.options import OPTIONS, flag
+from leastwise.remedy import arguments, plain_value
 
 # What the readers call data that has no path, and the variable that stands for it in a call.
 _IN_MEMORY = {"the table": "table", "the array": "X"}
@@ -19,20 +18,20 @@ def shell_command(outcome: Outcome) -> str | None:
         return None
     words = ["leastwise", "fit", _path(outcome.source)]
     for name, value in given.items():
-        words += _arguments(name, _path(value) if name == "test" else value)
+        words += arguments(name, _path(value) if name == "test" else value)
     return shlex.join(words)
 
 
 def python_call(outcome: Outcome) -> str:
     given = outcome.given.given()
-    arguments = [_IN_MEMORY.get(outcome.source) or repr(_path(outcome.source))]
+    parts = [_IN_MEMORY.get(outcome.source) or repr(_path(outcome.source))]
     if (target := given.pop("target", None)) is not None:
-        arguments.append("y" if _is_variable("target", target) else repr(target))
+        parts.append("y" if _is_variable("target", target) else repr(target))
     for name, value in given.items():
-        arguments.append(f"{name}={name if _is_variable(name, value) else repr(_plain(value))}")
-    inside = ", ".join(arguments)
+        parts.append(f"{name}={name if _is_variable(name, value) else repr(plain_value(value))}")
+    inside = ", ".join(parts)
     if len(inside) > 70:
-        inside = "".join(f"\n    {argument}," for argument in arguments) + "\n"
+        inside = "".join(f"\n    {part}," for part in parts) + "\n"
     return f"import leastwise as lw\n\nresult = lw.fit({inside})"
 
 
@@ -45,21 +44,3 @@ def _path(source: str) -> str:
     if source in (_PIPED, "-"):
         return "-"
     return f"./{source}" if source.startswith("-") else source
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_plain(each) for each in value]
-    return int(value) if isinstance(value, float) and value.is_integer() and value < 1e9 else value
-
-
-def _arguments(name: str, value: Any) -> list[str]:
-    if OPTIONS[name].kind == "switch":
-        return [flag(name)]
-    if isinstance(value, Mapping):
-        value = tuple(f"{column}={level}" for column, level in value.items())
-    texts = [str(each) for each in _plain(value if isinstance(value, tuple) else (value,))]
-    if any(text.startswith("-") for text in texts):
-        # On its own such a word would be read as an option.
-        return [f"{flag(name)}={text}" for text in texts]
-    return [flag(name), *texts] if texts else []

@@ -1,7 +1,8 @@
 """The summary that the command prints."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from rich.console import Console, RenderableType
@@ -9,41 +10,46 @@ from rich.table import Table
 from rich.text import Text
 
 from leastwise.errors import counted, printable
+from leastwise.explain.findings import NOTES
 from leastwise.finding import Finding
 from leastwise.fitting import Outcome
 from leastwise.present import cells, phrases
+from leastwise.remedy import Remedy, as_flags, as_keywords
 from leastwise.wording import number
 
 _MOST_TERMS = 25
 _MOST_IMPORTANT = 5
 _LEADING_FINDINGS = 4
 _BAR = 10
-# Codes that only tell what was done with the data, and must never be cut short.
-_NOTES = ("reading", "identifier", "dropped_rows", "missing", "constant")
+# A finding with this much at stake is shown however many others there are.
+_HIGH_STAKE = 0.3
+Spelling = Callable[[Remedy], str]
 
 
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def print_summary(outcome: Outcome, console: Console) -> None:
+def print_summary(outcome: Outcome, console: Console, spell: Spelling = as_flags) -> None:
     with console.capture() as captured:
-        for section in _sections(outcome):
+        for section in _sections(outcome, spell):
             console.print(section)
     lines = (line.rstrip() for line in captured.get().splitlines())
     console.file.write("\n".join(lines) + "\n")
 
 
 def summary_text(outcome: Outcome) -> str:
+    """For Python, where a remedy is a keyword."""
     text = io.StringIO()
-    print_summary(outcome, Console(file=text, width=100, color_system=None, force_jupyter=False))
+    console = Console(file=text, width=100, color_system=None, force_jupyter=False)
+    print_summary(outcome, console, as_keywords)
     return text.getvalue().rstrip()
 
 
-def _sections(outcome: Outcome) -> Iterator[RenderableType]:
+def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
     alarms, later = outcome.findings[: outcome.alarm_count], outcome.findings[outcome.alarm_count :]
-    notes = [finding for finding in later if finding.code in _NOTES]
-    others = [finding for finding in later if finding.code not in _NOTES]
+    notes = [finding for finding in later if finding.code in NOTES]
+    others = [finding for finding in later if finding.code not in NOTES]
     yield plain(f"Predicting {outcome.scale} from {outcome.source}", "bold")
     about = [("Data", phrases.data_sentence(outcome)), ("Model", phrases.model_sentence(outcome))]
     yield _labelled(
@@ -51,24 +57,29 @@ def _sections(outcome: Outcome) -> Iterator[RenderableType]:
     )
     if alarms:
         yield ""
-        yield _findings(alarms, "bold red")
+        yield _findings(alarms, "bold red", spell)
     yield from _heading(
         "Scores", "" if outcome.scale == outcome.target else f"on the scale of {outcome.scale}"
     )
     yield _scores(outcome)
     yield plain(phrases.verdict(outcome))
-    if len(outcome.importance) > 1:
+    if entries := phrases.importance_entries(outcome, _MOST_IMPORTANT):
+        label = outcome.settings.loss.searched.label
         yield from _heading(
-            "What matters most",
-            f"rise in cross-validated {outcome.settings.loss.searched.label} without it",
+            "What matters most", f"share of the gain; rise in cross-validated {label} without it"
         )
-        yield _importance(outcome)
+        yield _importance(entries)
     yield from _weights(outcome)
     first_of_each = {finding.code: finding for finding in reversed(others)}.values()
-    leading = [finding for finding in others if finding in first_of_each][:_LEADING_FINDINGS]
+    distinct = [finding for finding in others if finding in first_of_each]
+    leading = [
+        finding
+        for at, finding in enumerate(distinct)
+        if at < _LEADING_FINDINGS or finding.stake >= _HIGH_STAKE
+    ]
     if others or notes:
         yield from _heading("Findings", "")
-        yield _findings(leading + notes, "yellow")
+        yield _findings(leading + notes, "yellow", spell)
     if rest := [finding for finding in others if finding not in leading]:
         codes = ", ".join(dict.fromkeys(finding.code for finding in rest))
         yield plain(
@@ -90,8 +101,8 @@ def _labelled(rows: Iterable[tuple[str, str]], style: str) -> Table:
     return table
 
 
-def _findings(findings: Iterable[Finding], style: str) -> Table:
-    return _labelled(((finding.code, finding.message) for finding in findings), style)
+def _findings(findings: Iterable[Finding], style: str, spell: Spelling) -> Table:
+    return _labelled(((finding.code, finding.worded(spell)) for finding in findings), style)
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -117,18 +128,22 @@ def _bar(share: float) -> str:
     return "█" * round(_BAR * share) if share > 0 else ""
 
 
-def _importance(outcome: Outcome) -> Table:
-    entries = outcome.importance[:_MOST_IMPORTANT]
-    largest = max(entries[0]["rise"], 1e-300)
-    rows = []
-    for entry in entries:
-        names = entry["columns"]
-        label = ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
-        rows.append([label, number(entry["rise"], 3), _bar(entry["rise"] / largest)])
+def _importance(entries: Sequence[Mapping[str, Any]]) -> Table:
+    largest = max(entry["share"] for entry in entries)
+    rows = [
+        [
+            phrases.importance_label(entry),
+            f"{entry['share']:.0%}",
+            _bar(entry["share"] / largest),
+            number(entry["rise"], 3),
+        ]
+        for entry in entries
+    ]
     table = Table.grid(padding=(0, 2))
     table.add_column(overflow="fold", max_width=60)
     table.add_column(justify="right")
     table.add_column(style="cyan")
+    table.add_column(justify="right")
     for row in rows:
         table.add_row(*map(plain, row))
     return table
@@ -144,4 +159,5 @@ def _weights(outcome: Outcome) -> Iterator[RenderableType]:
         zero = np.count_nonzero(outcome.term_values["weight"] == 0)
         zeros = f" ({zero:,} are 0)" if zero else ""
         yield plain(f"The {shown} largest of {count:,} terms{zeros}; --json lists them all.", "dim")
-    yield plain(phrases.inference_sentence(outcome), "dim")
+    sentences = phrases.reference_sentence(outcome), phrases.inference_sentence(outcome)
+    yield plain(" ".join(filter(None, sentences)), "dim")

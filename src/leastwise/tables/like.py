@@ -30,11 +30,13 @@ def read_like(
     settings: ReadSettings,
     keep: Sequence[str] = (),
     attached: Mapping[str, Any] | None = None,
+    optional: Sequence[Column] = (),
 ) -> Table:
     """Read `data` into `columns`, by their roles, levels and spelling.
 
     An attached array stands for the column of its name, or else follows `columns`. The cells of
-    the columns named in `keep` are carried along for `write_rows`.
+    the columns named in `keep` are carried along for `write_rows`. Those of the `optional`
+    columns that the data has follow `columns`.
     """
     attached = attached or {}
     own = [column for column in columns if column.name not in attached]
@@ -45,6 +47,10 @@ def read_like(
         settings = replace(settings, sought=sought, new_rows=True)
     source, apart = open_source(data, settings, attached)
     width = len(source.names) + len(apart) - len(attached)
+    if optional and not source.bare:
+        named = {name: position for position, name in enumerate(source.names[:width])}
+        present = [column for column in optional if has_column(column.name, named)]
+        own, columns = [*own, *present], [*columns, *present]
     places = _match(source, source.names[:width], own)
     places.update(
         zip([*source.names[width:], *apart], range(width, width + len(attached)), strict=True)

@@ -69,9 +69,11 @@ def replay(
         fit = max(fit_under(profile, YEAR_FIRST), fit, key=lambda each: each.values)
     if fit.stray and not form.strays_are_gaps:
         remedy = "Correct that cell, or read such cells as gaps with --unreadable gap"
+        is_marked = has_other_mark(fit, form)
         raise InputError(
             f'Column "{column.name}" held {column.role}s in training, but has {fit.stray}. '
-            f"{ONE_MARK if has_other_mark(fit, form) else remedy}."
+            f"{ONE_MARK if is_marked else remedy}.",
+            {} if is_marked else {"unreadable": "gap"},
         )
     if is_number:
         _check_unit(column, fit)

@@ -178,9 +178,19 @@ class Candidate:
             return self._text()
         if fit.stray is None:
             return self._spelled_values(fit)
+        if duty != "number" and self._is_numbered_labels(fit):
+            return self._text()
         if duty == "number" or fit.values > fit.stray.cells or self._has_rival_spellings(fit):
             return self._mostly_values(fit)
         return self._text()
+
+    def _is_numbered_labels(self, fit: Fit) -> bool:
+        """As in "1. Single" and "2. Married", where the commonest word passes for a unit."""
+        if not fit.unit.isalpha() or self.profile.least_distinct > MANY_LABELS:
+            return False
+        levels = [level for level in self._levels or () if level]
+        with_unit = sum(level.split(maxsplit=1)[-1] == fit.unit for level in levels)
+        return with_unit == 1 and all(map(VALUE_START.match, levels))
 
     def _has_rival_spellings(self, fit: Fit) -> bool:
         """Whether most cells are values, though written in ways that exclude each other."""
@@ -298,15 +308,18 @@ class Candidate:
         if as_gaps:
             return self._spelled_values(fit)
         others = f" and {counted(stray.cells - 1, 'more such cell')}" if stray.cells > 1 else ""
-        remedy = "Correct it, or mark it as missing with --na"
+        remedy, change = "Correct it, or mark it as missing with --na", {}
         if has_other_mark(fit, self.form):
             remedy = ONE_MARK
         elif self.duty != "number":
             remedy += ", or read all such cells as gaps with --unreadable gap"
             remedy += ", or name the column in --categorical"
+            change = {"unreadable": "gap"} if fit.values else {}
             remedy += "" if self.duty == "target" else " or --exclude"
         claim = "must hold numbers" if self.duty == "number" else f"is mostly {kind}"
-        raise InputError(f'Column "{self.name}" {claim}, but has {stray}{others}. {remedy}.')
+        raise InputError(
+            f'Column "{self.name}" {claim}, but has {stray}{others}. {remedy}.', change
+        )
 
     def _distinctness(self) -> str:
         """What is known of the number of distinct texts, if it marks an identifier."""

@@ -33,6 +33,11 @@ def default_terms(inputs: Sequence[Column], splines: bool) -> list[Term]:
     ]
 
 
+def with_spline(term: Term) -> list[Term]:
+    """A number stays beside its spline, since the coding of products asks whether it is there."""
+    return [term, Spline(term.column)] if isinstance(term, Number) else [term]
+
+
 def column_term(position: int, column: Column, function: str, degree: int) -> ColumnTerm:
     """What a formula means by a column, bare or inside a function."""
     if function not in NUMBER_FUNCTIONS:

@@ -13,7 +13,7 @@ from leastwise.terms.term import ColumnStats, ColumnTerm, Factor, Inputs
 
 # Harrell's placement for five knots: the outer ones stay clear of outliers.
 _KNOT_QUANTILES = np.array([0.05, 0.275, 0.5, 0.725, 0.95])
-_LEAST_DISTINCT = 10
+LEAST_DISTINCT = 10
 _SKETCH_SIZE = 4096
 # Of the outer knots' distance. Between closer knots a cubic would be all cancellation.
 _LEAST_SPACING = 1e-6
@@ -75,7 +75,7 @@ class Sketch(NamedTuple):
         values, weights = self.values[order], self.weights[order]
         # Values that only round-off tells apart are one value.
         firsts = np.flatnonzero(np.append(True, differ(values[:-1], values[1:])))
-        if len(firsts) < _LEAST_DISTINCT:
+        if len(firsts) < LEAST_DISTINCT:
             return ()
         values, ranks = values[firsts], np.arange(1.0, len(firsts) + 1)
         # Weights mislead in a sampled sketch, and pile the knots up where one value dominates.

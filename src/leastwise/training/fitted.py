@@ -69,16 +69,18 @@ class Fitted:
     @cached_property
     def hat(self) -> Hat | None:
         """The linear smoother behind a squared-loss fit; for a lasso, with its signs held."""
-        return self.hat_of(self.fold.quadratic.gram) if self.fold.has_moments else None
-
-    def hat_of(self, gram: Gram) -> Hat | None:
-        smoother: Smoother | None
-        if any(self.penalty):
-            smoother = gram.smoother(self.penalty.l2, self.is_free)
-        else:
-            smoother = Smoother(self.whitener, None, len(self.whitener))
-        if smoother is None:
+        if not self.fold.has_moments:
             return None
+        if any(self.penalty):
+            return self.hat_at(self.fold.quadratic.gram)
+        return self._as_hat(Smoother(self.whitener, None, len(self.whitener)))
+
+    def hat_at(self, hessian: Gram) -> Hat | None:
+        """The same for any loss, whose leverage is then also times the row's curvature."""
+        smoother = hessian.smoother(self.penalty.l2, self.is_free)
+        return None if smoother is None else self._as_hat(smoother)
+
+    def _as_hat(self, smoother: Smoother) -> Hat:
         encoding, by_slot = self.encoding, smoother.by_slot
         weight = encoding.marginals.weight
         if by_slot is not None:

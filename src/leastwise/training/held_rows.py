@@ -21,6 +21,10 @@ class RowStore:
                 self._held = basis, fold.dataset.in_memory(basis)
             return self._held[1]
 
+    def any_rows(self, fold: Fold) -> HeldRows:
+        """In whichever basis is at hand, for a caller that needs no design."""
+        return self._held[1] if self._held else self.all_rows(fold)
+
     def training_rows(self, fold: Fold) -> HeldRows:
         return self.all_rows(fold).of(fold.split.train)
 

@@ -148,6 +148,14 @@ class Trainer:
 
         return hessian
 
+    def best_constant(self, fold: Fold) -> float:
+        """The linear predictor of the best guess that uses no column."""
+        if isinstance(self.loss, SmoothLoss):
+            return float(self.loss.link.to_linear(np.asarray(fold.encoding.marginals.target_mean)))
+        held = self.rows.any_rows(fold)
+        is_own = np.isin(held.blocks, fold.split.train)
+        return self.loss.null_fit(held.y[is_own], held.weights[is_own])
+
     def null_gradient(self, fold: Fold) -> Floats:
         """Of the mean loss, at the best fit that has no slopes."""
         if not self.plan.streams:

@@ -1,32 +1,53 @@
 """What is wrong with a model, in plain words."""
 
-from leastwise.explain.findings import columns, counts, repeats, residuals, rows, validation, wild
+from leastwise.explain.findings import (
+    columns,
+    counts,
+    errors,
+    leak,
+    order,
+    predictions,
+    repeats,
+    rows,
+    shapes,
+    validation,
+    wild,
+)
 from leastwise.explain.findings.evidence import Evidence, Shortfall
 from leastwise.finding import Finding
 
-__all__ = ["Evidence", "Shortfall", "find_all"]
+__all__ = ["NOTES", "Evidence", "Shortfall", "find_all"]
 
-# What would mislead most comes first.
+_MODULES = (counts, columns, leak, validation, errors, shapes, predictions, order, rows, repeats)
+# These only tell what was done with the data.
+NOTES = ("dropped_rows", "reading", "identifier", "missing", "constant")
+# Among findings with as much at stake, the earlier comes first.
 RANKING = (
-    "missing_code", "leak", "separation", "not_converged", "duplicates", "no_signal", "time_order",
-    "overfit", "few_rows", "aliased", "codes", "influential", "nonlinear", "collinear", "unstable",
-    "heteroscedastic", "dropped_rows", "reading", "identifier", "missing", "constant",
+    "missing_code", "leak", "separation", "not_converged", "ties", "few_clusters", "duplicates",
+    "no_signal", "time_order", "holdout_differs", "overfit", "few_rows", "aliased", "codes",
+    "influential", "nonlinear", "impossible", "collinear", "unstable", "heteroscedastic", *NOTES,
 )  # fmt: skip
 # A wild row would pass for any of these.
-_MIMICKED = ("no_signal", "overfit", "unstable", "influential", "nonlinear", "codes")
+_MIMICKED = (
+    "no_signal", "overfit", "holdout_differs", "unstable", "influential", "nonlinear", "codes",
+    "impossible",
+)  # fmt: skip
 
 
 def find_all(evidence: Evidence) -> tuple[list[Finding], list[Finding]]:
-    """The findings that must be read before the scores, and the others; each in rank order."""
+    """The findings that must be read before the scores, and the others, the weightiest first."""
     dataset = evidence.dataset
     findings = [
         *dataset.main.table.findings,
         *(dataset.test.table.findings if dataset.test else ()),
     ]
-    for module in (counts, columns, validation, residuals, rows, repeats):
+    for module in _MODULES:
         for check in module.CHECKS:
             findings += check(evidence)
-    ranked = sorted(dict.fromkeys(findings), key=lambda finding: RANKING.index(finding.code))
+    # Rounded, so that round-off cannot change the order.
+    ranked = sorted(
+        dict.fromkeys(findings), key=lambda each: (-round(each.stake, 3), RANKING.index(each.code))
+    )
     alarms = [finding for finding in ranked if finding.code == "missing_code"]
     if wild_row := wild.wild_rows(evidence):
         alarms.append(wild_row)

@@ -1,17 +1,18 @@
 """Findings that need only counts of rows, gaps and terms."""
 
+import operator
 from collections.abc import Iterator
 
 import numpy as np
 
+from leastwise.arrays import Ints
+from leastwise.data.piece import Piece
 from leastwise.data.sieve import DROP_REASONS
 from leastwise.errors import counted, listed
+from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 from leastwise.tables import MISSING
-from leastwise.terms.category import Level
-from leastwise.terms.encoding import Encoding
-from leastwise.terms.number import Gap
 
 
 def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -42,45 +43,48 @@ def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
 
 
 def missing(evidence: Evidence) -> Iterator[Finding]:
-    dataset = evidence.dataset
-    has_dropped = bool(dataset.main.census.dropped.any())
-    gappy = [
-        column
-        for at, column in enumerate(dataset.schema.recipe.inputs)
-        if column.missing and not (has_dropped and _lost_its_gaps(evidence.encoding, at))
-    ]
-    if gappy:
-        worst = max(gappy, key=lambda column: column.missing)
-        names = tuple(column.name for column in gappy)
-        most = f', most in "{worst.name}"' if len(gappy) > 1 else ""
+    inputs = evidence.dataset.schema.recipe.inputs
+    gaps = {at: column.missing for at, column in enumerate(inputs) if column.missing}
+    if gaps and evidence.dataset.main.census.dropped.any():
+        gaps = {} if evidence.settings.drops_gaps else _gaps_in_kept_rows(evidence, list(gaps))
+    if gaps:
+        worst, names = max(gaps, key=gaps.__getitem__), evidence.column_names(gaps)
+        most = f', most in "{inputs[worst].name}"' if len(gaps) > 1 else ""
         yield Finding(
             "missing",
             names,
-            f"There are gaps in {listed(names)}{most} ({counted(worst.missing, 'row')}). Each gap "
-            f"{'in a row that was kept ' * has_dropped}was filled and marked with a term of its "
-            "own, which predicts well but can bias "
+            f"There are gaps in {listed(names)}{most} ({counted(gaps[worst], 'row')}). Each gap "
+            "was filled and marked with a term of its own, which predicts well but can bias "
             "weights; --missing drop uses complete rows only.",
         )
 
 
-def _lost_its_gaps(encoding: Encoding, column: int) -> bool:
-    """Whether no row that was fitted has a gap in this input."""
-    gap = Level(column, MISSING) if encoding.inputs[column].role == "category" else Gap(column)
-    position = encoding.basis.position((gap,))
-    return position >= 0 and not encoding.marginals.mean[position]
+def _gaps_in_kept_rows(evidence: Evidence, columns: list[int]) -> dict[int, int]:
+    are_categories = [evidence.encoding.inputs[at].role == "category" for at in columns]
+
+    def count(piece: Piece) -> Ints:
+        cells = piece.cells
+        gaps = (
+            cells.codes(at) == MISSING if is_category else np.isnan(cells.numbers(np.array([at])))
+            for at, is_category in zip(columns, are_categories, strict=True)
+        )
+        return np.array([np.count_nonzero(each) for each in gaps])
+
+    counts = evidence.dataset.main.scan("Counting gaps", count, operator.add).tolist()
+    return {at: count for at, count in zip(columns, counts, strict=True) if count}
 
 
 def few_rows(evidence: Evidence) -> Iterator[Finding]:
     terms, rows = evidence.term_count, evidence.rows
-    if rows < 3 * terms or rows < 5:
-        remedy = "Add rows, or use fewer columns"
-        if not evidence.settings.penalty.selects and terms > 3:
-            remedy += "; --penalty l1 picks them for you"
+    if (rows < 3 * terms or rows < 5) and not evidence.holds_out_cells:
         yield Finding(
             "few_rows",
             (),
             f"{counted(rows, 'row')} are few for {counted(terms, 'term')}, so single weights "
-            f"and the scores are uncertain. {remedy}.",
+            "and the scores are uncertain. Add rows, or use fewer columns.",
+            "To predict better with these, add a penalty",
+            remedies.with_ridge(evidence) if terms > 3 and rows >= 10 else {},
+            stake=0.3,
         )
 
 
@@ -95,8 +99,9 @@ def constant(evidence: Evidence) -> Iterator[Finding]:
             "constant",
             names,
             f"{listed(names)} {'has' if len(names) == 1 else 'have'} one value in all "
-            f"{evidence.rows:,} rows that were fitted, and so no weight. Leave "
-            f"{'it' if len(names) == 1 else 'them'} out with --exclude.",
+            f"{evidence.rows:,} rows that were fitted, and so no weight.",
+            f"Leave {'it' if len(names) == 1 else 'them'} out",
+            remedies.leaving_out(evidence, names),
         )
 
 
@@ -121,6 +126,7 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
         (),
         f"{amount} are duplicates of an earlier row in every column used, more than chance "
         f"explains.{split} Each still counts as a row{errors}; remove them if they are mistakes.",
+        stake=min(0.1 + share, 1),
     )
 
 

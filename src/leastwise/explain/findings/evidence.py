@@ -13,9 +13,12 @@ from leastwise.explain.residuals import Residuals
 from leastwise.explain.scores import ScoreCard
 from leastwise.inference.table import Inference
 from leastwise.losses import Loss
+from leastwise.options import Options
 from leastwise.terms.encoding import Encoding
 from leastwise.training.far_out import FarCell
 from leastwise.training.fitted import Fitted
+
+_MOST_CELLS = 1000
 
 
 class Shortfall(NamedTuple):
@@ -26,12 +29,13 @@ class Shortfall(NamedTuple):
     reached: float
     optimal: float
     epochs: int
+    overshoots: bool  # whether its fixed step is too long to settle, however many it takes
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    given: Options
     settings: Settings
-    literal: Sequence[str]  # spellings that the user says are values
     final: Fitted
     fold_weights: Floats  # folds × the final model's stack, as they are reported
     residuals: Residuals
@@ -72,6 +76,20 @@ class Evidence:
     @property
     def rows(self) -> int:
         return self.encoding.rows
+
+    @property
+    def cases(self) -> float:
+        """The rows that the fitted ones stand for, if their weights are or may well be counts."""
+        census, meaning = self.dataset.main.census, self.given.weights_are
+        # In a long table whole weights are more likely a survey's, and no one row decides much.
+        may_be = meaning is None and census.rows <= _MOST_CELLS and census.count >= census.rows
+        are_counts = meaning == "counts" or may_be
+        return self.encoding.marginals.weight if are_counts else self.rows
+
+    @property
+    def holds_out_cells(self) -> bool:
+        """Whether a fold takes away whole counts, which makes a sound model look unsteady."""
+        return self.cases >= max(2 * self.rows, 10 * self.term_count)
 
     @property
     def term_count(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.errors import counted
+from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 from leastwise.tables import number_text, repeated_far_values
@@ -27,7 +28,7 @@ def repeated_extremes(evidence: Evidence) -> Iterator[Finding]:
     high = np.append(marginals.high[:plain], source.census.high)
     mean = np.append(marginals.centre[1 : 1 + plain], marginals.target_mean)
     variance = np.append(marginals.variance[1 : 1 + plain], marginals.target_variance)
-    split, literal = [], evidence.literal
+    split, literal = [], evidence.given.literal or ()
     for at in _may_be_split(low, high, mean, variance):
         if at == plain:
             values, position = sample.y, source.sieve.duties["target"]
@@ -47,8 +48,9 @@ def repeated_extremes(evidence: Evidence) -> Iterator[Finding]:
             "reading",
             (found.column,),
             f'Column "{found.column}" holds {value} in {counted(found.rows, "row")}, far from its '
-            f"other values ({found.rest[0]:g} to {found.rest[1]:g}). It was read as a number; if "
-            f'it stands for missing, use --na "{found.column}={value}".',
+            f"other values ({found.rest[0]:g} to {found.rest[1]:g}). It was read as a number.",
+            "If it stands for missing, read it as a gap",
+            remedies.as_gap(evidence, found.column, value),
         )
 
 

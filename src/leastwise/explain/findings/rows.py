@@ -1,10 +1,11 @@
 """Findings about single rows."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Floats, Ints, dense
 from leastwise.errors import row_list
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
@@ -15,7 +16,11 @@ _HEAVY_SHARE = 0.2
 
 def influential(evidence: Evidence) -> Iterator[Finding]:
     points, count = evidence.points, evidence.rows
-    if evidence.unexplained < 1e-20 or count < max(10, 2 * evidence.term_count):
+    if (
+        evidence.unexplained < 1e-20
+        or count < max(10, 2 * evidence.term_count)
+        or evidence.holds_out_cells
+    ):
         return
     rows = np.flatnonzero(points.cooks_distance > (0.5 if count >= 50 else 1.0))
     rows = rows[np.argsort(-points.cooks_distance[rows])]
@@ -33,7 +38,8 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
         if not len(rows):
             return
         proof = f"a fit without it misses it by {misses[rows[0]]:.3g}"
-    name, cause = blamed_cell(evidence, int(rows[0]))
+    name, cause, may_be_typed = blamed_cell(evidence, int(rows[0]))
+    step = "Check for a typing error; if there is none, fit" if may_be_typed else "Fit"
     others = ""
     if len(rows) > 1:
         others = f" The model leans hard on {row_list(points.row[rows[1:]].tolist(), 3)} too."
@@ -41,30 +47,46 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
         "influential",
         (name,),
         f"Row {points.row[rows[0]]:,} moves the model on its own ({proof}): {cause}.{others} "
-        "Check for a typing error; if there is none, fit again without the row and compare.",
+        f"{step} again without the row and compare.",
+        stake=0.25,
     )
 
 
-def blamed_cell(evidence: Evidence, sampled: int) -> tuple[str, str]:
-    """The column that best explains why a sampled row stands out, and a clause that says how."""
+class Blame(NamedTuple):
+    column: str
+    cause: str  # a clause
+    may_be_typed: bool = True  # False for a value that many rows have, such as a flag's 1
+
+
+def blamed_cell(evidence: Evidence, sampled: int) -> Blame:
+    """The column that best explains why a sampled row stands out."""
     encoding = evidence.encoding
     weights = evidence.dataset.schema.duties.get("weights")
     weight = float(evidence.points.weight[sampled])
     if weights and weight > _HEAVY_SHARE * encoding.marginals.weight and evidence.rows >= 50:
         share = weight / encoding.marginals.weight
-        return (
+        return Blame(
             weights.name,
             f'its weight ("{weights.name}" of {weight:g}) is {share:.0%} of the total',
         )
     [values], [distances] = _far_out(evidence, np.array([sampled]))
     if distances.max(initial=0) <= 3:
-        return evidence.target, f'its "{evidence.target}" is far from the prediction'
+        cause = f'its "{evidence.target}" is far from the prediction'
+        return Blame(evidence.target, cause, not evidence.has_classes)
     # Of several far-out values, the one that moves the prediction most.
     slopes = evidence.final.predictor.coef[0, 1 : 1 + len(values)]
     moves = np.abs(slopes * (values - encoding.centre[1 : 1 + len(values)]))
     at = np.lexsort((distances, moves, distances > 3))[-1]
     [name] = evidence.column_names([encoding.basis.plain[at]])
-    return name, f'its "{name}" of {values[at]:.6g} is far out'
+    marginals = encoding.marginals
+    if marginals.low[at] == 0 and marginals.high[at] == 1 and _is_flag(evidence, int(at)):
+        return Blame(name, f'few rows share its "{name}" of {round(values[at])}', False)
+    return Blame(name, f'its "{name}" of {values[at]:.6g} is far out')
+
+
+def _is_flag(evidence: Evidence, number: int) -> bool:
+    values = dense(evidence.residuals.sample.design.numbers[:, number : number + 1])
+    return not ((values > 0) & (values < 1)).any()
 
 
 def _far_out(evidence: Evidence, rows: Ints) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints
 from leastwise.errors import joined, row_list
+from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.explain.findings.rows import blamed_cell
 from leastwise.finding import Finding
@@ -69,11 +70,9 @@ def _may_reach(evidence: Evidence, column: int, reach: float) -> bool:
 def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list[int]) -> Finding:
     first, *rest = cells
     name, value, is_as_read = _described(evidence, first)
-    remedy = "correct it"
-    if is_as_read:
-        remedy += f', or read it as a gap with --na "{name}={number_text(first.value)}"'
+    if_real = ""
     if first.column == TARGET and evidence.loss.is_quadratic:
-        remedy += "; if it is real, --loss huber keeps it from dragging the fit"
+        if_real = " If it is real, --loss huber keeps it from dragging the fit."
     others = []
     for cell in rest:
         its_name, its_value, _ = _described(evidence, cell)
@@ -89,7 +88,10 @@ def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list
         tuple(dict.fromkeys(column for columns in behind for column in columns)),
         f'Row {first.row + 1:,} is far out: its "{name}" of {value} lies {first.deviations:,.0f} '
         f"standard deviations from the other rows.{more} The model and its scores include "
-        f"{'them' if more else 'it'}. If the value is a mistake, {remedy}.",
+        f"{'them' if more else 'it'}.{if_real} If the value is a mistake, correct it.",
+        "Or read it as a gap",
+        remedies.as_gap(evidence, name, number_text(first.value)) if is_as_read else {},
+        stake=1.0,
     )
 
 
@@ -144,7 +146,7 @@ def _dominant_misses(evidence: Evidence) -> Flags:
 def _miss_finding(evidence: Evidence, sampled: Ints) -> Finding:
     points, misses = evidence.points, _misses(evidence)
     first, *others = sampled[np.argsort(-misses[sampled], kind="stable")].tolist()
-    name, cause = blamed_cell(evidence, first)
+    name, cause, may_be_typed = blamed_cell(evidence, first)
     is_test = points.holdout[first] and evidence.dataset.test
     return Finding(
         "influential",
@@ -153,5 +155,6 @@ def _miss_finding(evidence: Evidence, sampled: Ints) -> Finding:
         f"{misses[first]:.3g}, where half of all rows are missed by under "
         f"{np.median(misses[points.drawn]):.3g}: {cause}."
         f"{_others(points.row[others].tolist())} The scores include "
-        f"{'them' if others else 'it'}. Check for a typing error.",
+        f"{'them' if others else 'it'}.{' Check for a typing error.' * may_be_typed}",
+        stake=1.0,
     )

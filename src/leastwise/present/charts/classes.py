@@ -12,17 +12,18 @@ from leastwise.present.charts.chart import BLUE, Chart, axis, diagonal, figure, 
 
 _ROC_POINTS = 500
 _BINS = 10
+_ROWS = {"cv": "cross-validated", "holdout": "holdout", "train": "training"}
 _SHARE = {"range": [-0.02, 1.02], "tickformat": ".0%"}
 
 
 def class_charts(outcome: Outcome) -> Iterator[Chart]:
-    if outcome.ranks is None or outcome.classes is None:
+    if not outcome.ranks or outcome.classes is None:
         return
-    scores, positive = outcome.scores, label(str(outcome.classes[1]))
-    rows = "cross-validated" if scores["cv"] else "holdout" if scores["holdout"] else "training"
-    if (auc := outcome.ranks.auc()) is not None:
-        yield _roc(outcome.ranks, auc, rows)
-    yield _calibration(outcome.ranks, positive, rows)
+    part = next(part for part in _ROWS if part in outcome.ranks)
+    ranks, rows = outcome.ranks[part], _ROWS[part]
+    if (auc := ranks.auc()) is not None:
+        yield _roc(ranks, auc, rows)
+    yield _calibration(ranks, label(str(outcome.classes[1])), rows)
 
 
 def _roc(ranks: Ranks, auc: float, rows: str) -> Chart:

@@ -71,6 +71,14 @@ function contents({ role, low, high, levels, level_count }) {
   return role === "unused" ? "" : `${low} to ${high}`;
 }
 
+export function applyRoles({ categorical, exclude, features }) {
+  const busy = duties();
+  for (const column of columns.filter(({ name }) => !busy.has(name))) {
+    if (categorical?.includes(column.name)) column.chosen = "category";
+    if (exclude?.includes(column.name) || features?.includes(column.name) === false) column.chosen = "unused";
+  }
+}
+
 export function roleOptions(hasFormula, dropsFirstLevels) {
   const busy = duties();
   const free = columns.filter(({ name }) => !busy.has(name));

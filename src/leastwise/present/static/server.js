@@ -1,12 +1,17 @@
 // Requests to the server, with progress, cancelling and errors shown in the page.
 
-import { byId } from "./dom.js";
+import { byId, element } from "./dom.js";
 
 const PATIENCE_MS = 300;
 const POLL_MS = 200;
 const open = new Set();
 
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  constructor(message, remedy = {}) {
+    super(message);
+    this.remedy = remedy;
+  }
+}
 
 export async function post(path, body, signal) {
   const sent = body instanceof Blob ? body : JSON.stringify(body);
@@ -19,7 +24,8 @@ export async function post(path, body, signal) {
   });
   if (response.ok) return response;
   const isJson = response.headers.get("content-type") === "application/json";
-  throw new Refusal(isJson ? (await response.json()).error : await response.text());
+  const { error, remedy } = isJson ? await response.json() : { error: await response.text() };
+  throw new Refusal(error, remedy);
 }
 
 // A request that may take long enough to need a progress bar.
@@ -53,6 +59,11 @@ export function showError(error) {
   byId("error").hidden = !error;
   byId("error").textContent = error?.message ?? "";
   if (error && !(error instanceof Refusal)) throw error;
+  if (error && Object.keys(error.remedy).length) {
+    const button = element("button", { type: "button" }, "Fix it and fit again");
+    button.dataset.remedy = JSON.stringify(error.remedy);
+    byId("error").append(" ", button);
+  }
 }
 
 byId("cancel").addEventListener("click", () => {

@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 
 export const form = byId("settings");
+const LISTS = ["na", "literal"];
 const named = (root) => [...root.querySelectorAll("[name]")];
 const isShown = (field) => !field.closest("[data-needs]")?.hidden;
 
@@ -18,6 +19,7 @@ function values(fields) {
   const options = {};
   for (const field of fields.filter((each) => isShown(each) && !each.disabled)) {
     if (field.type === "checkbox") options[field.name] = field.checked;
+    else if (field.value && LISTS.includes(field.name)) options[field.name] = field.value.split(/\s*;\s*/).filter(Boolean);
     else if (field.value) options[field.name] = field.type === "number" ? field.valueAsNumber : field.value;
   }
   return options;
@@ -36,6 +38,18 @@ export function fitOptions(strength) {
     options.grid = grid.map((field) => Number(field.value || field.dataset.grid));
   }
   return options;
+}
+
+// Columns' roles and λ have no field here.
+export function applyRemedy(remedy) {
+  for (const field of named(form).filter(({ name }) => name in remedy)) {
+    const value = remedy[field.name];
+    if (field.type === "checkbox") field.checked = value ?? field.defaultChecked;
+    else field.value = Array.isArray(value) ? value.join("; ") : (value ?? "");
+    const section = field.closest("details");
+    if (section) section.open = true;
+  }
+  if ("grid" in remedy) for (const field of form.querySelectorAll("[data-grid]")) field.value = "";
 }
 
 // Every other setting of the model goes back to its default. The table's own stay.

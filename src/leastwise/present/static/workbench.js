@@ -2,13 +2,13 @@
 // empty, working, previewed, drawn or failed.
 
 import "./copy.js";
-import { forgetColumns, listColumns, roleOptions, setColumns } from "./columns.js";
+import { applyRoles, forgetColumns, listColumns, roleOptions, setColumns } from "./columns.js";
 import { byId, counted } from "./dom.js";
 import { download, onFile, upload } from "./files.js";
 import { stopDrawing } from "./plots.js";
 import { clearResults, markStale, showPreview, showResult } from "./results.js";
 import { showError, work } from "./server.js";
-import { applyPreset, fitOptions, form, readingOptions, revealFields } from "./settings.js";
+import { applyPreset, applyRemedy, fitOptions, form, readingOptions, revealFields } from "./settings.js";
 import { onSlide, showStrength, typedStrength } from "./strength.js";
 import { offerTrial, pauseTrial } from "./trial.js";
 
@@ -158,6 +158,15 @@ onClick("[data-preset]", (data) => {
   applyPreset(JSON.parse(data.preset));
   refit(null);
   listColumns();
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.dataset.remedy) return;
+  const remedy = JSON.parse(target.dataset.remedy);
+  applyRemedy(remedy);
+  applyRoles(remedy);
+  described = false;
+  refit(null);
 });
 
 // On a narrow window the panel is above the results, and must not push them out of sight.

@@ -66,9 +66,7 @@ class Desk:
         """Asking again with the same options costs nothing, which downloads rely on."""
         if self._latest is None or self._latest.given.given() != options.given():
             outcome = fitting.fit(self.session, options)
-            findings = [
-                replace(each, message=self.renamed(each.message)) for each in outcome.findings
-            ]
+            findings = [replace(each, claim=self.renamed(each.claim)) for each in outcome.findings]
             self._latest = replace(outcome, source=self.name, findings=findings)
             if was_searched(outcome):
                 self._searched = self._latest

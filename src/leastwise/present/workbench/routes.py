@@ -124,7 +124,13 @@ def make_app(desk: Desk, worker: Worker, token: str) -> Starlette:
         return JSONResponse(None)
 
     def refusal(status: int, message: str = "") -> Callable[[Request, Exception], Response]:
-        return lambda _, error: JSONResponse({"error": message or desk.renamed(str(error))}, status)
+        def respond(_: Request, error: Exception) -> Response:
+            remedy = error.remedy if isinstance(error, InputError) else {}
+            return JSONResponse(
+                {"error": message or desk.renamed(str(error)), "remedy": remedy}, status
+            )
+
+        return respond
 
     plotly = str(files("plotly") / "package_data" / "plotly.min.js")
     routes = [

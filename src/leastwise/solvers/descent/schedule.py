@@ -14,7 +14,21 @@ TOLERANCE = 1e-10
 
 
 class DivergenceError(InputError):
-    """The learning rate is too large for the data."""
+    """The learning rate is at or above the `limit` of the data."""
+
+    def __init__(self, rate: float, limit: float) -> None:
+        unit = 10.0 ** (np.floor(np.log10(limit)) - 2)
+        stable = f"{(np.ceil(limit / unit) - 1) * unit:.3g}"
+        super().__init__(
+            f"Gradient descent diverges at a learning rate of {rate:g}. The largest stable rate "
+            f"here is {stable}. Use a smaller one, or leave out --learning-rate to get a safe "
+            "step.",
+            {"learning_rate": None},
+        )
+        self.rate, self.limit = rate, limit
+
+    def __reduce__(self) -> tuple[type, tuple[float, float]]:
+        return type(self), (self.rate, self.limit)
 
 
 class Schedule(NamedTuple):
@@ -28,13 +42,7 @@ class Schedule(NamedTuple):
         if self.rate is None:
             return 1 / np.where(steepest > 0, steepest, 1)
         if self.rate * steepest.max() >= 2:
-            limit = 2 / steepest.max()
-            unit = 10.0 ** (np.floor(np.log10(limit)) - 2)
-            raise DivergenceError(
-                f"Gradient descent diverges at a learning rate of {self.rate:g}. The largest "
-                f"stable rate here is {(np.ceil(limit / unit) - 1) * unit:.3g}. Use a smaller "
-                "one, or leave out --learning-rate to get a safe step."
-            )
+            raise DivergenceError(self.rate, float(2 / steepest.max()))
         return np.full(len(steepest), self.rate)
 
 

@@ -31,8 +31,9 @@ class TrainedCodes:
     ranges: Floats  # (low, high) × columns, in training
 
     def apply(self, table: Table, literal: Sequence[str]) -> Table:
-        """The table, whose columns are the trained ones, with their codes as gaps."""
-        (lows, highs), (trained_lows, trained_highs) = table.ranges, self.ranges
+        """The table, whose first columns are the trained ones, with their codes as gaps."""
+        trained_lows, trained_highs = self.ranges
+        lows, highs = table.ranges[:, : len(trained_lows)]
         beyond = (lows < trained_lows) | (highs > trained_highs)
         if not np.count_nonzero(beyond):
             return table

@@ -1,0 +1,87 @@
+"""The finding that neighbouring rows are not independent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from leastwise.arrays import Flags, Floats, Ints, is_sparse
+from leastwise.explain.findings.evidence import Evidence
+from leastwise.finding import Finding
+
+_LINKED = 0.3
+# Of the steps from row to row. With fewer in the other direction, the rows are sorted.
+_REVERSALS = 0.1
+_MOST_COLUMNS = 200
+
+
+def time_order(evidence: Evidence) -> Iterator[Finding]:
+    sums, card = evidence.residuals.sums, evidence.card
+    link, is_scored = sums.autocorrelation, bool(card.scores["cv"] or card.scores["holdout"])
+    flatters = evidence.dataset.is_shuffled and is_scored
+    shrinks_errors = evidence.inference is not None and evidence.settings.errors != "cluster"
+    if not (flatters or shrinks_errors) or evidence.unexplained < 1e-20:
+        return
+    if link <= max(_LINKED, 2.1 / sums.rows**0.5) or evidence.holds_out_cells:
+        return
+    clock, is_by_value = sorting(evidence)
+    if is_by_value and not clock:
+        return  # errors follow whatever the rows were sorted by
+    harms = ["shuffled scores flatter the model"] * flatters
+    harms += ["these standard errors are not valid, and likely too small"] * shrinks_errors
+    cause = (
+        f'The rows are in order of "{clock}"' if clock else "If rows follow time or come in groups"
+    )
+    claim = (
+        f"Each row's error resembles the one before it (correlation {link:.2f}). "
+        f"{cause}, {'so ' * bool(clock)}{' and '.join(harms)}."
+    )
+    if not clock:
+        claim += " Use --split time, or name the groups with --group." * flatters
+        claim += " For errors within groups, use --cluster." * shrinks_errors
+    can_split = clock and flatters and sums.rows >= 20
+    yield Finding(
+        "time_order",
+        (clock,) if clock else (),
+        claim,
+        "Score on later rows than are fitted",
+        {"split": "time", "time": clock} if can_split else {},
+        stake=link,
+    )
+
+
+def sorting(evidence: Evidence) -> tuple[str | None, bool]:
+    """A column of times that rises down the rows, if there is one; and whether they are sorted by
+    the target or by any number."""
+    sample, encoding = evidence.residuals.sample, evidence.encoding
+    rows = sample.drawn & ~evidence.points.holdout if evidence.dataset.test else sample.drawn
+    is_by_target = bool(_is_sorted(np.diff(sample.y[rows])[:, None])[0])
+    if is_sparse(sample.design.numbers):
+        return None, is_by_target
+    columns = encoding.basis.plain[:_MOST_COLUMNS]
+    steps = np.diff(sample.design.numbers[rows, : len(columns)].astype(float), axis=0)
+    in_order = np.flatnonzero(_is_sorted(steps) & (np.count_nonzero(steps, axis=0) >= 5))
+    strides = np.diff(sample.row_numbers[rows])
+    for at in in_order.tolist():
+        column, own = encoding.inputs[columns[at]], steps[:, at]
+        is_dated = column.role == "date" and not column.missing
+        if is_dated or ((own >= 0).all() and _is_counted(own, strides)):
+            return column.name, True
+    return None, is_by_target or bool(len(in_order))
+
+
+def _is_sorted(steps: Floats) -> Flags:
+    """For each column."""
+    rises, falls = np.count_nonzero(steps > 0, axis=0), np.count_nonzero(steps < 0, axis=0)
+    is_sorted: Flags = np.minimum(rises, falls) < _REVERSALS * (rises + falls)
+    return is_sorted
+
+
+def _is_counted(steps: Floats, strides: Ints) -> bool:
+    """Whether it goes up by the same amount every row, or every so many rows, as a year does."""
+    moves = np.flatnonzero(steps)
+    paces = steps[moves[1:]] / np.diff(strides.cumsum()[moves])
+    lower, upper = np.quantile(paces, [0.1, 0.9])
+    return bool(upper < 1.2 * lower)
+
+
+CHECKS = (time_order,)

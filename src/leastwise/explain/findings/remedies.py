@@ -1,0 +1,81 @@
+"""Changes of options that findings advise, worked out against the options that were given.
+
+Each is empty where it cannot be had.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from leastwise.explain.findings.evidence import Evidence
+from leastwise.remedy import Remedy
+from leastwise.terms.formula import Call, Formula, parse_formula
+
+
+def _formula(evidence: Evidence) -> Formula | None:
+    text = evidence.given.formula
+    return None if text is None else parse_formula(text)
+
+
+def _folded(names: Sequence[str]) -> set[str]:
+    return {name.strip().casefold() for name in names}
+
+
+def _dropping(evidence: Evidence, *names: str) -> dict[str, Any]:
+    return {name: None for name in names if getattr(evidence.given, name) is not None}
+
+
+def as_gap(evidence: Evidence, column: str, text: str) -> Remedy:
+    return {"na": [*(evidence.given.na or ()), f"{column}={text}"]}
+
+
+def leaving_out(evidence: Evidence, names: Sequence[str]) -> Remedy:
+    given, formula, gone = evidence.given, _formula(evidence), _folded(names)
+    rest = [column.name for column in evidence.encoding.inputs if column.name not in names]
+    if not rest or gone & _folded([*(given.reference or ())]):
+        return {}
+    if formula and gone & _folded(formula.names()):
+        kept = [term for term in formula.terms if not gone & _folded([at.name for at in term])]
+        if formula.has_dot or not kept:
+            return {}
+        terms = " + ".join(":".join(map(str, term)) for term in kept)
+        remedy: dict[str, Any] = {
+            "formula": f"{formula.target} ~ {terms}{'' if formula.intercept else ' - 1'}"
+        }
+    elif given.features:
+        remedy = {"features": rest}
+    else:
+        remedy = {"exclude": [*(given.exclude or ()), *names]}
+    if gone & _folded(given.categorical or ()):
+        staying = [name for name in given.categorical or () if not _folded([name]) & gone]
+        remedy["categorical"] = staying or None
+    return remedy
+
+
+def as_categories(evidence: Evidence, names: Sequence[str]) -> Remedy:
+    if formula := _formula(evidence):
+        inside = [call.name for term in formula.terms for call in term if not call.is_bare]
+        names = [name for name in names if not _folded([name]) & _folded(inside)]
+    return {"categorical": [*(evidence.given.categorical or ()), *names]} if names else {}
+
+
+def with_ridge(evidence: Evidence) -> Remedy:
+    if evidence.settings.penalty.shrinks:
+        return {}
+    searches = {"folds": None} if evidence.given.folds == 0 else {}
+    return {"penalty": "l2", **searches, **_dropping(evidence, "errors", "cluster")}
+
+
+def exact_solver(evidence: Evidence) -> Remedy:
+    return {"solver": "auto", **_dropping(evidence, "learning_rate", "epochs", "cv_epochs")}
+
+
+def with_terms(evidence: Evidence, curves: Sequence[str], pair: Sequence[str]) -> Remedy:
+    """With a spline of each of the `curves`, and the product of a `pair`."""
+    given = evidence.given
+    terms = [str(Call(name, "spline")) for name in curves]
+    terms += [":".join(str(Call(name)) for name in pair)] if pair else []
+    if given.formula is None and not isinstance(given.target, str):
+        return {"splines": True} if curves else {}  # an array has no name to write
+    if not terms or any("`" in name for name in (*curves, *pair, evidence.target)):
+        return {}
+    return {"formula": " + ".join([given.formula or f"{Call(evidence.target)} ~ .", *terms])}

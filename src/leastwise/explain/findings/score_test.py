@@ -1,0 +1,83 @@
+"""Score tests on the sample: what a further term would gain, and whether that is beyond chance.
+
+They use the loss's own gradient and curvature, so they hold for rare classes and for quantiles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Flags, Floats
+from leastwise.explain.findings.evidence import Evidence
+from leastwise.losses import SmoothLoss
+
+
+class Gain(NamedTuple):
+    share: float  # of the loss, less what chance gives
+    statistic: float  # chi-squared, on as many degrees of freedom as there are new terms
+
+
+class ScoreTest(NamedTuple):
+    """An entry for each drawn row. Scores are minus the gradients; all are weighted."""
+
+    scores: Floats
+    curvatures: Floats
+    # Of each score: what the loss assumes, and what the row shows. Chance is judged by the larger
+    # total, since the first is too small for uneven errors and the second for rare events.
+    assumed_variances: Floats
+    seen_variances: Floats
+    total: float  # twice the loss
+    longest_step: float  # of the linear predictor, over which the curvature holds
+
+    @staticmethod
+    def of(evidence: Evidence, drawn: slice | Flags) -> "ScoreTest | None":
+        loss, sample = evidence.loss, evidence.residuals.sample
+        y, linear, weights = sample.y[drawn], sample.fitted[drawn], sample.weights[drawn]
+        weights, curvatures, total = weights / weights.max(), np.ones(len(y)), 0.0
+        if isinstance(loss, SmoothLoss) and not loss.is_quadratic:
+            gradients, curvatures = loss.gradients_and_curvatures(y, linear)
+            total = 2 * float(weights @ loss.values(y, linear))
+        else:
+            gradients = _clipped(loss.tuned(y, linear, weights).gradients(y, linear))
+        weighted = weights * curvatures
+        gradients = gradients - curvatures * (weights @ gradients / weighted.sum())
+        squares = gradients * gradients
+        if not (spread := float(weights @ squares)):
+            return None
+        repeats = sample.weights[drawn] if evidence.settings.weights_are == "counts" else 1.0
+        factors = weights * weights / (repeats * evidence.distinct_share)
+        assumed = factors * curvatures * (spread / weighted.sum())
+        return ScoreTest(
+            -weights * gradients,
+            weighted,
+            assumed,
+            factors * squares,
+            total or spread,
+            loss.link.sweep or np.inf,
+        )
+
+    def variance(self, change: Floats) -> float:
+        """Of the scores' sum along a change of the linear predictor."""
+        squares = change * change
+        return float(max(squares @ self.assumed_variances, squares @ self.seen_variances))
+
+    def gain(self, present: Floats, new: Floats) -> Gain:
+        """Of the `new` terms beside a constant and those `present`. Each is terms × rows."""
+        terms = np.vstack([np.ones(len(self.scores)), present, new])
+        gram, first = (terms * self.curvatures) @ terms.T, 1 + len(present)
+        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-9) + 1e-12 * gram[0, 0]
+        lower = np.linalg.cholesky(gram)
+        whitened = np.linalg.solve(lower, terms @ self.scores)
+        whitened[:first] = 0
+        gained = float(whitened @ whitened)
+        variance = self.variance(np.linalg.solve(lower.T, whitened) @ terms)
+        statistic = gained * gained / variance if variance else 0.0
+        return Gain(gained * (1 - len(new) / (statistic or np.inf)) / self.total, statistic)
+
+
+def _clipped(gradients: Floats) -> Floats:
+    """So that one wild row cannot pass for a pattern."""
+    centred = gradients - gradients.sum() / len(gradients)
+    reach = 5 * np.abs(centred).sum() / len(centred)
+    clipped: Floats = np.minimum(np.maximum(centred, -reach), reach)
+    return clipped

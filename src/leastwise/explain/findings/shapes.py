@@ -1,0 +1,259 @@
+"""Findings about shapes that the model misses: labels taken for numbers, curves and pairs."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Flags, Floats, Ints, is_sparse, largest, reciprocal, totals
+from leastwise.errors import listed
+from leastwise.explain.findings import remedies
+from leastwise.explain.findings.evidence import Evidence
+from leastwise.explain.findings.score_test import ScoreTest
+from leastwise.finding import Finding
+from leastwise.terms.spline import LEAST_DISTINCT
+
+# A shape must remove this share of the loss to matter.
+_BEND, _PAIR, _CODES = 0.01, 0.02, 0.1
+# Chance passes any one kind of test in one table of this many.
+_ODDS = 500
+_MOST_COLUMNS, _MOST_PAIRED, _MOST_CONFIRMED = 200, 30, 8
+_ROWS_A_CODE = 3
+_WIDEST_COUNTED = 100_000
+_REACH = 3.0  # standard deviations, beyond which a power would be all outliers
+
+
+class _Numbers(NamedTuple):
+    """The plain number terms, or the weightiest of many, on the drawn rows."""
+
+    terms: Ints
+    standard: Floats  # terms × rows
+
+    @staticmethod
+    def of(evidence: Evidence, rows: slice | Flags) -> "_Numbers":
+        encoding, sample = evidence.encoding, evidence.residuals.sample
+        terms = np.flatnonzero(encoding.is_live[: encoding.basis.first_computed])
+        if len(terms) > _MOST_COLUMNS:
+            terms = terms[largest(np.abs(evidence.final.coef[terms]), _MOST_COLUMNS)]
+        if not len(terms) or is_sparse(sample.design.numbers):
+            return _Numbers(terms[:0], np.empty((0, len(sample.y)))[:, rows])
+        values = sample.design.columns(encoding.centre, terms).T[:, rows]
+        return _Numbers(
+            terms, np.multiply(values, reciprocal(encoding.spread[terms, None]), order="C")
+        )
+
+
+def shapes(evidence: Evidence) -> Iterator[Finding]:
+    points = evidence.points
+    if evidence.unexplained < 1e-20 or len(points.actual) < 20:
+        return
+    drawn = slice(None) if points.drawn.all() else points.drawn
+    if (test := ScoreTest.of(evidence, drawn)) is None:
+        return
+    numbers = _Numbers.of(evidence, drawn)
+    coded = _coded(evidence, test, numbers)
+    if coded:
+        yield _codes_finding(evidence, numbers.terms[list(coded)], max(coded.values()))
+        rest = [at for at in range(len(numbers.terms)) if at not in coded]
+        numbers = _Numbers(numbers.terms[rest], numbers.standard[rest])
+    yield from _nonlinear(evidence, test, numbers, evidence.residuals.sample.fitted[drawn])
+
+
+def _coded(evidence: Evidence, test: ScoreTest, numbers: _Numbers) -> dict[int, float]:
+    """The share of the loss that each column of labels would remove as a category."""
+    encoding, terms = evidence.encoding, numbers.terms
+    low, high = encoding.marginals.low[terms - 1], encoding.marginals.high[terms - 1]
+    found = {}
+    for at in np.flatnonzero((low % 1 == 0) & (high % 1 == 0) & (high - low >= 2)).tolist():
+        term, standard = int(terms[at]), numbers.standard[at]
+        own = standard * encoding.spread[term] + (encoding.centre[term] - low[at])
+        whole = np.rint(own)
+        # A gap sits at the mean, which is not a whole number.
+        fraction = np.abs(own - whole)[standard != 0].max(initial=0)
+        if fraction > 1e-3 or encoding.inputs[encoding.basis.sources[term]].role == "date":
+            continue
+        whole -= whole.min()
+        if whole.max() < _WIDEST_COUNTED:
+            is_present = np.bincount(whole.astype(np.intp)) > 0
+            values, which = (
+                is_present.nonzero()[0],
+                (is_present.cumsum() - 1)[whole.astype(np.intp)],
+            )
+        else:
+            values, which = np.unique(whole, return_inverse=True)
+        if 3 <= len(values) <= len(which) / _ROWS_A_CODE:
+            found[at] = _gain_as_labels(test, values.astype(np.float64), which)
+    return {at: share for at, share in found.items() if share >= _CODES}
+
+
+def _gain_as_labels(test: ScoreTest, values: Floats, which: Ints) -> float:
+    """On new rows; 0 if it may be chance, or if a smooth curve would gain most of it."""
+    sums, masses = totals(which, test.scores), totals(which, test.curvatures)
+    # One sure miss has almost no curvature, and the step that it asks for would gain far less.
+    masses = np.maximum(masses, np.abs(sums) / test.longest_step)
+    between, count = float(sums * sums @ (1 / masses)), len(values)
+    if between < _CODES * test.total:
+        return 0.0
+    variances = (totals(which, each) for each in (test.assumed_variances, test.seen_variances))
+    chances = max((each / masses for each in variances), key=np.sum)
+    # What the labels explain is in those variances too.
+    chances *= max(1 - between / test.total, 0) / max(1 - count / len(which), 0.1)
+    chance, margin = float(chances.sum()), 5 * float(2 * chances @ chances) ** 0.5
+    degree = 1 if count == 3 else 2 if count < LEAST_DISTINCT else 5
+    ranks = np.polynomial.legendre.legvander(np.linspace(-1, 1, count), degree)
+    line = np.column_stack([ranks[:, 0], values / values[-1]])
+
+    def explained(terms: Floats) -> float:
+        roots = np.sqrt(masses)
+        fitted = terms @ np.linalg.lstsq(terms * roots[:, None], sums / roots, rcond=None)[0]
+        return float(fitted @ sums)
+
+    beyond_line = between - explained(line)
+    beyond_curve = between - explained(
+        np.column_stack([line, ranks[:, 1:]]) if degree > 1 else line
+    )
+    if beyond_line < chance + margin or beyond_curve - chance < (beyond_line - chance) / 10:
+        return 0.0
+    if beyond_curve < chance + margin:
+        return 0.0
+    # Fitting each label's noise costs on new rows what it seemed to gain on these.
+    return (beyond_line - 2 * chance) / test.total
+
+
+def _codes_finding(evidence: Evidence, terms: Ints, share: float) -> Finding:
+    names = evidence.columns_behind(terms.tolist())
+    is_one = len(names) == 1
+    return Finding(
+        "codes",
+        names,
+        f"{listed(names)} {'holds' if is_one else 'hold'} whole numbers that act like labels: as a "
+        f"category, {'it' if is_one else 'the best'} would remove roughly {share:.0%} of the "
+        f"{evidence.loss.error_name}.",
+        f"Read {'it as a category' if is_one else 'them as categories'}",
+        remedies.as_categories(evidence, names),
+        stake=min(2 * share, 1),
+    )
+
+
+def _powers(values: Floats) -> Floats:
+    clipped = np.clip(values, -_REACH, _REACH)
+    squares = clipped * clipped
+    return np.array([squares, squares * clipped])
+
+
+def _rough_bends(test: ScoreTest, clipped: Floats) -> Floats:
+    """For each row of values, the share of the loss that a square and a cube would remove."""
+    squares, weights = clipped * clipped, test.curvatures
+    cubes = squares * clipped
+    powers, weighted = (clipped, squares, cubes), cubes * weights
+    sums = [np.full(len(clipped), weights.sum()), *(each @ weights for each in powers)]
+    sums += [np.vecdot(weighted, each) for each in powers]
+    gram = np.array(sums).T[:, np.add.outer(np.arange(4), np.arange(4))]
+    gram += 1e-8 * weights.sum() * np.eye(4)
+    cross = np.array([0 * sums[0], *(each @ test.scores for each in powers)]).T
+    whitened = np.linalg.solve(np.linalg.cholesky(gram), cross[..., None])[:, 2:, 0]
+    shares: Floats = np.vecdot(whitened, whitened) / test.total
+    return shares
+
+
+def _bends(test: ScoreTest, standard: Floats, clipped: Floats) -> dict[int, float]:
+    """The share of the loss that a bend would remove, for the rows of values that need one."""
+    rough, least = _rough_bends(test, clipped), 2 * math.log(_ODDS * len(standard))
+    # The statistic is at most this many times the share.
+    to_statistic = test.total * test.curvatures.sum() / test.assumed_variances.sum()
+    found = {}
+    for at in np.argsort(-rough)[:_MOST_CONFIRMED].tolist():
+        if rough[at] > max(_BEND, least / to_statistic / 2):
+            gain = test.gain(standard[at : at + 1], _powers(standard[at]))
+            if gain.share > _BEND and gain.statistic > least:
+                found[at] = gain.share
+    return found
+
+
+def _pair(test: ScoreTest, clipped: Floats, is_new: Flags) -> tuple[int, int, float] | None:
+    """The two rows of values whose product would remove most of the loss, beyond their curves."""
+    weights, squares = test.curvatures, clipped * clipped
+    means = (clipped * weights) @ clipped.T / weights.sum()
+    variances = (squares * weights) @ squares.T - weights.sum() * means * means
+    rough = ((clipped * test.scores) @ clipped.T) ** 2 * reciprocal(variances) * np.triu(is_new, 1)
+    least, found = 2 * math.log(_ODDS * len(clipped) ** 2 / 2) - 2, []
+    to_statistic = weights.sum() / test.assumed_variances.sum()
+    for at in np.argsort(-rough, axis=None)[:3].tolist():
+        pair = list(divmod(at, len(clipped)))
+        if rough.flat[at] > max(_PAIR * test.total, least / to_statistic) / 2:
+            curves = np.vstack([clipped[pair], squares[pair], squares[pair] * clipped[pair]])
+            gain = test.gain(curves, clipped[pair].prod(axis=0, keepdims=True))
+            if gain.share > _PAIR and gain.statistic > least:
+                found.append((pair[0], pair[1], gain.share))
+    return max(found, key=lambda each: each[2], default=None)
+
+
+def _missed_pair(
+    evidence: Evidence, test: ScoreTest, terms: Ints, clipped: Floats
+) -> tuple[tuple[str, ...], float]:
+    if len(terms) < 2:
+        return (), 0.0
+    picked, basis = (
+        largest(np.abs(evidence.final.coef[terms]), _MOST_PAIRED),
+        evidence.encoding.basis,
+    )
+    places = {column: at for at, column in enumerate(basis.sources[terms[picked]].tolist())}
+    is_new = np.ones((len(picked),) * 2, dtype=bool)
+    for columns in basis.products.values():
+        own = [places[column] for column in columns if column in places]
+        is_new[np.ix_(own, own)] = False
+    if (found := _pair(test, clipped[picked], is_new)) is None:
+        return (), 0.0
+    return evidence.columns_behind(terms[picked[list(found[:2])]].tolist()), found[2]
+
+
+def _nonlinear(
+    evidence: Evidence, test: ScoreTest, numbers: _Numbers, fitted: Floats
+) -> Iterator[Finding]:
+    centred = fitted - fitted.sum() / len(fitted)
+    prediction = centred / ((centred @ centred / len(fitted)) ** 0.5 + 1e-300)
+    standard = np.vstack([numbers.standard, prediction])
+    clipped = np.clip(standard, -_REACH, _REACH)
+    bends = _bends(test, standard, clipped)
+    overall = bends.pop(len(numbers.terms), 0.0)
+    pair, pair_share = _missed_pair(evidence, test, numbers.terms, clipped[:-1])
+    bent = sorted(bends, key=lambda at: -bends[at])
+    names, error = evidence.columns_behind(numbers.terms[bent].tolist()), evidence.loss.error_name
+    claims = []
+    if names or (overall and not pair):
+        claims.append(
+            f"The errors curve with {listed(names, 4) if names else 'the prediction'}: a bend"
+            f"{' in the first' * (len(names) > 1)} would remove roughly "
+            f"{max(bends.values(), default=overall):.0%} of the {error}."
+        )
+    if pair:
+        claims.append(
+            f'The effect of "{pair[0]}" depends on "{pair[1]}": their product would remove roughly '
+            f"{pair_share:.0%} of the {error}."
+        )
+    if not claims:
+        return
+    basis, knotted = evidence.encoding.basis, evidence.dataset.schema.recipe.knotted
+    straight = [at for at in bent if basis.sources[numbers.terms[at]] not in knotted]
+    few = [at for at in straight if len(np.unique(standard[at])) < LEAST_DISTINCT]
+    curves = evidence.columns_behind(
+        numbers.terms[[at for at in straight if at not in few]].tolist()
+    )
+    stepped = [
+        name for name in evidence.columns_behind(numbers.terms[few].tolist()) if name not in pair
+    ]
+    yield Finding(
+        "nonlinear",
+        tuple(dict.fromkeys([*names, *pair])),
+        " ".join(claims),
+        "Give the model that shape",
+        {
+            **remedies.with_terms(evidence, curves, pair),
+            **remedies.as_categories(evidence, stepped),
+        },
+        stake=min(2 * max(overall, pair_share, *bends.values()), 1),
+    )
+
+
+CHECKS = (shapes,)

@@ -1,0 +1,128 @@
+"""From a fit's residuals to what its model needs for prediction intervals."""
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints, reciprocal, weighted_quantile
+from leastwise.explain.findings import Evidence
+from leastwise.fitting.building import about_means
+from leastwise.model.intervals import (
+    Band,
+    Bands,
+    ExactIntervals,
+    PrecisionWeights,
+    ResidualIntervals,
+)
+
+# The root of the covariance grows with the square of the terms, and so would the model file.
+_MOST_EXACT_TERMS = 1000
+_MOST_QUANTILES, _BAND_QUANTILES = 1001, 201
+_LEAST_RESIDUALS = 5
+_MOST_BANDS, _LEAST_IN_BAND = 10, 100
+
+
+def describe_intervals(evidence: Evidence) -> ExactIntervals | ResidualIntervals | None:
+    final, loss = evidence.final, evidence.loss
+    if loss.models_classes:
+        return None
+    may_be_exact = final.is_reported and loss.is_quadratic and final.fold.has_moments
+    if not may_be_exact or evidence.term_count > _MOST_EXACT_TERMS:
+        return _from_residuals(evidence)
+    # Whoever asks for other errors does not trust the one variance that exact intervals assume.
+    trusts_variance = evidence.settings.errors == "classical"
+    return (None if trusts_variance else _from_residuals(evidence)) or _exact(evidence)
+
+
+def _exact(evidence: Evidence) -> ExactIntervals | None:
+    final, encoding, weights_are = evidence.final, evidence.encoding, evidence.settings.weights_are
+    total = encoding.marginals.weight
+    rows = total if weights_are == "counts" else encoding.rows
+    if (freedom := rows - len(final.whitener)) < 1:
+        return None
+    unit_variance = evidence.squared_error / freedom
+    root = about_means(encoding, final.whitener * (unit_variance / total) ** 0.5)
+    if weights_are != "precision":
+        return ExactIntervals(freedom, unit_variance * rows / total, root)
+    weights = PrecisionWeights(evidence.dataset.schema.duties["weights"].name, unit_variance)
+    return ExactIntervals(freedom, evidence.residuals.sums.squares / freedom, root, weights)
+
+
+def _from_residuals(evidence: Evidence) -> ResidualIntervals | None:
+    points = evidence.points
+    usable = points.drawn & ~np.isnan(points.unseen)
+    if (usable & ~points.holdout).any():
+        usable &= ~points.holdout  # so that the holdout leaves no mark on a model of the rest
+    predicted, actual, weights = points.unseen[usable], points.actual[usable], points.weight[usable]
+    if evidence.settings.weights_are == "precision":
+        weights = np.ones(len(weights))  # they do not say how common a row is
+    if len(actual) < _LEAST_RESIDUALS or _worth(weights) < 2:
+        return None
+    worth, quantiles = _order_statistics(actual - predicted, weights, _MOST_QUANTILES)
+    return ResidualIntervals(worth, quantiles, _bands(predicted, actual, weights))
+
+
+def _worth(weights: Floats) -> int:
+    """Kish's effective number of rows."""
+    relative = weights / weights.max()
+    return round(float(relative.sum() ** 2 / (relative @ relative)))
+
+
+def _order_statistics(residuals: Floats, weights: Floats, most: int) -> tuple[int, Floats]:
+    order, worth = residuals.argsort(), max(_worth(weights), 2)
+    middles = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
+    shares = np.linspace(0.5 / worth, 1 - 0.5 / worth, min(worth, most))
+    return worth, np.interp(shares, middles, residuals[order])
+
+
+def _bands(predicted: Floats, actual: Floats, weights: Floats) -> Bands:
+    count = min(max(_worth(weights) // _LEAST_IN_BAND, 1), _MOST_BANDS)
+    span = float(actual.min()), float(actual.max())
+    members = _members(predicted, weights, count, 1e-6 * (span[1] - span[0]))
+    residuals = actual - predicted
+    if not _differ([residuals[own] for own in members]):
+        members = [np.arange(len(actual))]
+    centres, medians = (
+        np.array([weighted_quantile(values[own], weights[own], 0.5) for own in members])
+        for values in (predicted, residuals)
+    )
+    trend = _extended(centres, medians, np.quantile(predicted, [0.005, 0.995]))
+    about_trend = residuals - np.interp(predicted, *trend)
+    # A value that only one row has is no tie.
+    at_ends = [is_at * (np.count_nonzero(is_at) > 1) for is_at in (actual == end for end in span)]
+    bands = []
+    for centre, own in zip(centres.tolist(), members, strict=True):
+        bottom, top = (float(np.average(each[own], weights=weights[own])) for each in at_ends)
+        statistics = _order_statistics(about_trend[own], weights[own], _BAND_QUANTILES)
+        bands.append(Band(centre, *statistics, (bottom, top)))
+    return Bands(bands, trend, span)
+
+
+def _members(predicted: Floats, weights: Floats, count: int, least_width: float) -> list[Ints]:
+    """The rows of about `count` bands of equal weight. Equal predictions stay together."""
+    order = predicted.argsort(kind="stable")
+    rising, mass = predicted[order], weights[order].cumsum()
+    cuts = rising[np.searchsorted(mass, mass[-1] * np.arange(1, count) / count)]
+    starts = [0]
+    for start in np.searchsorted(rising, cuts + least_width, side="right").tolist():
+        if min(start - starts[-1], len(order) - start) >= _LEAST_IN_BAND // 2:
+            starts.append(start)
+    return np.split(order, starts[1:])
+
+
+def _differ(bands: list[Floats]) -> bool:
+    """Whether their tails differ by more than is usual by chance. If not, all rows say more."""
+    edges = np.quantile(np.concatenate(bands), [0.1, 0.9])
+    counts = np.array([np.bincount(edges.searchsorted(each), minlength=3) for each in bands])
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic, freedom = ((counts - expected) ** 2 * reciprocal(expected)).sum(), 2 * len(bands) - 2
+    return bool(statistic > freedom + (2 * freedom) ** 0.5)
+
+
+def _extended(centres: Floats, medians: Floats, ends: Floats) -> Floats:
+    """The outer bands are the widest, so the trend goes on through them to the `ends`."""
+    if len(centres) < 2:
+        return np.array([centres, medians])
+    low, high = min(ends[0], centres[0]), max(ends[1], centres[-1])
+    # However the residuals trend, a higher prediction never means a lower value.
+    first, *_, last = np.maximum(np.diff(medians) / np.diff(centres), -1).repeat(2)
+    outer = medians[0] + first * (low - centres[0]), medians[-1] + last * (high - centres[-1])
+    return np.array([[low, *centres, high], [outer[0], *medians, outer[1]]])

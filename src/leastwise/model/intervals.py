@@ -1,0 +1,107 @@
+"""What a model knows of where a new value will fall, on the scale that it was fitted on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise.arrays import Floats
+
+
+class PrecisionWeights(NamedTuple):
+    column: str
+    variance: float  # of a row of weight 1
+
+
+class ExactIntervals(NamedTuple):
+    """A new value's variance is its own `variance` + ‖root @ (1, terms - means)‖²."""
+
+    freedom: float
+    variance: float  # of a row whose weight is not known
+    root: Floats
+    weights: PrecisionWeights | None = None
+
+    def own_variances(self, weights: Floats) -> Floats:
+        assert self.weights is not None
+        is_known = weights > 0
+        known = self.weights.variance / np.where(is_known, weights, 1)
+        return np.where(is_known, known, self.variance)
+
+
+class Band(NamedTuple):
+    """The rows whose predictions lie about one `centre`."""
+
+    centre: float
+    residuals: int
+    quantiles: Floats  # about the trend
+    tied: tuple[float, float]  # the shares of its rows at the target's least and greatest value
+
+
+class Bands(NamedTuple):
+    """How the residuals change with the prediction."""
+
+    bands: Sequence[Band]
+    trend: Floats  # predictions, and under each the median residual there
+    span: tuple[float, float]  # of the target
+
+
+class ResidualIntervals(NamedTuple):
+    """Evenly spaced order statistics of the residuals on rows that the model had not seen."""
+
+    residuals: int  # how many there were; with uneven weights, how many they are worth
+    quantiles: Floats
+    local: Bands | None = None
+
+    @property
+    def highest_level(self) -> float:
+        return _highest_level(self.residuals)
+
+    def ends(self, linear: Floats, level: float, keeps_sign: bool) -> tuple[Floats, Floats]:
+        tail = (1 - level) / 2
+        below, above = _quantiles(self.residuals, self.quantiles, [tail, 1 - tail])
+        if self.local is None:
+            return linear + below, linear + above
+        low, high = _local_ends(self.local, linear, level)
+        if level > _highest_level(min(band.residuals for band in self.local.bands)):
+            # So far out, a band has too few rows to go by alone.
+            low, high = np.minimum(low, linear + below), np.maximum(high, linear + above)
+        least, most = self.local.span
+        if keeps_sign and (least >= 0 or most <= 0):
+            side = np.maximum if least >= 0 else np.minimum
+            return side(low, 0.0), side(high, 0.0)
+        return low, high
+
+
+def _highest_level(residuals: int) -> float:
+    return (residuals - 1) / (residuals + 1)
+
+
+def _quantiles(residuals: int, quantiles: Floats, shares: Sequence[float]) -> Floats:
+    # A new residual is equally likely to fall in each of the count + 1 gaps between them.
+    ranks = np.linspace(1, residuals, len(quantiles)) / (residuals + 1)
+    found: Floats = np.interp(shares, ranks, quantiles)
+    return found
+
+
+def _local_ends(local: Bands, linear: Floats, level: float) -> tuple[Floats, Floats]:
+    """An end that would cut through rows tied at the target's extreme takes them all in, and the
+    other end then leaves out both tails' worth."""
+    bands, trend, (least, most) = local
+    tail, centres = (1 - level) / 2, np.array([band.centre for band in bands])
+    is_tied = np.array([band.tied for band in bands]) > tail
+    offsets = np.array(
+        [
+            _quantiles(
+                band.residuals, band.quantiles, [tail + tail * top, 1 - tail - tail * bottom]
+            )
+            for band, (bottom, top) in zip(bands, is_tied, strict=True)
+        ]
+    )
+    # Round-off must not shut out a whole number that an end stands on.
+    middle, slack = linear + np.interp(linear, *trend), 1e-9 * (most - least)
+    low = middle + np.interp(linear, centres, offsets[:, 0]) - slack
+    high = middle + np.interp(linear, centres, offsets[:, 1]) + slack
+    at_least, at_most = is_tied[np.searchsorted((centres[1:] + centres[:-1]) / 2, linear)].T
+    low, high = np.where(at_least, least, low), np.where(at_most, most, high)
+    low = np.where(at_most, np.minimum(low, most), low)
+    return low, np.maximum(high, low)
