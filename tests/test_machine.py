@@ -109,7 +109,7 @@ def successor(number):
 def test_a_broken_numba_cache_only_costs_a_compilation(tmp_path, monkeypatch, suffix):
     import numba
 
-    from leastwise.solvers.compiled import Kernel
+    from leastwise.compiled import Kernel
 
     def run():
         return Kernel(successor).for_work(1e9)(1)

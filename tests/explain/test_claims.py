@@ -258,3 +258,22 @@ def test_reference_levels_and_an_origin_of_zero_are_named():
     assert "measured from kind=p." in flat(lw.fit(frame, formula="y ~ kind"))
     assert "R² (measured from 0)" in flat(lw.fit(frame, formula="y ~ kind - 1"))
     assert lw.fit(frame, "y").references == {}
+
+
+def test_a_panel_is_not_taken_for_a_sorted_table():
+    frame, firm = sums(600), np.arange(600) // 30
+    frame["x0"] = np.arange(600) % 30 + frame.x0 / 100
+    frame["y"] += 3 * np.random.default_rng(1).normal(size=20)[firm]
+    for table in (frame, frame.assign(firm=firm)):
+        [finding] = findings(lw.fit(table, "y"), "time_order")
+        assert "--group" in finding.message and not finding.remedy
+    halves = sums(600).pipe(lambda rows: rows.iloc[np.argsort(rows.y > 0, kind="stable")])
+    assert "time_order" not in codes(lw.fit(halves, "y", features="x0"))
+
+
+@pytest.mark.parametrize("loss", ["mae", "huber"])
+def test_a_constant_fit_shows_no_pattern_and_no_ranking(loss):
+    frame = sums(600)
+    result = lw.fit(frame.assign(y=np.maximum(frame.y - 3, 0)), "y", loss=loss)
+    assert codes(result) - {"influential"} == {"ties", "no_signal"}
+    assert "matters most" not in str(result)

@@ -65,6 +65,7 @@ def importance(
         paths = replace(trainer, is_rough=True).paths(fewer, np.array([strength]))
         refits = held_out_scores(fewer, [path.coef for path in paths], score, ignored)
         rises[:, refitted] = refits.reshape(len(refitted), len(sets)).T - scores[:, None]
+    rises[np.abs(rises) < 1e-9 * scores[:, None]] = 0  # round-off
     means, errors = (rises.sum(axis=0) / len(folds)).tolist(), standard_errors(rises).tolist()
     members: list[list[str]] = [[] for _ in range(count)]
     for column in np.flatnonzero(group_of >= 0).tolist():

@@ -8,11 +8,11 @@ not seen.
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, largest, reciprocal, totals
+from leastwise.arrays import Floats, Ints, largest, reciprocal, totals, weighted_quantile
 from leastwise.data.piece import Piece
 from leastwise.linalg.moments import Moments
 from leastwise.losses import SmoothLoss
@@ -38,9 +38,12 @@ def shares(
     if trainer.loss.is_quadratic and final.fold.has_moments and not ignored:
         products = _from_moments(folds, predictors)
     else:
-        products = _from_rows(trainer, folds, predictors, ignored)
+        products = _from_rows(trainer, final, folds, predictors, ignored)
     covariance = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
-    found = np.zeros(count)
+    # A part that the final model does without earns nothing, however well it might predict.
+    part_of = _part_of(final.encoding.basis, group_of, parts)
+    is_used = np.append(np.bincount(part_of[final.has_effect], minlength=len(parts) + 1)[1:], 1) > 0
+    found, covariance = np.zeros(count), covariance * is_used * is_used[:, None]
     for groups, weight in zip(parts, _relative_weights(covariance).tolist(), strict=True):
         for group in groups:
             found[group] += weight / len(groups)
@@ -77,14 +80,20 @@ def _parts(final: Fitted, group_of: Ints, count: int) -> dict[_Part, int]:
     return {key: number for number, key in enumerate(dict.fromkeys(keys))}
 
 
+def _part_of(basis: Basis, group_of: Ints, parts: dict[_Part, int]) -> Ints:
+    """For each column of the stack, its part counted from 1, or 0."""
+    part_of: Ints = np.append(group_of, -1)[basis.sources] + 1
+    for position, groups in _groups_of_products(basis, group_of).items():
+        part_of[position] = parts.get(groups, -1) + 1
+    return part_of
+
+
 def _part_predictor(
     fold: Fitted, final: Fitted, group_of: Ints, parts: dict[_Part, int]
 ) -> Predictor:
     """The constant 1, and then each part, about its mean in the fold's training rows."""
     encoding, basis = fold.encoding, fold.encoding.basis
-    part_of = np.append(group_of, -1)[basis.sources] + 1
-    for position, groups in _groups_of_products(basis, group_of).items():
-        part_of[position] = parts.get(groups, -1) + 1
+    part_of = _part_of(basis, group_of, parts)
     reference = final.coef
     if basis is not final.encoding.basis:
         reference = np.append(reference, 0)[final.encoding.basis.positions_of(basis)]
@@ -93,7 +102,7 @@ def _part_predictor(
     lengths = np.sqrt(totals(part_of, fold.coef * fold.coef, len(parts) + 1))
     unscaled = np.zeros((len(parts) + 1, len(part_of)))
     unscaled[part_of, np.arange(len(part_of))] = (
-        fold.coef * (np.sign(agreement) * reciprocal(lengths))[part_of]
+        fold.coef * (np.where(agreement < 0, -1, 1) * reciprocal(lengths))[part_of]
     )
     predictor = encoding.predictor(unscaled)
     predictor.coef[:, 0] = -predictor.coef[:, 1:] @ encoding.marginals.mean[1:]
@@ -117,43 +126,59 @@ def _from_moments(folds: Sequence[Fitted], predictors: Sequence[Predictor]) -> F
 
 def _from_rows(
     trainer: Trainer,
+    final: Fitted,
     folds: Sequence[Fitted],
     predictors: Sequence[Predictor],
     ignored: Sequence[int],
 ) -> Floats:
-    """With minus the gradient at the best constant for a target.
-
-    Each row is weighted by the loss's mean curvature from that constant to its prediction. The
-    quadratic then has the model's own optimum, and a row far out on the right side counts little.
-    """
-    loss, first = trainer.loss, folds[0].fold
-    constant = trainer.best_constant(first)
-    if not isinstance(loss, SmoothLoss):
-        held = trainer.rows.any_rows(first)
-        loss = loss.tuned(held.y, np.full(len(held.y), constant), held.weights)
-    is_curved = isinstance(loss, SmoothLoss) and not loss.is_quadratic
+    constant = trainer.best_constant(folds[0].fold)
+    linearised = _secant(trainer.loss, constant) if isinstance(trainer.loss, SmoothLoss) else _robust(trainer, final, constant)
     asked = [
-        (
-            fold.fold.split.held or 0,
-            parts._replace(coef=np.vstack([parts.coef, fold.predictor.coef])),
-        )
+        (fold.fold.split.held or 0, parts, fold.predictor)
         for fold, parts in zip(folds, predictors, strict=True)
     ]
 
     def on_piece(piece: Piece) -> Floats:
-        products = np.zeros((len(asked[0][1].coef),) * 2)
+        products = np.zeros((len(asked[0][1].coef) + 1,) * 2)
         is_scored = ~np.isin(piece.cells.row_numbers, ignored) if ignored else True
-        for block, predictor in asked:
+        for block, each_part, whole in asked:
             own = piece.take(np.flatnonzero((piece.blocks == block) & is_scored))
-            values, weights = predictor(own.design(predictor.basis)), own.weights_or_ones()
-            parts, at_constant = values[:-1], loss.gradients(own.y, np.full(len(own), constant))
-            products[-1, :-1] -= parts @ (weights * at_constant)
-            if is_curved:
-                moves = values[-1] - constant
-                moves[np.abs(moves) < 1e-6] = 1e-6
-                weights = weights * (loss.gradients(own.y, constant + moves) - at_constant) / moves
-            products[:-1, :-1] += (parts * weights) @ parts.T
+            design, weights = own.design(whole.basis), own.weights_or_ones()
+            parts, (targets, curvatures) = each_part(design), linearised(own.y, whole(design)[0])
+            products[-1, :-1] += parts @ (weights * targets)
+            products[:-1, :-1] += (parts * (weights * curvatures)) @ parts.T
         products[:-1, -1] = products[-1, :-1]
         return products
 
-    return first.dataset.main.scan("Scoring", on_piece, operator.add)
+    return final.fold.dataset.main.scan("Scoring", on_piece, operator.add)
+
+
+# From the target and the prediction, each row's target times its weight, and that weight, in a
+# least-squares problem that has the model's own optimum.
+_Linearised = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
+
+
+def _secant(loss: SmoothLoss, constant: float) -> _Linearised:
+    """By the mean curvature from the constant to the prediction, so that a row far out on the
+    right side counts little."""
+
+    def linearised(y: Floats, linear: Floats) -> tuple[Floats, Floats | float]:
+        at_constant, moves = loss.gradients(y, np.full(len(y), constant)), linear - constant
+        if loss.is_quadratic:
+            return -at_constant, 1.0
+        moves[np.abs(moves) < 1e-6] = 1e-6
+        return -at_constant, (loss.gradients(y, constant + moves) - at_constant) / moves
+
+    return linearised
+
+
+def _robust(trainer: Trainer, final: Fitted, constant: float) -> _Linearised:
+    """The prediction plus a bounded residual: the gradient over the mean curvature."""
+    held = trainer.rows.training_rows(final.fold)
+    [linear] = final.predictor(held.design)
+    loss = trainer.loss.tuned(held.y, linear, held.weights)
+    typical = weighted_quantile(np.abs(held.y - linear), held.weights, 0.5)
+    above, below = (loss.gradients(held.y, linear + step) for step in (typical, -typical))
+    change = np.average(above - below, weights=held.weights)
+    factor = 2 * typical / change if change > 0 else 0.0
+    return lambda y, linear: (linear - constant - factor * loss.gradients(y, linear), 1.0)

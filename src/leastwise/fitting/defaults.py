@@ -25,6 +25,8 @@ def resolve_model(given: Options, schema: Schema, census: Census) -> Settings:
     loss, loss_note = _loss(given, schema, census)
     penalty, penalty_note = _penalty(given, loss, schema, census)
     notes = {"loss": loss_note, "penalty": penalty_note, "time": _time_note(given, schema)}
+    if not (given.weights_are or penalty.shrinks) and _is_cross_tabulation(schema, census):
+        notes["weights_are"] = "For the standard errors of counts, add --weights-are counts."
     return Settings.of(given, loss, penalty, {name: text for name, text in notes.items() if text})
 
 
@@ -65,8 +67,7 @@ def _penalty(given: Options, loss: Loss, schema: Schema, census: Census) -> tupl
         return NoPenalty(), "The formula lists its terms: no penalty."
     if given.weights_are == "counts" or _is_cross_tabulation(schema, census):
         # A fold would hold out whole cells, whose absence makes any effect look harmful.
-        hint = "" if given.weights_are else " For the errors of counts, add --weights-are counts."
-        return NoPenalty(), f"The rows are cells of a table of counts: no penalty.{hint}"
+        return NoPenalty(), "The rows are cells of a table of counts: no penalty."
     return Ridge(), ""
 
 

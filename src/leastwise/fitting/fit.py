@@ -140,6 +140,7 @@ def _outcome(given: Options, training: Training) -> Outcome:
         spread=card.spread,
         fold_scores=card.folds,
         target_scores=target_scores(training.trained, training.folds, loss),
+        holds_out_cells=evidence.holds_out_cells and evidence.rows < 20 * (evidence.term_count + 1),
         references=terms.reference_levels(final),
         search_values=search_table(search.grid.values, search.grid.scores) if search else {},
         importance=_importance(training, evidence),

@@ -78,6 +78,7 @@ class Outcome:
     spread: dict[str, float | None]
     fold_scores: list[Scores]
     target_scores: dict[str, Scores | None] | None  # in its own units, if the target is transformed
+    holds_out_cells: bool  # whether the rows are counts, which folds can only take whole
     references: dict[str, str]  # each category's level that has no term
     search_values: Mapping[str, Floats]  # strength, score and se; empty with no folds
     importance: list[dict[str, Any]]

@@ -41,6 +41,8 @@ def linear_scale(outcome: Outcome) -> str:
 
 def fairest_part(outcome: Outcome) -> str:
     """Whose scores to quote."""
+    if outcome.holds_out_cells:
+        return "train"
     return next(part for part in ("holdout", "cv", "train") if outcome.scores[part])
 
 
@@ -100,7 +102,7 @@ def model_sentence(outcome: Outcome) -> str:
 def verdict(outcome: Outcome) -> str:
     """How good a prediction is, against guessing."""
     part = fairest_part(outcome)
-    if outcome.classes and outcome.scores["cv"] and outcome.ranks[part].auc() is None:
+    if outcome.classes and part == "holdout" and outcome.scores["cv"] and outcome.ranks[part].auc() is None:
         part = "cv"  # the holdout has one class
     scores, guess = outcome.scores[part] or {}, outcome.baseline[part] or {}
     where = "On the rows it was fitted to" if part == "train" else "On rows it has not seen"
@@ -110,6 +112,8 @@ def verdict(outcome: Outcome) -> str:
             f". In the units of {outcome.target}, a prediction is off by {number(own['mae'], 3)} "
             f"on average (RMSE {number(own['rmse'], 3)})"
         )
+    if outcome.holds_out_cells and (outcome.scores["cv"] or outcome.scores["holdout"]):
+        text += ". The unseen scores hold out whole counts, so they are far too gloomy"
     return f"{where}, {text}."
 
 
@@ -135,7 +139,7 @@ def importance_entries(outcome: Outcome, most: int) -> list[dict[str, Any]]:
         (scores["cv"] or {}).get(outcome.score) or 0.0
         for scores in (outcome.scores, outcome.baseline)
     )
-    if len(outcome.importance) < 2 or (ours >= guessed and not outcome.overruled):
+    if len(outcome.importance) < 2 or (ours >= guessed * (1 - 1e-6) and not outcome.overruled):
         return []
     entries = sorted(outcome.importance, key=lambda entry: "rest" in entry)
     return entries[:most] + [entry for entry in entries[most:] if "rest" in entry]

@@ -56,6 +56,13 @@ class Fitted:
         )
 
     @property
+    def has_effect(self) -> Flags:
+        """Which slopes are more than a solver's round-off."""
+        sizes = np.abs(self.encoding.per_deviation(self.coef)) * self.encoding.is_live
+        has_effect: Flags = sizes > 1e-8 * self.encoding.target_scale
+        return has_effect
+
+    @property
     def factorization(self) -> Factorization | None:
         return self.fold.factorization(self.is_reported) if self.fold.has_moments else None
 

@@ -81,7 +81,9 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     # Up to a factor for each row, partial correlations: ties that hold with all else held still.
     closeness = np.abs(inverse) * np.sqrt(gram.diagonal[kept] / inflation)
     links, partners = [(group[0], column) for group in evidence.correlated for column in group], {}
-    for term, own in zip(kept[high].tolist(), closeness, strict=True):
+    spreads = np.sqrt(gram.diagonal[kept])
+    for at, own in zip(factorization.pivots[high].tolist(), closeness, strict=True):
+        term = factorization.columns[at]
         column = int(basis.sources[term])
         own[kept == term] = 0
         closest = basis.columns_behind([kept[own.argmax()]])
@@ -89,7 +91,9 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
         if column not in closest:
             near = basis.columns_behind(kept[own >= own.max() / 2].tolist())
             links += [(column, other) for other in near]
-            partners[column] = closest
+            likeness = np.abs(factorization.gram[at, factorization.pivots]) / spreads
+            likeness[basis.sources[kept] == column] = 0
+            partners[column] = basis.columns_behind([kept[likeness.argmax()]])
     factors = dict(zip(basis.sources[kept[high]].tolist(), inflation[high].tolist(), strict=True))
     sets = [
         (max((factors[column], column) for column in partners.keys() & group), group)
@@ -104,7 +108,7 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "collinear",
             names,
-            f"{listed(names, 8)} overlap: other columns, above all "
+            f"{listed(names, 8)} overlap: other columns, of which the closest is "
             f'{listed(evidence.column_names(partners[column]))}, explain {explained} of "{worst}" '
             f"(variance inflation {factor:,.0f}{bound}). Their separate weights are uncertain, so "
             "read them together. That harms neither the predictions nor the other weights.",

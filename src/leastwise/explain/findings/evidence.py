@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.data.dataset import Dataset
@@ -12,7 +15,7 @@ from leastwise.explain.points import Points
 from leastwise.explain.residuals import Residuals
 from leastwise.explain.scores import ScoreCard
 from leastwise.inference.table import Inference
-from leastwise.losses import Loss
+from leastwise.losses import Loss, SmoothLoss
 from leastwise.options import Options
 from leastwise.terms.encoding import Encoding
 from leastwise.training.far_out import FarCell
@@ -106,6 +109,17 @@ class Evidence:
     def columns_behind(self, positions: Iterable[int]) -> tuple[str, ...]:
         """The names of the input columns that these terms read."""
         return self.column_names(self.encoding.basis.columns_behind(positions))
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether the model passes through so many rows that its residuals show no pattern."""
+        if self.unexplained < 1e-20:
+            return True
+        if isinstance(self.loss, SmoothLoss):
+            return False
+        misses = np.abs(self.points.actual - self.points.fitted)
+        hits = np.count_nonzero(misses < 1e-7 * self.encoding.target_scale)
+        return bool(hits > len(misses) / 5 + self.term_count)
 
     @property
     def unexplained(self) -> float:

@@ -1,16 +1,18 @@
 """The finding that neighbouring rows are not independent."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, is_sparse
+from leastwise.arrays import Floats, Ints, is_sparse
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 
 _LINKED = 0.3
 # Of the steps from row to row. With fewer in the other direction, the rows are sorted.
-_REVERSALS = 0.1
+_REVERSALS = 0.02
+_NAMED_LIKE_TIME = re.compile("year|yr|quarter|month|week|day|date|time|period|hour", re.IGNORECASE)
 _MOST_COLUMNS = 200
 
 
@@ -54,26 +56,36 @@ def sorting(evidence: Evidence) -> tuple[str | None, bool]:
     the target or by any number."""
     sample, encoding = evidence.residuals.sample, evidence.encoding
     rows = sample.drawn & ~evidence.points.holdout if evidence.dataset.test else sample.drawn
-    is_by_target = bool(_is_sorted(np.diff(sample.y[rows])[:, None])[0])
+    is_by_target = _follows_target(sample.y[rows])
     if is_sparse(sample.design.numbers):
         return None, is_by_target
     columns = encoding.basis.plain[:_MOST_COLUMNS]
     steps = np.diff(sample.design.numbers[rows, : len(columns)].astype(float), axis=0)
-    in_order = np.flatnonzero(_is_sorted(steps) & (np.count_nonzero(steps, axis=0) >= 5))
-    strides = np.diff(sample.row_numbers[rows])
-    for at in in_order.tolist():
+    # By size, since a panel's time falls back seldom but far.
+    rises, falls = (np.fmax(each, 0).sum(axis=0) for each in (steps, -steps))
+    is_sorted = np.minimum(rises, falls) < _REVERSALS * (rises + falls)
+    strides, is_by_value = np.diff(sample.row_numbers[rows]), is_by_target
+    for at in np.flatnonzero(is_sorted & (np.count_nonzero(steps, axis=0) >= 5)).tolist():
         column, own = encoding.inputs[columns[at]], steps[:, at]
-        is_dated = column.role == "date" and not column.missing
-        if is_dated or ((own >= 0).all() and _is_counted(own, strides)):
+        is_counted = (own >= 0).all() and _is_counted(own, strides)
+        # A count that repeats may as well number the subjects.
+        is_time = is_counted and (own.all() or _NAMED_LIKE_TIME.search(column.name))
+        if is_time or (column.role == "date" and not column.missing):
             return column.name, True
-    return None, is_by_target or bool(len(in_order))
+        is_by_value |= not is_counted and 4 * np.count_nonzero(own) > min(len(own), 200)
+    return None, is_by_value
 
 
-def _is_sorted(steps: Floats) -> Flags:
-    """For each column."""
-    rises, falls = np.count_nonzero(steps > 0, axis=0), np.count_nonzero(steps < 0, axis=0)
-    is_sorted: Flags = np.minimum(rises, falls) < _REVERSALS * (rises + falls)
-    return is_sorted
+def _follows_target(y: Floats) -> bool:
+    """Whether the rows are sorted by it, perhaps within a few groups, or the low ones come apart."""
+    rises, falls = np.count_nonzero(y[1:] > y[:-1]), np.count_nonzero(y[1:] < y[:-1])
+    if min(rises, falls) < _REVERSALS * (rises + falls):
+        return True
+    middle = slice(len(y) // 10, len(y) * 9 // 10)
+    return any(
+        (np.maximum.accumulate(each)[:-1] < np.minimum.accumulate(each[::-1])[-2::-1])[middle].any()
+        for each in (y, -y)
+    )
 
 
 def _is_counted(steps: Floats, strides: Ints) -> bool:

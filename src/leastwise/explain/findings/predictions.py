@@ -16,7 +16,7 @@ _IMPOSSIBLE_SHARE, _IMPOSSIBLE_ROWS = 0.01, 3
 
 def heteroscedastic(evidence: Evidence) -> Iterator[Finding]:
     points = evidence.points
-    if evidence.has_classes or evidence.unexplained < 1e-20 or len(points.actual) < 20:
+    if evidence.has_classes or evidence.is_exact or len(points.actual) < 20:
         return
     fitted = points.fitted[points.drawn]
     residuals = points.actual[points.drawn] - fitted
@@ -41,6 +41,7 @@ def heteroscedastic(evidence: Evidence) -> Iterator[Finding]:
         return
     larger, smaller = ("high", "low") if ratio > 1 else ("low", "high")
     assumes = evidence.inference is not None and evidence.settings.errors == "classical"
+    assumes &= not (evidence.inference and evidence.inference.covariance.tied)
     remedy = {"errors": None if evidence.loss.usual_errors != "classical" else "robust"}
     yield Finding(
         "heteroscedastic",

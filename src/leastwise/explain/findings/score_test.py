@@ -27,6 +27,7 @@ class ScoreTest(NamedTuple):
     assumed_variances: Floats
     seen_variances: Floats
     total: float  # twice the loss
+    unclipped: Floats  # the scores with their outliers, on the scale of the same total
     longest_step: float  # of the linear predictor, over which the curvature holds
 
     @staticmethod
@@ -36,14 +37,17 @@ class ScoreTest(NamedTuple):
         weights, curvatures, total = weights / weights.max(), np.ones(len(y)), 0.0
         if isinstance(loss, SmoothLoss) and not loss.is_quadratic:
             gradients, curvatures = loss.gradients_and_curvatures(y, linear)
+            whole = gradients
             total = 2 * float(weights @ loss.values(y, linear))
         else:
-            gradients = _clipped(loss.tuned(y, linear, weights).gradients(y, linear))
+            whole = loss.tuned(y, linear, weights).gradients(y, linear)
+            gradients = _clipped(whole)
         weighted = weights * curvatures
         gradients = gradients - curvatures * (weights @ gradients / weighted.sum())
         squares = gradients * gradients
         if not (spread := float(weights @ squares)):
             return None
+        unclipped = -weights * whole * (1 if total else (spread / (weights @ whole**2)) ** 0.5)
         repeats = sample.weights[drawn] if evidence.settings.weights_are == "counts" else 1.0
         factors = weights * weights / (repeats * evidence.distinct_share)
         assumed = factors * curvatures * (spread / weighted.sum())
@@ -52,7 +56,7 @@ class ScoreTest(NamedTuple):
             weighted,
             assumed,
             factors * squares,
-            total or spread,
+            total or spread, unclipped,
             loss.link.sweep or np.inf,
         )
 
@@ -67,12 +71,13 @@ class ScoreTest(NamedTuple):
         gram, first = (terms * self.curvatures) @ terms.T, 1 + len(present)
         gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-9) + 1e-12 * gram[0, 0]
         lower = np.linalg.cholesky(gram)
-        whitened = np.linalg.solve(lower, terms @ self.scores)
-        whitened[:first] = 0
-        gained = float(whitened @ whitened)
+        both = np.linalg.solve(lower, terms @ np.array([self.scores, self.unclipped]).T)
+        both[:first] = 0
+        whitened, (gained, with_outliers) = both[:, 0], (both * both).sum(axis=0).tolist()
         variance = self.variance(np.linalg.solve(lower.T, whitened) @ terms)
         statistic = gained * gained / variance if variance else 0.0
-        return Gain(gained * (1 - len(new) / (statistic or np.inf)) / self.total, statistic)
+        share = min(gained, with_outliers) * (1 - len(new) / (statistic or np.inf)) / self.total
+        return Gain(min(share, 0.99), statistic)
 
 
 def _clipped(gradients: Floats) -> Floats:

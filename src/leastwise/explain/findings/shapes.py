@@ -46,7 +46,7 @@ class _Numbers(NamedTuple):
 
 def shapes(evidence: Evidence) -> Iterator[Finding]:
     points = evidence.points
-    if evidence.unexplained < 1e-20 or len(points.actual) < 20:
+    if evidence.is_exact or len(points.actual) < 20:
         return
     drawn = slice(None) if points.drawn.all() else points.drawn
     if (test := ScoreTest.of(evidence, drawn)) is None:
@@ -171,8 +171,9 @@ def _bends(test: ScoreTest, standard: Floats, clipped: Floats) -> dict[int, floa
     return found
 
 
-def _pair(test: ScoreTest, clipped: Floats, is_new: Flags) -> tuple[int, int, float] | None:
+def _pair(test: ScoreTest, standard: Floats, is_new: Flags) -> tuple[int, int, float] | None:
     """The two rows of values whose product would remove most of the loss, beyond their curves."""
+    clipped = np.clip(standard, -_REACH, _REACH)
     weights, squares = test.curvatures, clipped * clipped
     means = (clipped * weights) @ clipped.T / weights.sum()
     variances = (squares * weights) @ squares.T - weights.sum() * means * means
@@ -184,13 +185,15 @@ def _pair(test: ScoreTest, clipped: Floats, is_new: Flags) -> tuple[int, int, fl
         if rough.flat[at] > max(_PAIR * test.total, least / to_statistic) / 2:
             curves = np.vstack([clipped[pair], squares[pair], squares[pair] * clipped[pair]])
             gain = test.gain(curves, clipped[pair].prod(axis=0, keepdims=True))
-            if gain.share > _PAIR and gain.statistic > least:
-                found.append((pair[0], pair[1], gain.share))
+            # A formula's product is not clipped, and may gain less.
+            plain = test.gain(standard[pair], standard[pair].prod(axis=0, keepdims=True))
+            if (share := min(gain.share, plain.share)) > _PAIR and gain.statistic > least:
+                found.append((pair[0], pair[1], share))
     return max(found, key=lambda each: each[2], default=None)
 
 
 def _missed_pair(
-    evidence: Evidence, test: ScoreTest, terms: Ints, clipped: Floats
+    evidence: Evidence, test: ScoreTest, terms: Ints, standard: Floats
 ) -> tuple[tuple[str, ...], float]:
     if len(terms) < 2:
         return (), 0.0
@@ -203,7 +206,7 @@ def _missed_pair(
     for columns in basis.products.values():
         own = [places[column] for column in columns if column in places]
         is_new[np.ix_(own, own)] = False
-    if (found := _pair(test, clipped[picked], is_new)) is None:
+    if (found := _pair(test, standard[picked], is_new)) is None:
         return (), 0.0
     return evidence.columns_behind(terms[picked[list(found[:2])]].tolist()), found[2]
 
@@ -217,7 +220,7 @@ def _nonlinear(
     clipped = np.clip(standard, -_REACH, _REACH)
     bends = _bends(test, standard, clipped)
     overall = bends.pop(len(numbers.terms), 0.0)
-    pair, pair_share = _missed_pair(evidence, test, numbers.terms, clipped[:-1])
+    pair, pair_share = _missed_pair(evidence, test, numbers.terms, numbers.standard)
     bent = sorted(bends, key=lambda at: -bends[at])
     names, error = evidence.columns_behind(numbers.terms[bent].tolist()), evidence.loss.error_name
     claims = []

@@ -77,14 +77,15 @@ def no_signal(evidence: Evidence) -> Iterator[Finding]:
     # The best of many tries beats the baseline a little by luck alone.
     if gain is None or gain >= min(max(8 / (rows * evidence.distinct_share), 0.002), 0.15):
         return
-    if not _shows_an_effect(evidence):
+    is_constant = evidence.is_exact and not evidence.final.has_effect.any()
+    if is_constant or not _shows_an_effect(evidence):
         amount = f"only {gain:.1%} below" if gain >= 0.0005 else "no lower than"
         yield Finding(
             "no_signal",
             (),
             f"{how} the model's loss is {amount} that of guessing one value for "
-            f'"{evidence.target}" every time, so it is of little use for predicting. Effects too '
-            "small for these rows to show may still exist.",
+            f'"{evidence.target}" every time, so it is of little use for predicting. That does '
+            "not prove that the columns have no effect.",
             stake=0.7,
         )
 

@@ -10,7 +10,7 @@ from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.explain.findings.rows import blamed_cell
 from leastwise.finding import Finding
-from leastwise.tables import date_text, number_text
+from leastwise.tables import date_text, is_named_like_id, number_text
 from leastwise.training.far_out import (
     TARGET,
     FarCell,
@@ -83,14 +83,18 @@ def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list
         (evidence.target,) if each.column == TARGET else evidence.columns_behind([each.column])
         for each in cells
     )
+    advice = "Or read it as a gap"
+    remedy = remedies.as_gap(evidence, name, number_text(first.value)) if is_as_read else {}
+    if is_as_read and first.column != TARGET and is_named_like_id(name):
+        advice, remedy = "If it is an identifier, leave it out", remedies.leaving_out(evidence, [name])
     return Finding(
         "influential",
         tuple(dict.fromkeys(column for columns in behind for column in columns)),
         f'Row {first.row + 1:,} is far out: its "{name}" of {value} lies {first.deviations:,.0f} '
         f"standard deviations from the other rows.{more} The model and its scores include "
         f"{'them' if more else 'it'}.{if_real} If the value is a mistake, correct it.",
-        "Or read it as a gap",
-        remedies.as_gap(evidence, name, number_text(first.value)) if is_as_read else {},
+        advice,
+        remedy,
         stake=1.0,
     )
 
