@@ -6,6 +6,7 @@ from leastwise import machine
 from leastwise.errors import InputError
 
 TERMS = 100_000
+FLEXIBLE_COLUMNS = 1_000
 LEVELS = 1_000_000
 FOLDS = 1_000
 GRID_VALUES = 1_000

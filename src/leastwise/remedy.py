@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 Remedy = Mapping[str, Any]
+# The switches that are on until a flag turns them off.
+_OFF = {name: f"no_{name}" for name in ("standardize", "intercept", "refit")}
 
 
 def as_flags(remedy: Remedy) -> str:
     """As it is typed on the command line."""
     words = [word for name, value in remedy.items() for word in arguments(name, value)]
-    gone = [_flag(name) for name, value in remedy.items() if value is None]
+    gone = [_flag(_OFF.get(name, name)) for name, value in remedy.items() if value is None]
     parts = [shlex.join(words), f"without {' and '.join(gone)}" if gone else ""]
     return ", ".join(filter(None, parts))
 

@@ -45,6 +45,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     categorical: Any = None
     reference: Any = None
     splines: bool = False
+    flexible: bool = False
+    pairs: int | None = None
     missing: str = "impute"
     standardize: bool = True
     intercept: bool = True
@@ -106,7 +108,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 options["fold_column"] = folds
             else:
                 parts = (_split(X, y, options["weights"], *rows) for rows in splits)
-                found = search_splits(X, make_options(target=y, **options), parts)
+                # A flexible model has no λ to choose on them.
+                found = (
+                    None
+                    if self.flexible
+                    else search_splits(X, make_options(target=y, **options), parts)
+                )
                 options |= {"folds": 0, "cv_epochs": None, "grid": None, "select": None}
                 if found:
                     options["strength"], search = found

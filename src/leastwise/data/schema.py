@@ -38,7 +38,7 @@ class Schema:
     @property
     def scale(self) -> str:
         """What the model predicts before any transform is undone."""
-        return self.transform(0).name(self.target) if self.transform else self.target.name
+        return self.transform(0).name([self.target]) if self.transform else self.target.name
 
     @property
     def has_gaps(self) -> bool:

@@ -9,6 +9,8 @@ from leastwise.options import Options
 from leastwise.penalties import PenaltyKind
 from leastwise.solvers.descent import Schedule
 
+_USUAL_PAIRS = 30
+
 
 @dataclass(frozen=True)
 class Splitting:
@@ -33,6 +35,7 @@ class Settings:
     standardize: bool
     errors: str  # classical, robust, cluster, nid or sampling
     weights_are: str | None  # precision, counts or sampling; None with no weights
+    most_pairs: int | None  # of a flexible model; None for a straight one
     refit: bool
     schedule: Schedule | None  # of gradient descent; None for the exact solvers
     fold_schedule: Schedule | None
@@ -44,6 +47,8 @@ class Settings:
     def of(
         given: Options, loss: Loss, penalty: PenaltyKind, notes: Mapping[str, str]
     ) -> "Settings":
+        # With no folds, the straight model behind a flexible one serves only the findings.
+        unsearched = (1e-3,) if given.flexible and given.folds == 0 else ()
         descends = given.solver == "gd"
         weights_are = None if given.weights is None else given.weights_are or loss.usual_weights
         return Settings(
@@ -57,12 +62,15 @@ class Settings:
                 seed=given.seed,
                 stratifies=loss.models_classes,
             ),
-            strengths=tuple(sorted(set(given.strength or ()))),
+            strengths=tuple(sorted(set(given.strength or unsearched))),
             grid=given.grid,
             select=given.select or "min",
             standardize=given.standardize,
             errors=_kind_of_errors(given, loss, weights_are),
             weights_are=weights_are,
+            most_pairs=(_USUAL_PAIRS if given.pairs is None else given.pairs)
+            if given.flexible
+            else None,
             refit=given.refit,
             schedule=Schedule(given.learning_rate, given.epochs) if descends else None,
             fold_schedule=(

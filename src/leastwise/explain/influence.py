@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise.arrays import Floats
+from leastwise.data.dataset import Dataset
 from leastwise.data.piece import Piece
+from leastwise.explain.split_model import SplitModel
 from leastwise.linalg.moments import Moments
 from leastwise.losses import Loss, SmoothLoss
+from leastwise.losses.links import Link
 from leastwise.solvers.choose import WIDEST_DENSE
 from leastwise.solvers.forms import Form
 from leastwise.training.fitted import Fitted, Hat
@@ -71,22 +74,20 @@ def left_out_residuals(residuals: Floats, leverage: Floats) -> Floats:
 
 
 def row_diagnostics(
-    final: Fitted, trainer: Trainer, squared_error: float
+    dataset: Dataset, model: SplitModel, link: Link, influence: Influence | None
 ) -> dict[str, NDArray[Any]]:
     """One entry for each row that the final model was fitted to."""
-    fold, predictor, link = final.fold, final.predictor, trainer.loss.link
-    influence = Influence.of(final, trainer, squared_error, insists=True)
-    trainer.rows.release()
 
     def on_piece(piece: Piece) -> list[dict[str, NDArray[Any]]]:
-        design, weights = piece.design(predictor.basis), piece.weights_or_ones()
-        [linear] = predictor(design)
+        linear, weights = model(piece), piece.weights_or_ones()
         fitted = link.to_mean(linear)
         residuals = piece.y - fitted
         leverage = distance = np.full(len(piece), np.nan)
         if influence:
             curvatures = influence.curvatures(piece.y, linear)
-            leverage = influence.hat.leverage(design, weights * curvatures)
+            leverage = influence.hat.leverage(
+                piece.design(model.predictor.basis), weights * curvatures
+            )
             left_out = left_out_residuals(residuals, leverage)
             distance = influence.cooks_distance(leverage, left_out, weights, curvatures)
         columns: dict[str, NDArray[Any]] = {
@@ -98,5 +99,5 @@ def row_diagnostics(
         }
         return [columns]
 
-    parts = fold.dataset.scan_training("Diagnosing", fold.split, on_piece, list.__add__)
+    parts = dataset.scan_training("Diagnosing", model.split, on_piece, list.__add__)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,6 +1,6 @@
 """The second scan: all that needs residuals, and the sample that findings and charts work on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from leastwise.data.merging import merge_either
 from leastwise.data.piece import Piece
 from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, ScoreCard, Scorer, Tally
 from leastwise.explain.smearing import Smear
+from leastwise.explain.split_model import SplitModel
 from leastwise.linalg.design import Design
+from leastwise.losses.links import LearnedLog
 from leastwise.terms.basis import Basis
 from leastwise.terms.predictor import Predictor
 from leastwise.training.fitted import Fitted
@@ -121,6 +123,7 @@ class _Pass:
 
     panel: Panel
     model_count: int
+    logs: dict[int, LearnedLog]
     final_at: int
     held_by: dict[int, int]  # the block that each fold's model is scored on
     unseen_by: Ints  # the model that did not see each block
@@ -134,6 +137,8 @@ class _Pass:
 
     def __call__(self, piece: Piece) -> _Gathered:
         values, count = self.panel(piece, self.held_by), len(piece)
+        for model, log in self.logs.items():
+            values[model] = log(values[model])
         three = np.empty((3, count))
         three[TRAINED] = values[0]
         values.take(self.unseen_by.take(piece.blocks) * count + np.arange(count), out=three[UNSEEN])
@@ -172,26 +177,36 @@ class _Pass:
 
 
 def scan_residuals(
-    trainer: Trainer, final: Fitted, trained: Fitted, folds: Sequence[Fitted]
+    trainer: Trainer, final: Fitted, by_split: Mapping[Split, SplitModel]
 ) -> Residuals:
+    """`final` is the straight model, on whose terms the sample is taken."""
     loss, seed = trainer.loss, trainer.settings.splitting.seed
     dataset, basis = final.fold.dataset, final.encoding.basis
-    partition, models = dataset.partition, [trained, *folds, *([] if final is trained else [final])]
+    partition = dataset.partition
+    unseen = [partition.training, *partition.folds]
+    splits = list(dict.fromkeys([*unseen, final.fold.split]))
+    models = [by_split[split] for split in splits]
     held_by = {model: split.held or 0 for model, split in enumerate(partition.folds, start=1)}
     unseen_by = np.zeros(partition.holdout + 1, dtype=np.intp)
     unseen_by[list(held_by.values())] = list(held_by)
-    constants = np.array([trainer.best_constant(model.fold) for model in (trained, *folds)])
+    constants = np.array([trainer.best_constant(trainer.fold(split)) for split in unseen])
     least, most = _SAMPLE_ROWS
     size, drawn = min(max(_SAMPLE_CELLS // basis.stack.dense, least), most), None
     predictors = [model.predictor for model in models]
     if dataset.rows > size:
         drawn = np.sort(np.random.default_rng(seed).choice(dataset.rows, size, replace=False))
-        predictors += [] if folds else _probes(final, seed)
-    scorer = Scorer(loss, partition, trained.encoding.marginals.target_mean, dataset.rows)
+        predictors += [] if partition.folds else _probes(final, seed)
+    scorer = Scorer(
+        loss,
+        partition,
+        trainer.fold(partition.training).encoding.marginals.target_mean,
+        dataset.rows,
+    )
     one_pass = _Pass(
         panel=Panel(predictors),
         model_count=len(models),
-        final_at=models.index(final),
+        logs={at: model.log for at, model in enumerate(models) if model.log},
+        final_at=splits.index(final.fold.split),
         held_by=held_by,
         unseen_by=unseen_by,
         baselines=constants[unseen_by],

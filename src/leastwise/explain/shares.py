@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, largest, reciprocal, totals, weighted_quantile
+from leastwise.arrays import Flags, Floats, Ints, largest, reciprocal, totals, weighted_quantile
 from leastwise.data.piece import Piece
 from leastwise.linalg.moments import Moments
 from leastwise.losses import SmoothLoss
@@ -39,12 +39,18 @@ def shares(
         products = _from_moments(folds, predictors)
     else:
         products = _from_rows(trainer, final, folds, predictors, ignored)
-    covariance = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
     # A part that the final model does without earns nothing, however well it might predict.
     part_of = _part_of(final.encoding.basis, group_of, parts)
-    is_used = np.append(np.bincount(part_of[final.has_effect], minlength=len(parts) + 1)[1:], 1) > 0
-    found, covariance = np.zeros(count), covariance * is_used * is_used[:, None]
-    for groups, weight in zip(parts, _relative_weights(covariance).tolist(), strict=True):
+    is_used = np.bincount(part_of[final.has_effect], minlength=len(parts) + 1)[1:] > 0
+    return divided(products, list(parts), is_used, count)
+
+
+def divided(products: Floats, parts: Sequence[_Part], is_used: Flags, count: int) -> Floats:
+    """Among `count` groups, from the cross-products of the 1, the parts and the target."""
+    covariance = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
+    mask, found = np.append(is_used, True), np.zeros(count)
+    weights = _relative_weights(covariance * mask * mask[:, None])
+    for groups, weight in zip(parts, weights.tolist(), strict=True):
         for group in groups:
             found[group] += weight / len(groups)
     return found / found.sum() if found.any() else np.full(count, 1 / count)
@@ -132,7 +138,11 @@ def _from_rows(
     ignored: Sequence[int],
 ) -> Floats:
     constant = trainer.best_constant(folds[0].fold)
-    linearised = _secant(trainer.loss, constant) if isinstance(trainer.loss, SmoothLoss) else _robust(trainer, final, constant)
+    linearised = (
+        secant(trainer.loss, constant)
+        if isinstance(trainer.loss, SmoothLoss)
+        else _robust(trainer, final, constant)
+    )
     asked = [
         (fold.fold.split.held or 0, parts, fold.predictor)
         for fold, parts in zip(folds, predictors, strict=True)
@@ -158,7 +168,7 @@ def _from_rows(
 _Linearised = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
 
 
-def _secant(loss: SmoothLoss, constant: float) -> _Linearised:
+def secant(loss: SmoothLoss, constant: float) -> _Linearised:
     """By the mean curvature from the constant to the prediction, so that a row far out on the
     right side counts little."""
 

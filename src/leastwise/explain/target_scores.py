@@ -1,31 +1,32 @@
 """The errors of a model of a transformed target, in the target's own units."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.data.blocks import Split
+from leastwise.data.dataset import Dataset
 from leastwise.data.piece import Piece
 from leastwise.explain.scores import Scores
 from leastwise.explain.smearing import Smear
+from leastwise.explain.split_model import SplitModel
 from leastwise.losses import Loss
-from leastwise.training.fitted import Fitted
 
 
 def target_scores(
-    trained: Fitted, folds: Sequence[Fitted], loss: Loss
+    dataset: Dataset, by_split: Mapping[Split, SplitModel], loss: Loss
 ) -> dict[str, Scores | None] | None:
     """RMSE and MAE of what `predict` would give, by models that did not see the rows."""
-    dataset = trained.fold.dataset
     if (transform := dataset.schema.transform) is None:
         return None
-    models = [(each.predictor, each.fold.split) for each in (trained, *folds)]
+    models = [by_split[split] for split in (dataset.partition.training, *dataset.partition.folds)]
 
     def smears(piece: Piece) -> list[Smear]:
         found = []
-        for predictor, split in models:
-            [linear], is_own = predictor(piece.design(predictor.basis)), piece.is_in(split.train)
+        for model in models:
+            linear, is_own = model(piece), piece.is_in(model.split.train)
             found.append(Smear.of((piece.y - linear)[is_own], piece.weights_or_ones()[is_own]))
         return found
 
@@ -39,10 +40,10 @@ def target_scores(
     def sums(piece: Piece) -> Floats:
         """Models × (weight, squared error, absolute error)."""
         found = np.zeros((len(models), 3))
-        for at, (predictor, split) in enumerate(models):
-            held = piece.of((split.held or 0,))
+        for at, model in enumerate(models):
+            held = piece.of((model.split.held or 0,))
             with np.errstate(over="ignore"):
-                predicted = transform.undo(predictor(held.design(predictor.basis))[0])
+                predicted = transform.undo(model(held))
                 if (correction := corrections[at]) is not None:
                     predicted = transform.to_mean(predicted, correction)
                 misses, weights = np.abs(transform.undo(held.y) - predicted), held.weights_or_ones()

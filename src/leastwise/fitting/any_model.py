@@ -11,7 +11,7 @@ from leastwise.arrays import Flags, Floats, Numbers, is_sparse
 from leastwise.data.dataset import HeldRows
 from leastwise.errors import InputError
 from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, Scorer, Scores
-from leastwise.fitting.fit import row_counts
+from leastwise.fitting.describing import row_counts
 from leastwise.fitting.session import Session
 from leastwise.linalg.scaling import ScaledDesign
 from leastwise.losses.scores import Totals
@@ -26,7 +26,7 @@ from leastwise.training.trainer import Trainer
 
 _LINEAR_ONLY = (
     "penalty", "l1_ratio", "strength", "grid", "errors", "cluster", "weights_are", "solver",
-    "refit",
+    "refit", "flexible",
 )  # fmt: skip
 
 

@@ -1,6 +1,7 @@
 """From a fit to the parameters of a model that stands alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -10,13 +11,17 @@ from leastwise.arrays import Floats, Ints
 from leastwise.data.dataset import Dataset
 from leastwise.explain.smearing import Smear
 from leastwise.fitting.training import Training
+from leastwise.flexible.sums import Tables
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.losses import Loss
+from leastwise.losses.links import LearnedLog
 from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.model.parameters import MissingCodes, Parameters, Target
+from leastwise.penalties import Smoothness
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
 from leastwise.terms.encoding import Encoding
+from leastwise.terms.lookup import Lookup
 from leastwise.terms.term import ColumnStats, Entry
 from leastwise.training.fitted import Fitted
 
@@ -77,6 +82,7 @@ class _Inputs(NamedTuple):
     stats: list[ColumnStats]
     basis: Basis
     terms: Ints
+    new_codes: dict[int, Ints]
 
 
 def _trained_inputs(final: Fitted) -> _Inputs:
@@ -102,7 +108,26 @@ def _trained_inputs(final: Fitted) -> _Inputs:
     entries = list(map(renumbered, basis.entries)) if new_codes else basis.entries
     own = Basis(columns, entries, dict(enumerate(stats)))
     columns = [column._replace(missing=0) if column.missing else column for column in columns]
-    return _Inputs(columns, stats, own, (is_kept.cumsum() - 1)[final.encoding.terms])
+    return _Inputs(columns, stats, own, (is_kept.cumsum() - 1)[final.encoding.terms], new_codes)
+
+
+def with_tables(
+    straight: Parameters, final: Fitted, model: Tables, log: LearnedLog | None
+) -> Parameters:
+    """A flexible model, on the columns of the `straight` one that `final` gave."""
+    new_codes, count = _trained_inputs(final).new_codes, len(model.tables)
+    entries = [(Lookup.of(table).renumbered(new_codes),) for table in model.tables]
+    return replace(
+        straight,
+        penalty=Smoothness.name,
+        strength=0.0,
+        basis=Basis(straight.columns, entries),
+        terms=np.arange(1, 1 + count),
+        means=np.zeros(count),
+        weights=np.ones(count),
+        baseline=model.intercept,
+        log=log,
+    )
 
 
 def build_parameters(

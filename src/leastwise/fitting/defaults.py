@@ -54,7 +54,7 @@ def _loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, str]:
 def _penalty(given: Options, loss: Loss, schema: Schema, census: Census) -> tuple[PenaltyKind, str]:
     if given.penalty:
         return PENALTIES[given.penalty].of(given), ""
-    if given.strength or given.grid or given.select:
+    if given.strength or given.grid or given.select or given.flexible:
         return Ridge(), ""
     if not loss.is_penalised_by_default or _needs_no_penalty(given):
         return NoPenalty(), ""
@@ -130,7 +130,7 @@ def resolve_holdout(settings: Settings, given: Options, census: Census) -> Setti
             settings = settings.with_holdout(0.0, f"Under {_SMALL_ROWS} rows: no holdout.")
         else:
             settings = settings.with_holdout(_USUAL_HOLDOUT)
-    if given.folds == 0:
+    if given.folds == 0 and not given.flexible:
         # Only then can a default conflict with what was given.
         check_combination(replace(given, penalty=settings.penalty.name))
     return settings

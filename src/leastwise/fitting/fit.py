@@ -1,35 +1,15 @@
 """One fit, from options to outcome."""
 
 import contextlib
-from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from leastwise.data.dataset import Dataset
-from leastwise.errors import row_list
-from leastwise.explain.aliasing import Aliasing
-from leastwise.explain.findings import Evidence, Shortfall, find_all
-from leastwise.explain.groups import correlated_columns
-from leastwise.explain.importance import importance
-from leastwise.explain.influence import Influence, row_diagnostics
-from leastwise.explain.points import Points
-from leastwise.explain.residuals import scan_residuals
-from leastwise.explain.target_scores import target_scores
-from leastwise.fitting import building, terms
 from leastwise.fitting.descent import describe_descent
-from leastwise.fitting.intervals import describe_intervals
-from leastwise.fitting.outcome import Later, Outcome
+from leastwise.fitting.describing import gather_evidence, straight_outcome
+from leastwise.fitting.flexible import flexible_outcome
+from leastwise.fitting.outcome import Outcome
 from leastwise.fitting.session import Session
-from leastwise.fitting.training import Training, train
-from leastwise.inference.rows import FinalRows
-from leastwise.inference.table import infer
-from leastwise.model import Model
+from leastwise.fitting.training import train
 from leastwise.options import Options
 from leastwise.scan import blas_threads, thread_limit
-from leastwise.selection.choice import search_table
-from leastwise.selection.search import Search
-from leastwise.training.far_out import rows_of
 from leastwise.training.trainer import Trainer
 
 # Up to this width, solving is small beside the scans.
@@ -44,157 +24,14 @@ def fit(session: Session, given: Options) -> Outcome:
         if _is_mostly_scans(trainer):
             # After any product, BLAS's own threads spin for a while on the cores that scans need.
             stack.enter_context(blas_threads(1))
-        return _outcome(given, train(trainer))
+        training = train(trainer)
+        if given.flexible:
+            return flexible_outcome(given, training)
+        descent, shortfall = describe_descent(training)
+        return straight_outcome(training, gather_evidence(given, training, shortfall), descent)
 
 
 def _is_mostly_scans(trainer: Trainer) -> bool:
     summaries = trainer.summaries
     is_long = len(summaries.dataset.main.table.parts) > 1
     return is_long and trainer.plan.streams and summaries.bases.widest.dense < _SCANS_DOMINATE
-
-
-def _gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
-    final, settings, search = training.final, training.trainer.settings, training.search
-    loss, trainer = settings.loss, training.trainer
-    residuals = scan_residuals(trainer, final, training.trained, training.folds)
-    squared_error = training.squared_error
-    if squared_error is None:
-        squared_error = residuals.sums.weighted_squares
-    inference = None
-    if final.is_reported and final.fold.has_moments and not shortfall:
-        inference = infer(FinalRows(final, squared_error, trainer), training.own_units, loss)
-    influence = Influence.of(final, trainer, squared_error)
-    return Evidence(
-        given=given,
-        settings=settings,
-        final=final,
-        fold_weights=terms.fold_weights(training),
-        residuals=residuals,
-        squared_error=squared_error,
-        points=Points.of(residuals.sample, final, loss, influence),
-        inference=inference,
-        correlated=correlated_columns(final),
-        aliasing=Aliasing.of(final),
-        converged=not shortfall and all(path.converged.all() for path in training.paths),
-        search_converged=not search or search.grid.converged,
-        shortfall=shortfall,
-        sidelined=training.sidelined,
-    )
-
-
-def _importance(training: Training, evidence: Evidence) -> list[dict[str, Any]]:
-    if not (search := training.search):
-        return []
-    scores = search.grid.deciding_scores(search.choice)[:, search.choice.position]
-    ignored, card = rows_of(search.sidelined), evidence.card
-    name = evidence.loss.searched.name
-    guessed, ours = ((each["cv"] or {})[name] or 0.0 for each in (card.baseline, card.scores))
-    return importance(
-        training.trainer,
-        training.final,
-        training.folds,
-        training.strength,
-        scores,
-        np.inf if ignored else guessed - ours,  # a far-out row is in the card's scores
-        evidence.correlated,
-        ignored,
-    )
-
-
-def _outcome(given: Options, training: Training) -> Outcome:
-    descent, shortfall = describe_descent(training)
-    evidence = _gather_evidence(given, training, shortfall)
-    final, search, settings = training.final, training.search, evidence.settings
-    dataset, card, loss = evidence.dataset, evidence.card, settings.loss
-    alarms, findings = find_all(evidence)
-    target = building.describe_target(dataset, loss, evidence.residuals.smear)
-    paths = dataset.main.table.paths + (dataset.test.table.paths if dataset.test else ())
-    ranks = zip(card.scores, evidence.residuals.tally.ranks, strict=False)
-
-    def model() -> Model:
-        intervals, literal = describe_intervals(evidence), given.literal or ()
-        return Model(building.build_parameters(training, target, intervals, literal), paths)
-
-    return Outcome(
-        given=_without_data(given, dataset),
-        settings=settings,
-        source=dataset.main.table.source,
-        paths=paths,
-        target=target.name,
-        scale=dataset.schema.scale,
-        classes=target.classes,
-        rows=row_counts(dataset, training.trained.encoding.rows),
-        columns=_column_roles(dataset),
-        notes=[*settings.notes.values(), *_search_notes(search)],
-        strength=training.strength,
-        overruled=bool(search and search.choice.position != search.choice.plain),
-        solver=training.paths[-1].solver,
-        solver_reason=training.trainer.plan.reason,
-        converged=evidence.converged,
-        refitted=final is not training.trained,
-        term_names=final.encoding.names(terms.reported_positions(final.encoding)),
-        term_values=terms.term_values(training, evidence),
-        inference=evidence.inference.overall if evidence.inference else None,
-        scores=card.scores,
-        baseline=card.baseline,
-        spread=card.spread,
-        fold_scores=card.folds,
-        target_scores=target_scores(training.trained, training.folds, loss),
-        holds_out_cells=evidence.holds_out_cells and evidence.rows < 20 * (evidence.term_count + 1),
-        references=terms.reference_levels(final),
-        search_values=search_table(search.grid.values, search.grid.scores) if search else {},
-        importance=_importance(training, evidence),
-        findings=alarms + findings,
-        alarm_count=len(alarms),
-        points=evidence.points,
-        ranks={part: each for part, each in ranks if len(each.values)},
-        path=Later(lambda: terms.weights_along_path(training)),
-        correlation=Later(lambda: terms.correlation_map(training)),
-        descent=descent,
-        build_model=Later(model),
-        diagnose=lambda: row_diagnostics(final, training.trainer, evidence.squared_error),
-    )
-
-
-def _search_notes(search: Search | None) -> list[str]:
-    if search is None or search.choice.position == search.choice.plain:
-        return []
-    notes = []
-    if rows := sorted(rows_of(search.sidelined)):
-        named = row_list([row + 1 for row in rows])
-        notes.append(f"λ and what matters most were judged without {named}, being far out.")
-    if "latest fold" in search.choice.overruled_by:
-        notes.append("λ had to do about as well as any in the latest fold.")
-    plain = search.grid.values[search.choice.plain]
-    return [*notes, f"The mean score alone would give λ = {plain:.3g}."]
-
-
-def row_counts(dataset: Dataset, training_rows: int) -> dict[str, int]:
-    read = dataset.main.table.rows
-    return {
-        "read": read,
-        "dropped": read - dataset.main.census.rows,
-        "train": training_rows,
-        "holdout": dataset.rows - training_rows,
-    }
-
-
-def _column_roles(dataset: Dataset) -> list[dict[str, Any]]:
-    roles: dict[str, str] = {column.name: column.role for column in dataset.schema.recipe.inputs}
-    roles[dataset.schema.target.name] = "target"
-    return [
-        {"name": column.name, "role": roles.get(column.name, "unused"), "missing": column.missing}
-        for column in dataset.main.table.columns
-    ]
-
-
-def _without_data(options: Options, dataset: Dataset) -> Options:
-    """So that a result neither keeps the user's arrays alive nor pickles them."""
-    names: dict[str, Any] = {
-        duty: column.name
-        for duty, column in dataset.schema.duties.items()
-        if not isinstance(getattr(options, duty), str | None)
-    }
-    if dataset.test and not isinstance(options.test, str):
-        names["test"] = dataset.test.table.source
-    return replace(options, **names) if names else options

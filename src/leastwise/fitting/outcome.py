@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from leastwise.arrays import Floats
 from leastwise.data.settings import Settings
+from leastwise.explain.effect_shapes import Shape
 from leastwise.explain.points import Points
 from leastwise.explain.scores import Ranks, Scores
 from leastwise.finding import Finding
@@ -52,6 +53,20 @@ class DescentRun(NamedTuple):
     optimum: dict[str, float]  # the history's scores at the exact optimum
 
 
+class FlexibleFit(NamedTuple):
+    link: str  # identity, logit or log
+    shapes: list[Shape]  # in the order of the terms
+    straight: dict[str, Scores | None] | None  # the scores of the straight-line model
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "link": self.link,
+            "straight": _finite(self.straight),
+            "curves": [shape.to_dict() for shape in self.shapes if len(shape.rulers) == 1],
+            "pairs": [shape.to_dict() for shape in self.shapes if len(shape.rulers) == 2],
+        }
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
     given: Options  # as the user gave them, with arrays and tables replaced by their names
@@ -91,6 +106,7 @@ class Outcome:
     descent: DescentRun | None
     build_model: Later[Model]
     diagnose: Callable[[], Columns] | None  # None once the data has been let go
+    flexible: FlexibleFit | None = None
 
     @property
     def score(self) -> str:
@@ -154,6 +170,7 @@ class Outcome:
                     "importance",
                 )
             },
+            "flexible": self.flexible and self.flexible.to_dict(),
             "search": self.search_rows(),
             "findings": [finding.to_dict() for finding in self.findings],
         }

@@ -11,6 +11,7 @@ from leastwise.data.settings import Settings, Splitting
 from leastwise.errors import HoldoutError, InputError
 from leastwise.fitting import defaults
 from leastwise.fitting.target import check_target
+from leastwise.flexible.training import check_flexible
 from leastwise.options import READING, Options
 from leastwise.solvers.choose import ON_ROWS, allows_no_penalty
 from leastwise.tables import Table, read_table
@@ -49,6 +50,8 @@ class Session:
             lambda: read_table(self.data, given.read_settings, wanted_columns(given)),
         )
         schema = make_schema(table, given)
+        if given.flexible:
+            check_flexible(table, schema)
         census = self._counted(table, schema, complete_only=False).census
         check_target(schema, census, given.na)
         settings = defaults.resolve_model(given, schema, census)

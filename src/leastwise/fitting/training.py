@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.data.blocks import Split
+from leastwise.explain.split_model import SplitModel
 from leastwise.penalties import Grid
 from leastwise.selection.grids import make_grid
 from leastwise.selection.search import Search, run_search
@@ -28,6 +30,11 @@ class Training(NamedTuple):
     paths: list[Path]  # of `trained` and then, if it is another model, of `final`
     own_units: Floats  # the final coefficients, on the columns as they were read
     squared_error: float | None  # known here only if it needed doubled precision
+
+    @property
+    def by_split(self) -> dict[Split, SplitModel]:
+        models = self.trained, self.final, *self.folds
+        return {each.fold.split: SplitModel(each.fold.split, each.predictor) for each in models}
 
     @property
     def sidelined(self) -> Sequence[FarCell]:

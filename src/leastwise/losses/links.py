@@ -9,6 +9,7 @@ from leastwise.arrays import Floats
 
 
 class Link(NamedTuple):
+    name: str
     to_mean: Callable[[Floats], Floats]
     to_linear: Callable[[Floats], Floats]
     # The linear predictor's own scale. None where that is the target's.
@@ -37,5 +38,19 @@ def _log_odds(chances: Floats) -> Floats:
     return log_odds
 
 
-IDENTITY = Link(_unchanged, _unchanged)
-LOGIT = Link(_probability, _log_odds, "log-odds", 4.0)
+def _exponential(linear: Floats) -> Floats:
+    return np.exp(np.minimum(linear, 300))
+
+
+IDENTITY = Link("identity", _unchanged, _unchanged)
+LOG = Link("log", _exponential, np.log, "logarithm", 4.0)
+LOGIT = Link("logit", _probability, _log_odds, "log-odds", 4.0)
+
+
+class LearnedLog(NamedTuple):
+    """A log link that a flexible model chose for itself, under squared loss."""
+
+    ceiling: float  # the most that it predicts
+
+    def __call__(self, linear: Floats) -> Floats:
+        return np.minimum(_exponential(linear), self.ceiling)

@@ -23,6 +23,8 @@ class Curve(NamedTuple):
 
 
 def curves(known: Parameters) -> list[Curve]:
+    if known.tables:
+        return []
     entries_of: dict[int, list[Entry]] = defaultdict(list)
     for entry in known.basis.entries:
         for column in set(columns_of(entry)):

@@ -50,6 +50,17 @@ class TermEntry(Struct, gc=False):
     factors: Annotated[tuple[tuple[Annotated[int, Meta(ge=0)], str, int], ...], Meta(min_length=1)]
 
 
+class AxisEntry(Struct):
+    column: Annotated[int, Meta(ge=0)]
+    part: str
+    knots: list[Finite]
+
+
+class TableEntry(Struct):
+    axes: Annotated[list[AxisEntry], Meta(min_length=1, max_length=2)]
+    values: list[Finite | list[Finite]]
+
+
 class WeightsEntry(Struct):
     column: str
     variance: Variance
@@ -92,4 +103,7 @@ class Document(Struct):
     columns: Annotated[list[NumberEntry | DateEntry | CategoryEntry], Meta(min_length=1)]
     terms: list[TermEntry]
     intervals: ExactEntry | ResidualEntry | None
-    missing_codes: CodesEntry | None = None  # which version 1 lacks
+    missing_codes: CodesEntry | None = None  # which version 1 lacks, as it does those below
+    tables: tuple[TableEntry, ...] = ()
+    link: Literal["log"] | None = None
+    ceiling: Finite | None = None

@@ -63,7 +63,7 @@ class Evaluator:
 
     def __init__(self, parameters: Parameters, columns: Sequence[Column]) -> None:
         self._target, self._link = parameters.target, parameters.loss.link
-        self._intervals = parameters.intervals
+        self._intervals, self._log = parameters.intervals, parameters.log
         entries = [
             entry
             for entry in parameters.basis.entries
@@ -91,6 +91,7 @@ class Evaluator:
         """The columns of the output, and each input's count of unseen levels or far-out values."""
         design, target = self._linear.basis.design(cells), self._target
         [linear] = self._linear.mean(design)
+        linear = self._log(linear) if self._log else linear
         strange = self._strange(cells, design, is_within_bounds)
         if target.classes:
             labels = np.array(target.classes)[(linear > 0).astype(np.intp)]

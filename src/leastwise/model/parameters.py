@@ -9,9 +9,11 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.losses import Loss
+from leastwise.losses.links import LearnedLog
 from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
+from leastwise.terms.lookup import Lookup, Table
 from leastwise.terms.term import ColumnStats
 from leastwise.terms.transform import Transform
 
@@ -48,6 +50,12 @@ class Parameters:
     baseline: float
     intervals: ExactIntervals | ResidualIntervals | None
     missing_codes: MissingCodes | None  # None reads every number as a number
+    log: LearnedLog | None = None
+
+    @property
+    def tables(self) -> list[Table]:
+        """Of a flexible model, whose terms they are."""
+        return [each.table for each, *_ in self.basis.computed if isinstance(each, Lookup)]
 
     @cached_property
     def ranges(self) -> Floats:

@@ -15,6 +15,7 @@ from leastwise.errors import InputError
 from leastwise.files import PathLike
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.losses import LOSSES, Loss
+from leastwise.losses.links import LearnedLog
 from leastwise.model import document as entries
 from leastwise.model.document import Document
 from leastwise.model.intervals import (
@@ -25,11 +26,13 @@ from leastwise.model.intervals import (
     ResidualIntervals,
 )
 from leastwise.model.parameters import MissingCodes, Parameters, Target
-from leastwise.penalties import PENALTIES
+from leastwise.model.table_entries import read_table_entry, table_entry
+from leastwise.penalties import PENALTIES, Smoothness
 from leastwise.tables import MISSING, Column
 from leastwise.tables.missing_codes import code_of
 from leastwise.terms.basis import basis_with
 from leastwise.terms.kinds import FACTORS
+from leastwise.terms.lookup import Lookup
 from leastwise.terms.term import ColumnStats, Factor
 from leastwise.terms.transform import TRANSFORMS
 from leastwise.version import __version__
@@ -55,7 +58,10 @@ def dumps(model: Parameters) -> str:
         "baseline": model.baseline,
         "missing_codes": model.missing_codes and model.missing_codes._asdict(),
         "columns": list(map(_column_entry, model.columns, model.stats)),
-        "terms": list(_term_entries(model)),
+        "terms": [] if model.tables else list(_term_entries(model)),
+        "tables": [table_entry(table, model.columns) for table in model.tables],
+        "link": model.log and "log",
+        "ceiling": model.log and model.log.ceiling,
         "intervals": intervals
         and {"kind": "exact" if isinstance(intervals, ExactIntervals) else "residual"}
         | _plain(intervals),
@@ -143,7 +149,8 @@ def _require(condition: object, what: str) -> None:
 
 
 def _parameters(document: Document) -> Parameters:
-    _require(document.penalty in PENALTIES, "penalty")
+    _require(document.penalty in (*PENALTIES, Smoothness.name), "penalty")
+    _require((document.link is None) == (document.ceiling is None), "link")
     if document.version == 1:
         # It does not say whether names such as x1 were an array's, and they were taken to be.
         for entry in document.columns:
@@ -153,6 +160,8 @@ def _parameters(document: Document) -> Parameters:
     features = [
         tuple(_factor(*each, columns, stats) for each in term.factors) for term in document.terms
     ]
+    _require(not (features and document.tables), "tables")
+    features += [(Lookup.of(read_table_entry(each, columns)),) for each in document.tables]
     basis, terms = basis_with(features, columns, dict(enumerate(stats)))
     _require(len(np.unique(terms)) == len(terms), "terms")
     loss = _loss(document)
@@ -165,11 +174,12 @@ def _parameters(document: Document) -> Parameters:
         stats=stats,
         basis=basis,
         terms=terms,
-        means=np.array([term.mean for term in document.terms]),
-        weights=np.array([term.weight for term in document.terms]),
+        means=np.array([term.mean for term in document.terms] + [0.0] * len(document.tables)),
+        weights=np.array([term.weight for term in document.terms] + [1.0] * len(document.tables)),
         baseline=document.baseline,
         intervals=_intervals(document.intervals, len(terms)),
         missing_codes=_missing_codes(document.missing_codes),
+        log=None if document.ceiling is None else LearnedLog(document.ceiling),
     )
 
 

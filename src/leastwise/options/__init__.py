@@ -2,7 +2,7 @@
 
 from leastwise.options.fields import OPTIONS, READING, Option, Options, flag
 from leastwise.options.parsing import make_options, make_read_settings
-from leastwise.options.rules import check_combination
+from leastwise.options.rules import check_combination, unlike_flexible
 
 __all__ = [
     "OPTIONS",
@@ -13,4 +13,5 @@ __all__ = [
     "flag",
     "make_options",
     "make_read_settings",
+    "unlike_flexible",
 ]

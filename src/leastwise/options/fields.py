@@ -61,6 +61,13 @@ class Options:
         choices=("precision", "counts", "sampling"),
     )
 
+    flexible: bool = _option(
+        "model",
+        "switch",
+        "learn a curve for each column, and pairs, as far as the data support them",
+        default=False,
+    )
+    pairs: int | None = _option("model", "count", "at most so many; 0 for none (default: 30)", "N")
     loss: str | None = _option(
         "model",
         "choice",

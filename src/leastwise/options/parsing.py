@@ -46,6 +46,7 @@ _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
         f"be 0 or from 2 to {limits.FOLDS:,}",
     ),
     "header": (lambda line: line >= 0, "be a line's number from 1, or 0 for no header"),
+    "pairs": (lambda count: count >= 0, "be 0 or more"),
     "seed": (lambda seed: seed >= 0, "be 0 or more"),
     "learning_rate": (lambda rate: rate > 0, "be above 0"),
     "threads": (lambda count: count >= 1, "be 1 or more"),

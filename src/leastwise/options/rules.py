@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from leastwise.errors import InputError
-from leastwise.losses import LOSSES
+from leastwise.losses import LOSSES, SmoothLoss
 from leastwise.options.fields import Options, flag
 from leastwise.penalties import PENALTIES
 
@@ -15,11 +15,35 @@ _EXCLUSIVE = (
     ("errors", "cluster", "each chooses the kind of standard error"),
 )
 _PENALTY_OPTIONS = ("strength", "grid", "select", "l1_ratio")
+_NOT_FLEXIBLE = (
+    "penalty", *_PENALTY_OPTIONS, "splines", "reference", "standardize", "intercept", "errors",
+    "cluster", "solver", "learning_rate", "epochs", "cv_epochs",
+)  # fmt: skip
 # The options that belong to one loss or penalty.
 _PARAMETERS = [
     *(("loss", name, kind.parameter) for name, kind in LOSSES.items() if kind.parameter),
     *(("penalty", name, kind.parameter) for name, kind in PENALTIES.items() if kind.parameter),
 ]
+
+
+def unlike_flexible(options: Options) -> list[str]:
+    """The options given that --flexible has no use for."""
+    return [name for name in options.given() if name in _NOT_FLEXIBLE]
+
+
+def _check_flexible(options: Options) -> None:
+    if names := unlike_flexible(options):
+        raise InputError(
+            f"{flag(names[0])} would have no effect with --flexible, which learns each column's "
+            "shape and shrinkage for itself. Leave one of them out.",
+            dict.fromkeys(names),
+        )
+    if options.loss and not issubclass(LOSSES[options.loss], SmoothLoss):
+        raise InputError(
+            f"--flexible cannot fit --loss {options.loss}. For curves with it, use --splines.",
+            {"flexible": None, "splines": True}
+            | ({} if options.pairs is None else {"pairs": None}),
+        )
 
 
 def check_combination(options: Options) -> None:
@@ -38,6 +62,9 @@ def check_combination(options: Options) -> None:
                 f"{flag(given[0])} would have no effect {reason}.", remedy or dict.fromkeys(given)
             )
 
+    refuse(not options.flexible, "pairs", "without --flexible. Add it", flexible=True)
+    if options.flexible:
+        _check_flexible(options)
     fixed = options.strength is not None and len(set(options.strength)) == 1
     unpenalised = options.penalty == "none"
     penalised = not unpenalised and bool(options.penalty or options.strength or options.grid)

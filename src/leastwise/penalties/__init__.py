@@ -1,6 +1,14 @@
 """What is added to the loss: a kind that the user chooses, and the values that solvers take."""
 
-from leastwise.penalties.kinds import PENALTIES, Grid, GridScales, NoPenalty, PenaltyKind, Ridge
+from leastwise.penalties.kinds import (
+    PENALTIES,
+    Grid,
+    GridScales,
+    NoPenalty,
+    PenaltyKind,
+    Ridge,
+    Smoothness,
+)
 from leastwise.penalties.penalty import Penalty, PenaltyPath
 
 __all__ = [
@@ -12,4 +20,5 @@ __all__ = [
     "PenaltyKind",
     "PenaltyPath",
     "Ridge",
+    "Smoothness",
 ]

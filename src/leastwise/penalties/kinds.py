@@ -96,6 +96,12 @@ class Ridge(PenaltyKind):
         return Grid(values, _STRONGER_RIDGE * unit, [stage * unit for stage in _WEAKER_RIDGE])
 
 
+class Smoothness(Ridge):
+    """A flexible model's: a ridge in each column's own basis, of a strength that is learned."""
+
+    name, title = "smooth", "smoothness"
+
+
 @dataclass(frozen=True)
 class ElasticNet(PenaltyKind):
     l1_ratio: float = 0.5

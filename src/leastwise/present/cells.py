@@ -30,6 +30,8 @@ def score_rows(outcome: Outcome) -> list[ScoreRow]:
         (part, label, outcome.scores[part], outcome.spread[part])
         for part, label in phrases.PART_LABELS.items()
     ]
+    if outcome.flexible and (straight := outcome.flexible.straight):
+        entries.append(("straight", f"straight lines ({fairest})", straight[fairest], None))
     entries.append(("baseline", f"guessing {guess} ({fairest})", outcome.baseline[fairest], None))
     return [
         ScoreRow(
@@ -41,6 +43,32 @@ def score_rows(outcome: Outcome) -> list[ScoreRow]:
         for part, label, scores, spread in entries
         if scores
     ]
+
+
+def shape_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
+    """A flexible model by column, those that matter most first, and then its largest pairs."""
+    assert outcome.flexible is not None
+    shares = {
+        entry["columns"][0]: entry["share"]
+        for entry in phrases.importance_entries(outcome, len(outcome.importance))
+    }
+    by_size = sorted(outcome.flexible.shapes, key=lambda shape: -shape.spread)
+    curves = [shape for shape in by_size if len(shape.rulers) == 1]
+    curves.sort(key=lambda shape: -shares.get(shape.rulers[0].column, 0))
+    pairs = [shape for shape in by_size if len(shape.rulers) > 1][: most // 3]
+    shown, cells = [*curves[: most - len(pairs)], *pairs], dict[str, list[str]]()
+    cells["term"] = [shape.name for shape in shown]
+    if shares:
+        # A date's parts have one share between them.
+        left = dict(shares)
+        own = (
+            left.pop(each.rulers[0].column, None) if len(each.rulers) == 1 else None
+            for each in shown
+        )
+        cells["share"] = ["" if share is None else f"{share:.0%}" for share in own]
+    cells["size"] = [number(shape.spread, 3) for shape in shown]
+    cells["shape"] = [shape.words if len(shape.rulers) == 1 else "a pair" for shape in shown]
+    return cells
 
 
 def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:

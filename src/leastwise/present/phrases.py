@@ -35,6 +35,8 @@ def p_value(value: float | None) -> str:
 
 def linear_scale(outcome: Outcome) -> str:
     """What a weight changes."""
+    if outcome.flexible and outcome.flexible.link == "log":
+        return f"the logarithm of {outcome.scale}"
     name = outcome.settings.loss.link.scale_name
     return f"the {name}" if name else outcome.scale
 
@@ -78,6 +80,12 @@ def model_sentence(outcome: Outcome) -> str:
     text = settings.loss.title
     if outcome.classes:
         text += f' for the chance of "{outcome.classes[1]}"'
+    if outcome.flexible:
+        pairs = sum(len(shape.rulers) > 1 for shape in outcome.flexible.shapes)
+        paired = counted(pairs, "pair") if pairs else "no pair"
+        text += f", flexible: a shape for each column, and {paired}"
+        text += ". Their effects multiply (a log link)." if outcome.flexible.link == "log" else "."
+        return text + " The final model is refitted on all rows." * outcome.refitted
     if not settings.penalty.shrinks:
         text += ", no penalty."
     else:
@@ -102,7 +110,12 @@ def model_sentence(outcome: Outcome) -> str:
 def verdict(outcome: Outcome) -> str:
     """How good a prediction is, against guessing."""
     part = fairest_part(outcome)
-    if outcome.classes and part == "holdout" and outcome.scores["cv"] and outcome.ranks[part].auc() is None:
+    if (
+        outcome.classes
+        and part == "holdout"
+        and outcome.scores["cv"]
+        and outcome.ranks[part].auc() is None
+    ):
         part = "cv"  # the holdout has one class
     scores, guess = outcome.scores[part] or {}, outcome.baseline[part] or {}
     where = "On the rows it was fitted to" if part == "train" else "On rows it has not seen"
@@ -159,6 +172,8 @@ def reference_sentence(outcome: Outcome) -> str:
 
 def inference_sentence(outcome: Outcome) -> str:
     found = outcome.inference
+    if outcome.flexible:
+        return "Each is centred, and a pair holds only what its two curves cannot."
     if found is None:
         if outcome.settings.penalty.shrinks:
             return "A penalty leaves no valid p-values; for those, use --penalty none."

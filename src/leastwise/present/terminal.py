@@ -63,13 +63,13 @@ def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
     )
     yield _scores(outcome)
     yield plain(phrases.verdict(outcome))
-    if entries := phrases.importance_entries(outcome, _MOST_IMPORTANT):
+    if not outcome.flexible and (entries := phrases.importance_entries(outcome, _MOST_IMPORTANT)):
         label = outcome.settings.loss.searched.label
         yield from _heading(
             "What matters most", f"share of the gain; rise in cross-validated {label} without it"
         )
         yield _importance(entries)
-    yield from _weights(outcome)
+    yield from _shapes(outcome) if outcome.flexible else _weights(outcome)
     first_of_each = {finding.code: finding for finding in reversed(others)}.values()
     distinct = [finding for finding in others if finding in first_of_each]
     leading = [
@@ -109,7 +109,7 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column(headers[0], overflow="fold", max_width=48)
     for header in headers[1:]:
-        table.add_column(header, justify="right", overflow="fold")
+        table.add_column(header, justify="left" if header == "shape" else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
     return table
@@ -147,6 +147,19 @@ def _importance(entries: Sequence[Mapping[str, Any]]) -> Table:
     for row in rows:
         table.add_row(*map(plain, row))
     return table
+
+
+def _shapes(outcome: Outcome) -> Iterator[RenderableType]:
+    columns, count = cells.shape_cells(outcome, _MOST_TERMS), len(outcome.term_names) - 1
+    if not count:
+        yield plain("\nNo column has an effect that the rows can show.")
+        return
+    gloss = f"size is the standard deviation of the effect on {phrases.linear_scale(outcome)}"
+    yield from _heading("What matters most", "share of the gain; " * ("share" in columns) + gloss)
+    yield _table(list(columns), zip(*columns.values(), strict=True))
+    if (shown := len(columns["term"])) < count:
+        yield plain(f"{shown} of {count:,} curves and pairs; --json lists them all.", "dim")
+    yield plain(f"{phrases.inference_sentence(outcome)} --report draws them.", "dim")
 
 
 def _weights(outcome: Outcome) -> Iterator[RenderableType]:

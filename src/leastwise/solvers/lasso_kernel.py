@@ -10,7 +10,7 @@ so a whole lasso path costs about one factorisation.
 import math
 
 from leastwise.arrays import Floats, Ints
-from leastwise.solvers.compiled import Kernel
+from leastwise.compiled import Kernel
 
 SOLVED, TIED, UNFINISHED = 0, 1, 2
 # Five vectors of scratch space, and the columns that are added to the factor together.

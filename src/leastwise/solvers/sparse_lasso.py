@@ -3,10 +3,10 @@
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.compiled import Kernel
 from leastwise.linalg.row_gram import RowGram
 from leastwise.penalties import Penalty, PenaltyPath
 from leastwise.progress import report_progress
-from leastwise.solvers.compiled import Kernel
 from leastwise.solvers.path import Path
 
 # Of a subgradient at the optimum, beside the target's spread.

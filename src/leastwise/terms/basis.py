@@ -14,7 +14,7 @@ from leastwise.tables import MISSING, Column
 from leastwise.terms.category import Level, level_names
 from leastwise.terms.cells import Cells
 from leastwise.terms.number import Gap, Value
-from leastwise.terms.term import Entry, Feature, Inputs, Stats, feature_name
+from leastwise.terms.term import Entry, Feature, Inputs, Stats, columns_of, feature_name
 
 
 class Basis:
@@ -92,7 +92,7 @@ class Basis:
     @cached_property
     def products(self) -> dict[int, list[int]]:
         """The input columns behind each feature that has several, by its position."""
-        behind = ({factor.column for factor in feature} for feature in self.computed)
+        behind = (set(columns_of(feature)) for feature in self.computed)
         numbered = enumerate(behind, self.first_computed)
         return {at: sorted(columns) for at, columns in numbered if len(columns) > 1}
 

@@ -25,8 +25,8 @@ class Level(Factor):
         by_slot[slot] = 1
         return by_slot[inputs.codes(self.column).astype(np.intp) + FIRST_LEVEL]
 
-    def name(self, column: Column) -> str:
-        return level_names(column, [self.argument])[0]
+    def name(self, inputs: Sequence[Column]) -> str:
+        return level_names(inputs[self.column], [self.argument])[0]
 
     @staticmethod
     def arguments(column: Column, stats: ColumnStats) -> range:

@@ -1,5 +1,7 @@
 """A number or a date as it is. A gap takes the training mean, and has an indicator of its own."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from leastwise.arrays import Floats
@@ -14,8 +16,8 @@ class Value(Factor):
     def values(self, inputs: Inputs) -> Floats:
         return inputs.filled(self.column)
 
-    def name(self, column: Column) -> str:
-        return column.name
+    def name(self, inputs: Sequence[Column]) -> str:
+        return inputs[self.column].name
 
     def entry(self) -> Entry:
         return self.column
@@ -32,8 +34,8 @@ class Gap(Factor):
     def values(self, inputs: Inputs) -> Floats:
         return np.isnan(inputs.numbers(self.column)).astype(np.float64)
 
-    def name(self, column: Column) -> str:
-        return f"{column.name}:missing"
+    def name(self, inputs: Sequence[Column]) -> str:
+        return f"{inputs[self.column].name}:missing"
 
     def place(self, places: Places) -> int:
         return int(places.gap_at[self.column])

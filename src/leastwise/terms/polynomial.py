@@ -15,8 +15,8 @@ class Power(Factor):
     def values(self, inputs: Inputs) -> Floats:
         return inputs.filled(self.column) ** self.argument
 
-    def name(self, column: Column) -> str:
-        return f"{column.name}^{self.argument}"
+    def name(self, inputs: Sequence[Column]) -> str:
+        return f"{inputs[self.column].name}^{self.argument}"
 
     @staticmethod
     def arguments(column: Column, stats: ColumnStats) -> range:

@@ -27,8 +27,8 @@ class Bend(Factor):
     def values(self, inputs: Inputs) -> Floats:
         return np.asarray(inputs.shared(_bends, self.column)[self.argument - 1])
 
-    def name(self, column: Column) -> str:
-        return f"spline({column.name})[{self.argument}]"
+    def name(self, inputs: Sequence[Column]) -> str:
+        return f"spline({inputs[self.column].name})[{self.argument}]"
 
     @staticmethod
     def arguments(column: Column, stats: ColumnStats) -> range:

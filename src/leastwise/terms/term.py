@@ -2,7 +2,8 @@
 
 A *term* is what the user asks for, such as `spline(age)` or `age:sex`. Given what it learns from
 training rows, it expands to *features*: columns of the design, each with one coefficient. A feature
-is a product of *factors*, and a factor is a function of one input column.
+is a product of *factors*, and a factor is a function of one input column or, for a
+table, of two.
 """
 
 import functools
@@ -84,11 +85,16 @@ class Factor(ABC):
     is_indicator: ClassVar[bool] = False
     bends: ClassVar[bool] = True
 
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """All that it reads, of which `column` is the first."""
+        return (self.column,)
+
     @abstractmethod
     def values(self, inputs: Inputs) -> Floats: ...
 
     @abstractmethod
-    def name(self, column: Column) -> str: ...
+    def name(self, inputs: Sequence[Column]) -> str: ...
 
     @staticmethod
     def arguments(column: Column, stats: ColumnStats) -> range:
@@ -181,8 +187,10 @@ class ColumnTerm(Term):
 
 
 def columns_of(entry: Entry) -> tuple[int, ...]:
-    return (entry,) if isinstance(entry, int) else tuple(factor.column for factor in entry)
+    return (
+        (entry,) if isinstance(entry, int) else tuple(at for each in entry for at in each.columns)
+    )
 
 
 def feature_name(feature: Feature, inputs: Sequence[Column]) -> str:
-    return ":".join(factor.name(inputs[factor.column]) for factor in feature)
+    return ":".join(factor.name(inputs) for factor in feature)

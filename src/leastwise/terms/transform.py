@@ -1,6 +1,7 @@
 """The logarithm or square root of a number. These also serve for the target."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -47,8 +48,8 @@ class Transform(Factor):
         name = inputs.names[self.column]
         return self.checked(inputs.filled(self.column), name, inputs.cells.row_numbers)
 
-    def name(self, column: Column) -> str:
-        return f"{self.function}({column.name})"
+    def name(self, inputs: Sequence[Column]) -> str:
+        return f"{self.function}({inputs[self.column].name})"
 
 
 class Log(Transform):

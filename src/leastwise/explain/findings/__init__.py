@@ -19,6 +19,8 @@ from leastwise.finding import Finding
 __all__ = ["NOTES", "Evidence", "Shortfall", "find_all"]
 
 _MODULES = (counts, columns, leak, validation, errors, shapes, predictions, order, rows, repeats)
+# What these find is a fault of straight lines alone.
+_OF_LINES = (columns.unstable, *shapes.CHECKS, *rows.CHECKS)
 # These only tell what was done with the data.
 NOTES = ("dropped_rows", "reading", "identifier", "missing", "constant")
 # Among findings with as much at stake, the earlier comes first.
@@ -43,7 +45,8 @@ def find_all(evidence: Evidence) -> tuple[list[Finding], list[Finding]]:
     ]
     for module in _MODULES:
         for check in module.CHECKS:
-            findings += check(evidence)
+            if not (evidence.is_flexible and check in _OF_LINES):
+                findings += check(evidence)
     # Rounded, so that round-off cannot change the order.
     ranked = sorted(
         dict.fromkeys(findings), key=lambda each: (-round(each.stake, 3), RANKING.index(each.code))

@@ -50,7 +50,7 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
                 f"{listed(encoding.names(others), 4)}, so these {len(terms)} terms'"
             )
         outcome = (
-            "The penalty shares the weight among them"
+            "The penalty shares the effect among them"
             if evidence.settings.penalty.shrinks or evidence.settings.schedule
             else f"The later {'one gets' if len(its_copies) == 1 else 'ones get'} weight 0"
         )
@@ -60,7 +60,7 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
             "aliased",
             names,
             f"{claim} effects cannot be told apart. {outcome}.",
-            "To read the weights, leave out what is repeated",
+            "To read them, leave out what is repeated",
             remedies.leaving_out(evidence, spare) if spare and not has_products else {},
             stake=0.3 if evidence.inference else 0.06,
         )
@@ -110,8 +110,8 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
             names,
             f"{listed(names, 8)} overlap: other columns, of which the closest is "
             f'{listed(evidence.column_names(partners[column]))}, explain {explained} of "{worst}" '
-            f"(variance inflation {factor:,.0f}{bound}). Their separate weights are uncertain, so "
-            "read them together. That harms neither the predictions nor the other weights.",
+            f"(variance inflation {factor:,.0f}{bound}). Their separate effects are uncertain, so "
+            "read them together. That harms neither the predictions nor the other columns.",
             stake=0.12 if evidence.inference else 0.05,
         )
 

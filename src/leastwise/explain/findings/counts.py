@@ -13,6 +13,7 @@ from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 from leastwise.tables import MISSING
+from leastwise.terms.term import columns_of
 
 
 def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -92,7 +93,7 @@ def constant(evidence: Evidence) -> Iterator[Finding]:
     encoding = evidence.encoding
     used = np.zeros(len(encoding.inputs), dtype=bool)
     used[encoding.basis.sources[encoding.is_live & (encoding.basis.sources >= 0)]] = True
-    used[[factor.column for feature in encoding.basis.computed for factor in feature]] = True
+    used[[at for feature in encoding.basis.computed for at in columns_of(feature)]] = True
     if not used.all():
         names = evidence.column_names(np.flatnonzero(~used).tolist())
         yield Finding(

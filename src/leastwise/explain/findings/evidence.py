@@ -51,6 +51,8 @@ class Evidence:
     search_converged: bool
     shortfall: Shortfall | None
     sidelined: Sequence[FarCell]  # the cells whose rows were denied a say in λ
+    # If so, the residuals are a flexible model's, and `final` only describes the columns.
+    is_flexible: bool = False
 
     @property
     def loss(self) -> Loss:

@@ -72,12 +72,12 @@ def sorting(evidence: Evidence) -> tuple[str | None, bool]:
         is_time = is_counted and (own.all() or _NAMED_LIKE_TIME.search(column.name))
         if is_time or (column.role == "date" and not column.missing):
             return column.name, True
-        is_by_value |= not is_counted and 4 * np.count_nonzero(own) > min(len(own), 200)
+        is_by_value |= not is_counted and 4 * int(np.count_nonzero(own)) > min(len(own), 200)
     return None, is_by_value
 
 
 def _follows_target(y: Floats) -> bool:
-    """Whether the rows are sorted by it, perhaps within a few groups, or the low ones come apart."""
+    """Whether the rows are sorted by it, perhaps within groups, or split into low and high."""
     rises, falls = np.count_nonzero(y[1:] > y[:-1]), np.count_nonzero(y[1:] < y[:-1])
     if min(rises, falls) < _REVERSALS * (rises + falls):
         return True

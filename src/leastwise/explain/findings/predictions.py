@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
 from leastwise.wording import number
@@ -82,7 +83,9 @@ def impossible(evidence: Evidence) -> Iterator[Finding]:
             "impossible",
             (evidence.target,),
             f'"{evidence.target}" is never {side}, yet {share:.0%} of the predictions are (as far '
-            f"as {number(worst, 3)}). A straight line does not suit that end of its range.",
+            f"as {number(worst, 3)}). The model does not suit that end of its range.",
+            "Learn curves, and a log link if it helps",
+            remedies.flexible(evidence),
             stake=min(3 * share, 0.6),
         )
 

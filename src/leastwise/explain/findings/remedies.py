@@ -6,7 +6,10 @@ Each is empty where it cannot be had.
 from collections.abc import Sequence
 from typing import Any
 
+from leastwise import limits
 from leastwise.explain.findings.evidence import Evidence
+from leastwise.losses import SmoothLoss
+from leastwise.options import unlike_flexible
 from leastwise.remedy import Remedy
 from leastwise.terms.formula import Call, Formula, parse_formula
 
@@ -69,9 +72,23 @@ def exact_solver(evidence: Evidence) -> Remedy:
     return {"solver": "auto", **_dropping(evidence, "learning_rate", "epochs", "cv_epochs")}
 
 
+def flexible(evidence: Evidence) -> Remedy:
+    """Not for a fit that is after p-values, or whose options ask for something else."""
+    given, recipe = evidence.given, evidence.dataset.schema.recipe
+    if given.flexible or not evidence.settings.penalty.shrinks or unlike_flexible(given):
+        return {}
+    is_plain = (
+        not recipe.learns_from and recipe.intercept and not evidence.dataset.main.table.sparse
+    )
+    suits = isinstance(evidence.loss, SmoothLoss) and len(recipe.inputs) <= limits.FLEXIBLE_COLUMNS
+    return {"flexible": True} if is_plain and suits else {}
+
+
 def with_terms(evidence: Evidence, curves: Sequence[str], pair: Sequence[str]) -> Remedy:
     """With a spline of each of the `curves`, and the product of a `pair`."""
     given = evidence.given
+    if given.flexible:
+        return {}
     terms = [str(Call(name, "spline")) for name in curves]
     terms += [":".join(str(Call(name)) for name in pair)] if pair else []
     if given.formula is None and not isinstance(given.target, str):

@@ -56,7 +56,8 @@ class ScoreTest(NamedTuple):
             weighted,
             assumed,
             factors * squares,
-            total or spread, unclipped,
+            total or spread,
+            unclipped,
             loss.link.sweep or np.inf,
         )
 

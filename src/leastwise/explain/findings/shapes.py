@@ -246,12 +246,14 @@ def _nonlinear(
     stepped = [
         name for name in evidence.columns_behind(numbers.terms[few].tolist()) if name not in pair
     ]
+    learned = remedies.flexible(evidence)
     yield Finding(
         "nonlinear",
         tuple(dict.fromkeys([*names, *pair])),
         " ".join(claims),
-        "Give the model that shape",
-        {
+        "Learn the shapes" if learned else "Give the model that shape",
+        learned
+        or {
             **remedies.with_terms(evidence, curves, pair),
             **remedies.as_categories(evidence, stepped),
         },

@@ -86,7 +86,10 @@ def _far_cell_finding(evidence: Evidence, cells: Sequence[FarCell], missed: list
     advice = "Or read it as a gap"
     remedy = remedies.as_gap(evidence, name, number_text(first.value)) if is_as_read else {}
     if is_as_read and first.column != TARGET and is_named_like_id(name):
-        advice, remedy = "If it is an identifier, leave it out", remedies.leaving_out(evidence, [name])
+        advice, remedy = (
+            "If it is an identifier, leave it out",
+            remedies.leaving_out(evidence, [name]),
+        )
     return Finding(
         "influential",
         tuple(dict.fromkeys(column for columns in behind for column in columns)),

@@ -8,6 +8,7 @@ from leastwise.present.charts.chart import Chart, Spec, escaped
 from leastwise.present.charts.classes import class_charts
 from leastwise.present.charts.curves import curve_charts
 from leastwise.present.charts.data import correlation_chart, target_chart
+from leastwise.present.charts.effects import effect_sections
 from leastwise.present.charts.epochs import epoch_charts
 from leastwise.present.charts.search import path_chart, search_chart
 from leastwise.present.charts.weights import fold_weights_chart, slopes, weights_chart
@@ -24,13 +25,7 @@ def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Section
     """
     numeric = (rows.predicted_chart, rows.residuals_chart, rows.quantile_chart)
     sections = {
-        "The model": [
-            *weights_chart(slopes(outcome), outcome.settings.standardize, searched),
-            *search_chart(searched or outcome, outcome.strength),
-            *fold_weights_chart(outcome),
-            *path_chart(searched or outcome, outcome.strength),
-        ],
-        "Curves": [*curve_charts(outcome)],
+        **(effect_sections(outcome) if outcome.flexible else _line_sections(outcome, searched)),
         "Gradient descent": [*epoch_charts(outcome)],
         "The predictions": [
             *class_charts(outcome),
@@ -40,6 +35,18 @@ def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Section
         "The data": [*target_chart(outcome), *correlation_chart(outcome)],
     }
     return {heading: charts for heading, charts in sections.items() if charts}
+
+
+def _line_sections(outcome: Outcome, searched: Outcome | None) -> Sections:
+    return {
+        "The model": [
+            *weights_chart(slopes(outcome), outcome.settings.standardize, searched),
+            *search_chart(searched or outcome, outcome.strength),
+            *fold_weights_chart(outcome),
+            *path_chart(searched or outcome, outcome.strength),
+        ],
+        "Curves": [*curve_charts(outcome)],
+    }
 
 
 def specs(sections: Sections) -> dict[str, Spec]:

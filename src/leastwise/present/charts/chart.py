@@ -18,6 +18,9 @@ SERIES = (BLUE, ORANGE, "#16a085", "#cc79a7", "#6ec1ee", "#b8500f")
 BAND, FAINT = "rgba(59,130,214,0.16)", "rgba(138,147,160,0.2)"
 GUIDE = {"color": GREY, "width": 1.5, "dash": "dash"}
 
+# Clear in the middle, so that 0 is the colour of the page, light or dark.
+DIVERGING = [[0, ORANGE], [0.5, "rgba(224,138,30,0)"], [0.5, "rgba(59,130,214,0)"], [1, BLUE]]
+MILLISECONDS_A_DAY = 86_400_000
 _LABEL_LENGTH = 30
 _HOVER_LENGTH, _HOVER_LINE = 300, 60
 _AXIS = {"gridcolor": FAINT, "zeroline": False, "automargin": True}

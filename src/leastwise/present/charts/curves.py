@@ -11,6 +11,7 @@ from leastwise.model.curves import curves
 from leastwise.present.charts.chart import (
     BLUE,
     GREY,
+    MILLISECONDS_A_DAY,
     Chart,
     axis,
     figure,
@@ -21,7 +22,6 @@ from leastwise.present.charts.chart import (
 from leastwise.wording import number
 
 _MOST_CURVES = 24
-_MILLISECONDS_A_DAY = 86_400_000
 
 
 def curve_charts(outcome: Outcome) -> Iterator[Chart]:
@@ -33,7 +33,7 @@ def curve_charts(outcome: Outcome) -> Iterator[Chart]:
     for at in largest(spans, _MOST_CURVES):
         column, x, y, usual = every[at]
         dated = column.role == "date"
-        x = x * _MILLISECONDS_A_DAY if dated else x
+        x = x * MILLISECONDS_A_DAY if dated else x
         hover, dotted = "%{x}<br>%{y:+.4~g}", {"color": BLUE, "dash": "dot", "width": 1.5}
         traces = [
             trace("lines", as_list(x), as_list(y), hover, line=dotted),

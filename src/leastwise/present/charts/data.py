@@ -9,7 +9,7 @@ from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.present.charts.chart import (
     BLUE,
-    ORANGE,
+    DIVERGING,
     Chart,
     Spec,
     axis,
@@ -23,8 +23,6 @@ from leastwise.present.charts.rows import sample_note
 from leastwise.wording import number
 
 _MOST_BINS = 50
-# Clear in the middle, so that no correlation is the colour of the page, light or dark.
-_DIVERGING = [[0, ORANGE], [0.5, "rgba(224,138,30,0)"], [0.5, "rgba(59,130,214,0)"], [1, BLUE]]
 
 
 def target_chart(outcome: Outcome) -> Iterator[Chart]:
@@ -83,7 +81,7 @@ def correlation_chart(outcome: Outcome) -> Iterator[Chart]:
         f"The closest pair is {quoted(names[row])} and {quoted(names[column])}, "
         f"at {values[row, column]:.2f}."
     )
-    if len(names) < len(outcome.term_names) - 1:
+    if not outcome.flexible and len(names) < len(outcome.term_names) - 1:
         shows += f" The {len(names)} terms that weigh most are drawn."
     cells = {
         "type": "heatmap",
@@ -92,7 +90,7 @@ def correlation_chart(outcome: Outcome) -> Iterator[Chart]:
         "zmax": 1,
         "xgap": 1,
         "ygap": 1,
-        "colorscale": _DIVERGING,
+        "colorscale": DIVERGING,
         "colorbar": {"thickness": 8, "outlinewidth": 0, "tickvals": [-1, 0, 1], "xpad": 4},
         "hovertext": [[f"{one}<br>{other}" for other in hovers] for one in hovers],
         "hovertemplate": "%{hovertext}<br>%{z:.2f}<extra></extra>",

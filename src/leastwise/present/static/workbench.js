@@ -15,7 +15,7 @@ import { offerTrial, pauseTrial } from "./trial.js";
 // How long the slider must rest before the whole fit, whose charts are slow to draw, is asked for.
 const REST_MS = 250;
 // After one of these changes, a λ that the user chose no longer means the same.
-const RESCALING = ["target", "loss", "penalty", "formula"];
+const RESCALING = ["target", "loss", "penalty", "formula", "flexible"];
 const page = document.body.dataset;
 const downloads = document.querySelectorAll("[data-download]");
 

@@ -22,9 +22,9 @@ def result_view(outcome: Outcome, searched: Outcome | None) -> dict[str, Any]:
         "html": render("results.html", outcome=outcome, sections=sections),
         "specs": specs(sections),
         "strength": outcome.strength,
-        "penalised": outcome.settings.penalty.shrinks,
+        "penalised": outcome.settings.penalty.shrinks and not outcome.given.flexible,
         "grid": search.search_values["strength"].tolist() if was_searched(search) else None,
-        "previews": outcome.settings.loss.is_quadratic,
+        "previews": outcome.settings.loss.is_quadratic and not outcome.given.flexible,
         "fields": trial_fields(outcome.model.parameters),
     }
 

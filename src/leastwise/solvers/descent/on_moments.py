@@ -7,10 +7,10 @@ distance every epoch, so any epoch has a closed form. With one, the proximal ste
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.compiled import Kernel
 from leastwise.linalg.gram import DenseGram
 from leastwise.penalties import PenaltyPath
 from leastwise.progress import report_progress
-from leastwise.solvers.compiled import Kernel
 from leastwise.solvers.descent.schedule import TOLERANCE, Schedule, descent_path
 from leastwise.solvers.path import Path
 from leastwise.solvers.quadratic import Quadratic

@@ -1,0 +1,156 @@
+"""A flexible model for each training set of a dataset.
+
+Its shape is learned from rows in memory: all of them, or a sample of a long table. Then the whole
+of a long table is scanned for the coefficients and the variances.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from leastwise import limits
+from leastwise.arrays import Floats, Ints
+from leastwise.data.blocks import Split
+from leastwise.data.dataset import Dataset
+from leastwise.data.piece import Piece
+from leastwise.data.schema import Schema
+from leastwise.data.settings import Settings
+from leastwise.errors import InputError
+from leastwise.flexible.additive import Additive
+from leastwise.flexible.effects import Effects, effects_of
+from leastwise.flexible.held_out import HeldOut, held_out
+from leastwise.flexible.learn import learn
+from leastwise.flexible.rows import Rows
+from leastwise.flexible.sums import Held, Scanned, Source
+from leastwise.losses import SmoothLoss
+from leastwise.losses.links import LearnedLog
+from leastwise.progress import report_progress
+from leastwise.scan import Threads, blas_threads
+from leastwise.tables import Table
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = (5_000, 60_000), 3_000_000
+_ROOM_TO_GROW = 2
+
+
+class Flexible(NamedTuple):
+    """The model of one training set."""
+
+    log: LearnedLog | None
+    effects: Effects
+    held: HeldOut | None  # of a fold
+
+
+class _Learned(NamedTuple):
+    model: Additive
+    rows: Rows
+    scale: float  # by which the weights were multiplied
+
+
+def check_flexible(table: Table, schema: Schema) -> None:
+    recipe, without = schema.recipe, {"flexible": None, "pairs": None}
+    if recipe.learns_from or not recipe.intercept:
+        raise InputError(
+            "With --flexible a formula can only list columns, since their shapes and pairs are "
+            "learned. Take out its functions, products and - 1.",
+            without,
+        )
+    if table.sparse:
+        raise InputError("--flexible cannot draw curves on sparse input. Leave it out.", without)
+    if len(recipe.inputs) > limits.FLEXIBLE_COLUMNS:
+        raise InputError(
+            f"--flexible takes at most {limits.FLEXIBLE_COLUMNS:,} columns, and there are "
+            f"{len(recipe.inputs):,}. Choose some with --features, or leave it out.",
+            without,
+        )
+
+
+def train_flexible(
+    dataset: Dataset, settings: Settings, weights: Mapping[Split, float], final: Split
+) -> dict[Split, Flexible]:
+    """For each split, whose training rows have that total weight."""
+    loss, schema = settings.loss, dataset.schema
+    assert isinstance(loss, SmoothLoss) and settings.most_pairs is not None
+    most_pairs, inputs = settings.most_pairs, schema.recipe.inputs
+    sample, blocks = _sample(dataset, settings.splitting.seed)
+    is_whole = len(sample) == dataset.main.census.rows
+    may_take_logs = loss.is_quadratic and not schema.transform and schema.target.role == "number"
+
+    def learned(split: Split) -> _Learned:
+        rows = sample[np.flatnonzero(np.isin(blocks, split.train))]
+        scale = _weight_scale(rows.weights, settings.weights_are)
+        rows = rows.reweighted(scale)
+        return _Learned(learn(rows, inputs, loss, most_pairs, may_take_logs), rows, scale)
+
+    def finished(split: Split, found: _Learned) -> Flexible:
+        model, rows, scale = found
+        source: Source = Held(rows)
+        if not is_whole:
+            source = Scanned(dataset, split, weights[split] * scale, scale)
+            for _ in range(1 if model.loss.is_quadratic and not model.large else 2):
+                model.step(source, 3)
+        is_fold = split in dataset.partition.folds
+        # Only the final model's tables are read, so only they need centring on every row.
+        effects = effects_of(model, rows, source if split == final else Held(rows), split == final)
+        held = sample[np.flatnonzero(blocks == split.held)] if is_fold else None
+        log = LearnedLog(_ceiling(source, rows, dataset)) if model.loss is not loss else None
+        return Flexible(log, effects, held_out(model, effects, held) if held else None)
+
+    def results() -> Iterator[Flexible]:
+        threads, splits = Threads(settings.threads), list(weights)
+        if is_whole:
+            yield from threads.stream(lambda split, _: finished(split, learned(split)), splits)
+            return
+        # A scan has threads of its own, and each sample's places take memory until it is done.
+        for start in range(0, len(splits), threads.count):
+            some = splits[start : start + threads.count]
+            yield from map(finished, some, list(threads.stream(lambda at, _: learned(at), some)))
+
+    models: dict[Split, Flexible] = {}
+    import scipy.linalg  # noqa: F401  (so that its own BLAS is held to one thread too)
+
+    with blas_threads(1):
+        report_progress("Learning curves", 0, len(weights), "models")
+        for split, model in zip(weights, results(), strict=True):
+            models[split] = model
+            report_progress("Learning curves", len(models), len(weights), "models")
+    return models
+
+
+def _ceiling(source: Source, rows: Rows, dataset: Dataset) -> float:
+    """Factors that are each sound can multiply to far more than any row has shown."""
+    largest = float(rows.y.max())
+    if isinstance(source, Scanned):
+        largest = dataset.scan_training(
+            "Fitting curves", source.split, lambda piece: float(piece.y.max(initial=0)), max
+        )
+    follows_time = dataset.partition.in_time or any(
+        each.role == "date" for each in dataset.schema.recipe.inputs
+    )
+    return largest * (_ROOM_TO_GROW if follows_time else 1)
+
+
+def _weight_scale(weights: Floats, meaning: str | None) -> float:
+    """What makes the weights add up to as many rows as they are worth."""
+    if meaning == "counts":
+        return 1.0
+    relative = weights / weights.max()
+    worth = relative.sum() ** 2 / (relative @ relative) if meaning == "sampling" else len(weights)
+    return float(worth / weights.sum())
+
+
+def _sample(dataset: Dataset, seed: int) -> tuple[Rows, Ints]:
+    """Seeded and in order, with each row's block."""
+    are_categories = [column.role == "category" for column in dataset.schema.recipe.inputs]
+    rows, drawn = dataset.main.census.rows, None
+    if rows > (size := int(np.clip(_SAMPLE_CELLS // len(are_categories), *_SAMPLE_ROWS))):
+        drawn = np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
+
+    def on_piece(piece: Piece) -> list[tuple[Rows, Ints]]:
+        if drawn is not None:
+            first, last = drawn.searchsorted([piece.first_index, piece.first_index + len(piece)])
+            piece = piece.take(drawn[first:last] - piece.first_index)
+        return [(Rows.of(piece, are_categories), piece.blocks)]
+
+    parts, blocks = zip(*dataset.main.scan("Gathering rows", on_piece, list.__add__), strict=True)
+    return Rows.joined(parts), np.concatenate(blocks)

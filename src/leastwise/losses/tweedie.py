@@ -1,0 +1,39 @@
+"""Losses for a mean that is the exponential of the linear predictor, and a variance that is a
+power of the mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.losses.links import LOG
+from leastwise.losses.loss import SmoothLoss
+from leastwise.losses.scores import RMSE, Score
+
+
+@dataclass(frozen=True)
+class Tweedie(SmoothLoss):
+    power: float = 1.5
+
+    name = "tweedie"
+    link = LOG
+
+    @property
+    def title(self) -> str:
+        return "Tweedie regression"
+
+    @property
+    def searched(self) -> Score:
+        return RMSE
+
+    def derivatives(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
+        p, linear = self.power, np.clip(linear, -300, 300)
+        a, b = np.exp((1 - p) * linear), np.exp((2 - p) * linear)
+        values = (linear if p == 2 else b / (2 - p)) - y * (linear if p == 1 else a / (1 - p))
+        return values, b - y * a
+
+    def curvatures(self, y: Floats, linear: Floats, gradients: Floats) -> Floats:
+        return np.exp((2 - self.power) * np.clip(linear, -300, 300))
+
+    def null_curvature(self, mean: float) -> float:
+        return float(mean ** (2 - self.power))
