@@ -66,7 +66,7 @@ def lightgbm(X, y, new):
 
     objective = "binary" if has_classes(y) else "regression"
     found = lgb.cv(
-        {"objective": objective, "learning_rate": 0.05, "verbose": -1, "num_threads": 1},
+        {"objective": objective, "learning_rate": 0.05, "verbose": -1, "num_threads": 2},
         lgb.Dataset(X, y),
         num_boost_round=5000,
         stratified=has_classes(y),

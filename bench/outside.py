@@ -18,6 +18,7 @@ _PEERS = {
     "glmnet": (_RSCRIPT, "glmnet.R", ("-e", "library(glmnet)")),
     "sparse glmnet": (_RSCRIPT, "sparse_glmnet.R", ("-e", "library(glmnet)")),
     "quantreg pfn": (_RSCRIPT, "quantreg.R", ("-e", "library(quantreg)")),
+    "mgcv bam": (_RSCRIPT, "bam.R", ("-e", "library(mgcv)")),
     "adelie": (_ADELIE, "adelie_cv.py", ("-c", "import adelie")),
 }
 not_found = set()
@@ -44,6 +45,8 @@ def run(name, X, **vectors):
         for label, values in {"X": X, **vectors}.items():
             np.asarray(values, dtype=float).T.tofile(Path(folder, label))
         environment = os.environ | {"PEER_COMMON": _SCRIPTS / "common.R"}
+        if name == "mgcv bam":
+            environment["OPENBLAS_NUM_THREADS"] = "1"  # it has threads of its own
         done = subprocess.run(
             [program, _SCRIPTS / script],
             cwd=folder,

@@ -3,8 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from support import sums
 
 import leastwise as lw
+from leastwise.flexible import training
 
 
 @pytest.mark.parametrize(("loss", "penalty"), [("mse", "l2"), ("mse", "l1"), ("logistic", "l2")])
@@ -22,3 +24,17 @@ def test_thousands_of_levels_give_on_a_cluster_what_they_give_in_memory(client, 
     there = lw.fit(dd.from_pandas(frame, 3), "y", **options)
     assert there.strength == here.strength
     assert_allclose(there.term_values["weight"], here.term_values["weight"], atol=1e-5)
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_flexible_model_is_the_same_on_a_cluster(client, has_classes, monkeypatch):
+    monkeypatch.setattr(training, "_SAMPLE_ROWS", (1500, 1500))
+    frame = sums(4000, 3).assign(shop=[f"s{at}" for at in np.arange(4000) % 300])
+    frame["y"] += 2 * frame.x0 * frame.x1
+    frame["y"] = frame.y > 0 if has_classes else frame.y
+    here, there = (
+        lw.fit(each, "y", flexible=True, folds=2) for each in (frame, dd.from_pandas(frame, 3))
+    )
+    assert there.term_names == here.term_names and "x0 × x1" in here.term_names
+    assert there.scores["cv"] == pytest.approx(here.scores["cv"], rel=1e-7)
+    assert_allclose(there.points.fitted, here.points.fitted, atol=1e-6)

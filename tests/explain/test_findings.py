@@ -59,7 +59,7 @@ def test_a_curve_is_traced_to_its_column_and_splines_cure_it():
     X, y = linear(2000, 3)
     y += 2 * np.abs(X[:, 1] - X[:, 1].mean()) / X[:, 1].std()
     [finding] = findings(lw.fit(X, y), "nonlinear")
-    assert finding.columns == ("x1",) and "--splines" in finding.message
+    assert finding.columns == ("x1",) and finding.remedy == {"flexible": True}
     assert "nonlinear" not in codes(lw.fit(X, y, splines=True))
 
 

@@ -96,7 +96,7 @@ def test_a_date_gives_its_trend_weekday_season_and_hour():
         pd.Timestamp("2018-01-01") + pd.to_timedelta(rng.integers(0, 35_000, 9000), "h")
     )
     clock = when.dt
-    signal = clock.year / 2 - (clock.dayofweek == 6) + np.cos((clock.dayofyear - 200) / 58.1)
+    signal = clock.year / 2 - (clock.day_of_week == 6) + np.cos((clock.day_of_year - 200) / 58.1)
     y = signal - 1010 + np.cos((clock.hour - 15) / 3.82) + rng.normal(0, 0.3, 9000)
     result = lw.fit({"when": when}, y, flexible=True, folds=0)
     words = {name: each["shape"] for name, each in shapes(result).items()}

@@ -110,7 +110,7 @@ def test_a_notebook_cell_is_small_and_has_no_script(awkward_csv):
 
 def test_options_in_findings_are_set_as_code():
     html = lw.fit(table(), "y")._repr_html_()
-    assert "<code>formula=&#39;y ~ . + spline(" in html and "<code>--penalty</code>" in html
+    assert "<code>flexible=True</code>" in html and "<code>--penalty</code>" in html
 
 
 def test_importing_the_package_loads_no_web_library():

@@ -21,13 +21,14 @@ from leastwise.losses import SmoothLoss
 from leastwise.model import Model
 from leastwise.options import Options
 from leastwise.penalties import Smoothness
+from leastwise.selection.choice import standard_errors
 from leastwise.terms.basis import Basis
 from leastwise.terms.lookup import Lookup
 from leastwise.terms.predictor import Predictor
 from leastwise.wording import number
 
-# By this share of the score the straight model must win, to take the flexible one's place.
-_CLEARLY_BETTER = 0.01
+# The share of the straight model's score that the flexible one may lose, allowing for chance.
+_MOST_HARM = 0.01
 
 
 def flexible_outcome(given: Options, training: Training) -> Outcome:
@@ -50,10 +51,10 @@ def flexible_outcome(given: Options, training: Training) -> Outcome:
         is_flexible=True,
     )
     ours, theirs = (_searched(each.card.scores["cv"], each) for each in (evidence, straight))
-    if theirs < ours * (1 - _CLEARLY_BETTER) or (training.folds and not np.isfinite(ours)):
+    if training.folds and not _is_safe(evidence, straight):
         outcome = straight_outcome(training, straight, None)
         note = (
-            f"Curves did worse than straight lines in cross-validation ({loss.searched.label} "
+            f"Curves did not clearly beat lines in cross-validation ({loss.searched.label} "
             f"{number(ours)} against {number(theirs)}), so this is the straight-line model."
         )
         return replace(outcome, notes=[*outcome.notes, note])
@@ -68,6 +69,17 @@ def flexible_outcome(given: Options, training: Training) -> Outcome:
     )
     outcome = outcome_of(training, evidence, by_split, ranking)
     return _with_tables(outcome, training, models[final.fold.split], straight)
+
+
+def _is_safe(flexible: Evidence, straight: Evidence) -> bool:
+    ours, theirs = (
+        np.array([_searched(scores, each) for scores in each.card.folds])
+        for each in (flexible, straight)
+    )
+    if not np.isfinite(ours).all():
+        return False
+    harm = (ours - theirs).mean() + standard_errors(ours - theirs) / 2
+    return bool(harm <= _MOST_HARM * theirs.mean())
 
 
 def _searched(scores: Scores | None, evidence: Evidence) -> float:

@@ -12,11 +12,12 @@ from leastwise.flexible.products import Block
 from leastwise.flexible.smooths import Smooth
 from leastwise.flexible.sums import Question, Source, Sums, Tables
 from leastwise.losses import SmoothLoss
+from leastwise.terms.axes import Axis
 from leastwise.terms.lookup import Table
 
 # A direction is solved for once its prior variance is this share of its noise.
 _VISIBLE = 0.05
-MOST_DIRECTIONS = 1200
+_MOST_DIRECTIONS = 1200
 _MOST_HALVINGS = 12
 # A step that moves the linear predictor less than this, in the root mean square, needs no check.
 _SHORT_STEP = 0.05
@@ -52,6 +53,8 @@ class Additive:
     large: list[ManyLevels]
     shared: Floats  # the variances of the components that smooths share
     solved: Solved | None = None
+    # Each table's share of the rows in each cell, if the last step was asked to count them.
+    masses: dict[tuple[Axis, ...], Floats] = field(default_factory=dict)
 
     @property
     def parts(self) -> list[Smooth | ManyLevels]:
@@ -76,7 +79,9 @@ class Additive:
         for smooth in self.smooths:
             smooth.coef = coef[start : (start := start + len(smooth.coef))]
 
-    def step(self, source: Source, updates: int, most: int = MOST_DIRECTIONS) -> None:
+    def step(
+        self, source: Source, updates: int, most: int = _MOST_DIRECTIONS, counts: bool = False
+    ) -> None:
         """With so many `updates` of the prior, on at `most` so many directions."""
         prior, old = Prior(self.smooths, self.shared), _joined([each.coef for each in self.smooths])
         information = _joined([each.information for each in self.smooths]) * source.weight
@@ -87,8 +92,11 @@ class Additive:
         kept[active] = old[active]
         self._set_coef(old := kept)
         model = self.tables()
-        own_tables = model.tables[: len(self.smooths)]
-        sums = source(Question(self.loss, model, own_tables, self.blocks(active)))
+        tables = model.tables if counts else model.tables[: len(self.smooths)]
+        sums = source(Question(self.loss, model, tables, self.blocks(active), counts))
+        ends = np.cumsum([len(table.values) for table in tables], dtype=np.intp)
+        by_table = zip(tables, np.split(sums.cell_weights / sums.weight, ends), strict=False)
+        self.masses = {table.axes: masses for table, masses in by_table} if counts else {}
         means = sums.products[0, 1:] / sums.curvature
         gram = sums.products[1:, 1:] - np.outer(means, sums.products[0, 1:])
         self.solved = solved = self._solve(prior, sums, gram, means, active, old, updates)
@@ -97,16 +105,14 @@ class Additive:
         new[solved.active] = solved.posterior.coef
         change = (new - old)[active]
         shift = sums.score / sums.curvature - float(means @ change)
-        length = (
-            change @ gram @ change / sums.curvature + (sums.score / sums.curvature) ** 2
-        ) ** 0.5
+        mean_square = change @ gram @ change / sums.curvature + (sums.score / sums.curvature) ** 2
         precisions = np.zeros(len(old))
         precisions[solved.active] = self.dispersion / solved.variances
         for halvings in range(_MOST_HALVINGS):
             coef = old + (new - old) / 2**halvings
             self._set_coef(coef)
             self.intercept = start + shift / 2**halvings
-            if self.loss.is_quadratic or not length > _SHORT_STEP:
+            if self.loss.is_quadratic or mean_square < _SHORT_STEP**2:
                 break
             after = source(Question(self.loss, self.tables())).loss
             # What left the active set on the way is no part of the step's promise.
@@ -130,7 +136,7 @@ class Additive:
         squares = (
             sums.pearson - sums.score**2 / sums.curvature + old[active] @ (right + scores[active])
         )
-        rows = sums.weight - 1 - sum(each.freedom for each in self.large)
+        rows: float = sums.weight - 1 - sum(each.freedom for each in self.large)
         while True:
             variances = prior.variances
             posterior = Posterior.of(gram, right, variances[active], self.dispersion)
@@ -138,7 +144,7 @@ class Additive:
                 return Solved(active, posterior, variances[active], means)
             if self.has_dispersion:
                 left = float(squares - posterior.coef @ (2 * right - gram @ posterior.coef))
-                left = max(left, 1e-9 * squares, 1e-12 * self.dispersion * sums.weight)
+                left = max(left, 1e-9 * float(squares), 1e-12 * self.dispersion * sums.weight)
                 self.dispersion = left / max(
                     rows - float(posterior.freedom.sum()), 0.05 * sums.weight
                 )

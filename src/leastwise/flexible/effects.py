@@ -12,7 +12,7 @@ from leastwise.arrays import Floats
 from leastwise.flexible.additive import Additive
 from leastwise.flexible.posterior import Prior
 from leastwise.flexible.rows import Rows
-from leastwise.flexible.sums import Question, Source, Tables
+from leastwise.flexible.sums import Tables
 from leastwise.terms.axes import Axis, Corners
 from leastwise.terms.lookup import Table
 
@@ -33,8 +33,8 @@ class Effects(NamedTuple):
         return Tables(self.intercept, [effect.table for effect in self.effects])
 
 
-def effects_of(model: Additive, rows: Rows, source: Source, with_errors: bool) -> Effects:
-    """`rows` are the source's, or a sample of them."""
+def effects_of(model: Additive, rows: Rows, with_errors: bool) -> Effects:
+    """`rows` are the training rows, or a sample of them. The last step must have counted them."""
     assert model.solved is not None
     tables, root = model.tables().tables, model.solved.posterior.root
     # Cells × (the value, and then its square root of variance along each direction of the fit).
@@ -44,8 +44,8 @@ def effects_of(model: Additive, rows: Rows, source: Source, with_errors: bool) -
         prior = Prior(model.smooths, model.shared)
         variances = prior.variances
         variances[model.solved.active] = 0
-        for at, (smooth, span, own) in enumerate(model.spans(model.solved.active)):
-            cells[at] = np.hstack([cells[at], smooth.basis[:, own] @ root[:, span].T])
+        for at, (smooth, span, picked) in enumerate(model.spans(model.solved.active)):
+            cells[at] = np.hstack([cells[at], smooth.basis[:, picked] @ root[:, span].T])
             unsolved[at] = smooth.squares @ variances[prior.ends[at] : prior.ends[at + 1]]
         for at, category in enumerate(model.large, len(model.smooths)):
             unsolved[at] = category.errors**2
@@ -62,12 +62,9 @@ def effects_of(model: Additive, rows: Rows, source: Source, with_errors: bool) -
                 cells[main] = cells[main] + _spread(
                     axis, tables[main].axes[0], part[:, : cells[main].shape[1]]
                 )
-    sums = source(Question(model.loss, Tables(model.intercept, ()), tables, needs_weights=True))
-    ends = np.cumsum([len(table.values) for table in tables], dtype=np.intp)
     intercept, effects = model.intercept, []
-    by_table: list[Floats] = np.split(sums.cell_weights, ends)
-    for table, own, variance, in_cells in zip(tables, cells, unsolved, by_table, strict=False):
-        masses = in_cells / sums.weight
+    for table, own, variance in zip(tables, cells, unsolved, strict=True):
+        masses = model.masses[table.axes]
         means = masses @ own
         intercept += float(means[0])
         if own[:, 0].any():

@@ -8,11 +8,12 @@ from leastwise.arrays import Floats, Ints, differ
 from leastwise.terms.axes import Axis
 
 # A value this many spans beyond the middle 98% of the distinct values is wild, and is held.
-_FENCE = 0.5
+_FENCE = 2.0
 # The line goes on for this share of the span past the outer values, as new rows will.
-_MARGIN = 0.2
+_MARGIN = 0.5
 _JUMP_DEVIATIONS = 4.5
 _MOST_JUMPS = 3
+_EVEN = 0.5
 
 
 class Ordered(NamedTuple):
@@ -35,7 +36,7 @@ class Ordered(NamedTuple):
         return Ordered(rising[firsts], order[:count], firsts)
 
     def knots(self, most: int) -> Floats:
-        """Half at quantiles of the rows, and half at quantiles of the distinct values."""
+        """Spaced by a blend of rows, of distinct values and, for the tails, of the value itself."""
         values, few = self.values, max(len(self.values) // 100, 1)
         first, last = 0, len(values) - 1
         if len(values) >= 10:
@@ -48,8 +49,11 @@ class Ordered(NamedTuple):
         by_rows = (self.firsts[places] - self.firsts[first]) / (
             self.firsts[last] - self.firsts[first]
         )
-        blend = by_rows + (places - first) / (last - first)
-        picked = np.minimum(blend.searchsorted(np.linspace(0, 2, most) - 1e-9), len(places) - 1)
+        by_value = (values[places] - values[first]) / (values[last] - values[first])
+        blend = by_rows + (places - first) / (last - first) + _EVEN * by_value
+        picked = np.minimum(
+            blend.searchsorted(np.linspace(0, 2 + _EVEN, most) - 1e-9), len(places) - 1
+        )
         knots: Floats = values[places[np.unique(picked)]]
         return knots
 

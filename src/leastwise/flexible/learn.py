@@ -12,7 +12,7 @@ from leastwise.flexible.knots import has_margins
 from leastwise.flexible.pairs import PairSearch
 from leastwise.flexible.products import written_out
 from leastwise.flexible.rows import Rows
-from leastwise.flexible.smooths import LINE, ROUGH, SMOOTH, WHOLE_LINE, Smooth
+from leastwise.flexible.smooths import FIRST, LINE, ROUGH, SMOOTH, WHOLE_LINE, Smooth
 from leastwise.flexible.sums import Held
 from leastwise.losses import SmoothLoss
 from leastwise.losses.links import LOG
@@ -34,6 +34,7 @@ _POWER = 1.25
 def learn(
     rows: Rows, inputs: Sequence[Column], loss: SmoothLoss, most_pairs: int, may_take_logs: bool
 ) -> Additive:
+    """It still needs a last step, on all the rows."""
     curves, source = Curves(rows, inputs), Held(rows)
     smooths, large = curves.first()
     model = _broad_fit(rows, loss, loss.is_quadratic, smooths, large)
@@ -48,7 +49,6 @@ def learn(
             break
         model.step(source, 2)
         search.prune()
-    model.step(source, 2)
     return model
 
 
@@ -126,11 +126,12 @@ def _allow_detail(model: Additive, curves: Curves) -> None:
 
 
 def _is_straight(smooth: Smooth, rows: Rows) -> bool:
-    masses, line = rows.masses(smooth.axes)[:-1], smooth.basis[:-1, 0]
+    masses = rows.masses(smooth.axes)[:-1]
+    lines = smooth.basis[:-1, np.isin(smooth.components[FIRST], (LINE, WHOLE_LINE))]
     curve = smooth.table.values[:-1]
     curve = curve - np.average(curve, weights=masses)
-    along = masses @ (curve * line)
-    return bool(along**2 > _STRAIGHT * (masses @ curve**2) * (masses @ line**2))
+    along = (masses * curve) @ lines
+    return bool((along**2 > _STRAIGHT * (masses @ curve**2) * (masses @ lines**2)).any())
 
 
 def _carried_over(old: Smooth, new: Smooth) -> Smooth:

@@ -16,11 +16,14 @@ from leastwise.linalg.factorization import whiten
 from leastwise.terms.axes import Axis
 from leastwise.terms.lookup import Table
 
-# The chance of a first pair where there is none. Once one is real, others are judged by evidence.
+# The chance of a first pair where there is none.
 _FALSE_ALARM = 0.03
-_LEAST_DEVIATIONS, _LEAST_EVIDENCE = 0.5, 0.5
+# For each that is real, so many may be tried by chance. Their evidence then decides.
+_FALSE_FOR_EACH, _HIGHEST_CHANCE = 1.0, 0.3
+_LEAST_EVIDENCE = 0.5
 _TRIED_IN_A_ROUND = 20
-_MOST_SCREENED = 80
+# Rows × features². Past this, only the columns with the largest effects are screened.
+_SCREENING_WORK = 1e10
 _FEATURES = 3
 _MOST_KNOTS, _MOST_LEVELS = 14, 30
 
@@ -85,7 +88,7 @@ class PairSearch:
         tables = [each.table for each in self._mains]
         masses = [rows.masses(table.axes, weights) for table in tables]
         sizes = np.array([own @ table.values**2 for own, table in zip(masses, tables, strict=True)])
-        picked = largest(sizes, _MOST_SCREENED).tolist()
+        picked = largest(sizes, int((_SCREENING_WORK / len(rows)) ** 0.5 / _FEATURES)).tolist()
         features = {at: _features(tables[at], masses[at]) for at in picked}
         picked = [at for at in picked if features[at].shape[1]]
         if len(picked) < 2:
@@ -104,13 +107,13 @@ class PairSearch:
         deviations = (np.cbrt(squares / freedom) - 1 + 2 / 9 / freedom) / np.sqrt(2 / 9 / freedom)
         left, right = np.triu_indices(len(picked), 1)
         deviations = deviations[left, right]
-        if not self._pairs and deviations.max() < NormalDist().inv_cdf(
-            1 - _FALSE_ALARM / len(left)
-        ):
+        clear = np.count_nonzero(deviations > NormalDist().inv_cdf(1 - _FALSE_ALARM / len(left)))
+        if not (known := len(self._pairs) + int(clear)):
             return []
-        order = np.argsort(-deviations, kind="stable")[
-            : np.count_nonzero(deviations > _LEAST_DEVIATIONS)
-        ]
+        # The more pairs are real, the likelier each other one is.
+        chance = min(_FALSE_FOR_EACH * known / len(left), _HIGHEST_CHANCE)
+        passing = np.count_nonzero(deviations > NormalDist().inv_cdf(1 - chance))
+        order = np.argsort(-deviations, kind="stable")[:passing]
         keys = [
             (picked[left[at]], picked[right[at]])
             for at in order[: _TRIED_IN_A_ROUND + len(self._pairs)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, totals
 from leastwise.flexible.smooths import SHARED, Smooth
+from leastwise.linalg.factorization import whiten
 from leastwise.linalg.gram import solve_definite
 
 # Added to a component's degrees of freedom, so that one with no more support than chance dies.
@@ -72,8 +73,6 @@ class Posterior(NamedTuple):
 
     @staticmethod
     def of(gram: Floats, right: Floats, variances: Floats, dispersion: float) -> "Posterior":
-        from scipy.linalg import lapack
-
         if not len(right):
             return Posterior(right, gram, right)
         deviations = np.sqrt(variances)
@@ -82,8 +81,11 @@ class Posterior(NamedTuple):
         diagonal = system.diagonal()
         # Round-off in a nearly perfect fit's products must not leave it indefinite.
         system.flat[:: len(system) + 1] = 1 + diagonal * (1 + 1e-11)
-        upper, _ = lapack.dpotrf(system.T, overwrite_a=True)
-        root = lapack.dtrtri(upper, overwrite_c=True)[0].T
+        # SciPy's triangular inverse would hold the interpreter lock, which other folds need.
+        kept, root = whiten(system, np.full(len(right), 0.5))
+        if len(kept) < len(right):
+            inner, root = root, np.zeros_like(system)
+            root[np.ix_(kept, kept)] = inner
         freedom = 1 - np.einsum("ij,ij->j", root, root)
         root *= deviations
         return Posterior(root @ right @ root / dispersion, root, np.maximum(freedom, 0))

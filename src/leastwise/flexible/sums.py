@@ -58,7 +58,7 @@ class Question(NamedTuple):
     model: Tables
     tables: Sequence[Table] = ()
     blocks: Sequence[Block] | None = None
-    needs_weights: bool = False
+    needs_weights: bool = False  # or else `cell_weights` may be the curvatures
 
     def answered(self, rows: Rows, linear: Floats | None = None) -> Sums:
         linear = self.model(rows) if linear is None else linear

@@ -84,14 +84,14 @@ def train_flexible(
 
     def finished(split: Split, found: _Learned) -> Flexible:
         model, rows, scale = found
-        source: Source = Held(rows)
-        if not is_whole:
-            source = Scanned(dataset, split, weights[split] * scale, scale)
-            for _ in range(1 if model.loss.is_quadratic and not model.large else 2):
-                model.step(source, 3)
+        source: Source = (
+            Held(rows) if is_whole else Scanned(dataset, split, weights[split] * scale, scale)
+        )
+        if not is_whole and (model.large or not model.loss.is_quadratic):
+            model.step(source, 2)
+        model.step(source, 2 if is_whole else 4, counts=True)
         is_fold = split in dataset.partition.folds
-        # Only the final model's tables are read, so only they need centring on every row.
-        effects = effects_of(model, rows, source if split == final else Held(rows), split == final)
+        effects = effects_of(model, rows, with_errors=split == final)
         held = sample[np.flatnonzero(blocks == split.held)] if is_fold else None
         log = LearnedLog(_ceiling(source, rows, dataset)) if model.loss is not loss else None
         return Flexible(log, effects, held_out(model, effects, held) if held else None)
@@ -107,8 +107,6 @@ def train_flexible(
             yield from map(finished, some, list(threads.stream(lambda at, _: learned(at), some)))
 
     models: dict[Split, Flexible] = {}
-    import scipy.linalg  # noqa: F401  (so that its own BLAS is held to one thread too)
-
     with blas_threads(1):
         report_progress("Learning curves", 0, len(weights), "models")
         for split, model in zip(weights, results(), strict=True):

@@ -1,14 +1,17 @@
 """The rows of an unpenalised fit, as its loss asks about them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.data.piece import Piece
 from leastwise.losses import Loss
+from leastwise.penalties import Penalty
+from leastwise.solvers.choose import Reduction
+from leastwise.solvers.on_rows import solve_rows
 from leastwise.training.fitted import Fitted
 from leastwise.training.trainer import Trainer
 
@@ -79,7 +82,14 @@ class FinalRows:
         y, residuals, weights = np.concatenate(parts, axis=1)
         return y, residuals, weights
 
-    def refitted(self, loss: Loss) -> Floats:
-        trainer = replace(self.trainer, settings=replace(self.trainer.settings, loss=loss))
-        [path] = trainer.paths([self.final.fold], np.zeros(1))
-        return np.asarray(path.coef[0])
+    def refitted(self, losses: Sequence[Loss]) -> list[Floats]:
+        fold, start = self.final.fold, self.final.coef
+        problem = self.trainer.problem(fold, fold.encoding.keeping(fold.factorization().kept))
+        residuals, none = problem.y - problem.design.times(start), Penalty().alone()
+
+        def refit(at: int) -> Floats:
+            moved = start.copy()
+            moved[0] += losses[at].null_fit(residuals, problem.weights) * fold.encoding.intercept
+            return np.asarray(solve_rows(problem, losses[at], none, moved, Reduction.NONE).coef[0])
+
+        return self.trainer.each([fold] * len(losses), refit)

@@ -5,7 +5,7 @@ Gradients and curvatures are taken with respect to `linear`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
@@ -46,8 +46,8 @@ class FittedRows(Protocol):
     def residuals(self) -> tuple[Floats, Floats, Floats]:
         """Every row's target, residual and weight."""
 
-    def refitted(self, loss: "Loss") -> Floats:
-        """The coefficients under another loss."""
+    def refitted(self, losses: Sequence["Loss"]) -> list[Floats]:
+        """The coefficients under other losses, whose optima lie near."""
 
 
 class ErrorModel(NamedTuple):

@@ -47,7 +47,7 @@ class _QuantileLoss(KinkedLoss):
         reach = _rank_bandwidth(share, fit.rows)
         while not reach < share < 1 - reach:
             reach /= 2
-        lower, upper = (fit.refitted(Pinball(share + step)) for step in (-reach, reach))
+        lower, upper = fit.refitted([Pinball(share - reach), Pinball(share + reach)])
 
         def derivatives(y: Floats, distance: Floats) -> tuple[Floats, Floats]:
             densities = 2 * reach / np.where(distance > least, distance, np.inf)

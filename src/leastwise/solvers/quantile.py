@@ -34,7 +34,9 @@ def quantile_path(
     for at, penalty in enumerate(penalties):
         report_progress("Solving", at, len(penalties), "values of λ")
         if gradients is None:
-            _approach(steps, loss, penalty, _SMOOTHING[-1:] if at else _SMOOTHING)
+            # With no penalty, a start is another quantile's optimum, and near enough.
+            if start is None or any(penalty):
+                _approach(steps, loss, penalty, _SMOOTHING[-1:] if at else _SMOOTHING)
             coef[at], converged[at] = _on_near_rows(steps, loss, penalty, near)
         else:
             coef[at], gradients[at], converged[at] = interior_point(

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from leastwise.arrays import Floats, Ints, totals
+from leastwise.arrays import Floats, Ints, runs, totals
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.tables import Column
 
 # The parts of a date that come round again, and how long each takes.
 PERIODS = {"weekday": 7, "season": 366, "hour": 24}
-PARTS = ("value", "level", *PERIODS)
+_FEW_KNOTS = 128
 _LEAP_MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 
 
@@ -76,25 +77,42 @@ class Axis:
         cells[slots] = np.arange(len(slots))
         return cells
 
+    @cached_property
+    def _steepness(self) -> Floats:
+        """Of the share in the next knot. After the last there is none."""
+        return np.append(1 / np.diff(self.knots), 0)
+
     def corners(self, values: Floats | Ints) -> Corners:
         """`values` are a category's codes, or numbers that are already this axis's part."""
         if self.has_levels:
             cells = self._cell_of_slot.take(values.astype(np.intp) + FIRST_LEVEL, mode="clip")
             return Corners(cells[None], np.ones((1, len(cells))))
-        count = len(self.knots)
-        places = np.interp(values, self.knots, np.arange(count))
-        places[np.isnan(values)] = count
-        cells, shares = np.empty((2, len(places)), dtype=np.int32), np.empty((2, len(places)))
-        cells[0] = places
-        np.minimum(cells[0] + 1, count, out=cells[1])
-        np.subtract(places, cells[0], out=shares[1])
+        cells, shares = np.empty((2, len(values)), dtype=np.int32), np.empty((2, len(values)))
+        cells[0] = below = _knots_below(values, self.knots)
+        np.subtract(values, self.knots.take(below), out=shares[1])
+        shares[1] *= self._steepness.take(below)
+        # fmax also turns a gap's share into 0.
+        np.fmax(shares[1], 0, out=shares[1])
         np.subtract(1, shares[1], out=shares[0])
+        np.add(cells[0], 1, out=cells[1])
+        cells[0, np.isnan(values)] = len(self.knots)
         # Where every value is a knot, as in a flag, one corner is enough.
         return Corners(cells, shares) if shares[1].any() else Corners(cells[:1], shares[:1])
 
     def name(self, inputs: Sequence[Column]) -> str:
         name = inputs[self.column].name
         return f"{self.part}({name})" if self.part in PERIODS else name
+
+
+def _knots_below(values: NDArray[Any], knots: Floats) -> Ints:
+    """The last knot at or below each value, or else the first."""
+    if len(knots) > _FEW_KNOTS:
+        return np.maximum(knots.searchsorted(values, side="right") - 1, 0)
+    # Counting has no branch to mispredict, and is four times as quick as a search.
+    below = np.empty(len(values), dtype=np.intp)
+    for run in runs(len(values), len(knots) // 8):
+        below[run] = (values[run] >= knots[1:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return below
 
 
 def crossed(axes: Sequence[Axis], corners: Sequence[Corners]) -> Corners:

@@ -48,13 +48,9 @@ class Lookup(Factor):
         cells = [
             inputs.codes(axis.column)
             if axis.has_levels
-            else part_of(inputs.numbers(axis.column).astype(np.float64, copy=False), axis.part)
+            else part_of(np.ascontiguousarray(inputs.numbers(axis.column), np.float64), axis.part)
             for axis in axes
         ]
-        if len(axes) == 1 and not axes[0].has_levels:
-            values: Floats = np.interp(cells[0], axes[0].knots, table[:-1])
-            values[np.isnan(cells[0])] = table[-1]
-            return values
         corners = [axis.corners(own) for axis, own in zip(axes, cells, strict=True)]
         return crossed(axes, corners).values(table)
 

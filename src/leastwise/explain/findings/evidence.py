@@ -94,7 +94,8 @@ class Evidence:
     @property
     def holds_out_cells(self) -> bool:
         """Whether a fold takes away whole counts, which makes a sound model look unsteady."""
-        return self.cases >= max(2 * self.rows, 10 * self.term_count)
+        has_enough = self.cases >= max(2 * self.rows, 10 * self.term_count)
+        return has_enough and bool(np.median(self.points.weight) >= 2)
 
     @property
     def term_count(self) -> int:

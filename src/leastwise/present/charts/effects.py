@@ -101,8 +101,9 @@ def _curve(shape: Shape, title: str) -> Chart:
     [ruler], shown = shape.rulers, _with_rows(shape.masses)
     x, (low, high) = _places(ruler)[shown], shape.band
     # Each knot's rows are spread over the stretch that is nearest to it.
-    edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
-    reach = np.linspace(x[0], x[-1], min(len(x), 30) + 1)
+    half = float(np.diff(x).min()) / 2 if len(x) > 1 else 0.5
+    edges = np.concatenate([x[:1] - half, (x[1:] + x[:-1]) / 2, x[-1:] + half])
+    reach = np.linspace(edges[0], edges[-1], min(len(x), 30) + 1)
     density = np.diff(np.interp(reach, edges, np.append(0, shape.masses[shown].cumsum())))
     outline = as_list(np.append(x, x[::-1])), as_list(np.append(high[shown], low[shown][::-1]))
     traces: list[Spec] = [
@@ -131,7 +132,10 @@ def _curve(shape: Shape, title: str) -> Chart:
         traces, _ruler_axis(ruler), _effect_axis(title), height=_HEIGHT, yaxis2=below, bargap=0
     )
     return _chart(
-        shape, "The band is a 95% interval. Grey bars show where the rows are.", shows, spec
+        shape,
+        "The band is a 95% interval. Bars show the rows; the words leave out 2% at each end.",
+        shows,
+        spec,
     )
 
 
@@ -161,8 +165,9 @@ def _levels(shape: Shape, title: str) -> Chart:
 
 def _pair(shape: Shape, title: str) -> Chart:
     rulers, values, masses = shape.rulers, shape.values, shape.masses
-    # Levels go down the side, or get a curve each.
-    if _has_levels(rulers[1]) and not (_has_levels(rulers[0]) and len(values) >= len(values.T)):
+    # Levels go down the side, or get a curve each; of two numbers, the one with fewer knots.
+    first, second = ((not _has_levels(each), len(each.knots)) for each in rulers)
+    if second < first:
         rulers, values, masses = rulers[::-1], values.T, masses.T
     side, along = rulers
     shows = (

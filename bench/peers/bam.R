@@ -1,0 +1,8 @@
+source(Sys.getenv("PEER_COMMON"))
+suppressMessages(library(mgcv))
+frame <- data.frame(X, y = y)
+curves <- paste0("s(", setdiff(names(frame), "y"), ", bs = 'cr', k = 20)")
+start <- Sys.time()
+model <- bam(reformulate(curves, "y"), data = frame, discrete = TRUE, nthreads = 2)
+seconds <- as.numeric(Sys.time() - start, units = "secs")
+cat(sprintf('{"seconds": %f, "weights": [%.10f]}\n', seconds, sqrt(mean(residuals(model)^2))))
