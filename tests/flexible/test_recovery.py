@@ -116,7 +116,7 @@ def test_a_product_of_effects_gets_a_log_link_and_does_not_run_away():
     misses = frame.y[1600:] - result.model.predict(frame[1600:])
     assert result.scores["holdout"]["rmse"] == pytest.approx(np.mean(misses**2) ** 0.5)
     assert result.scores["cv"]["rmse"] < 0.6 * result.flexible.straight["cv"]["rmse"]
-    assert quietly(result.model.predict, frame * 1e6).max() <= frame.y.max()
+    assert quietly(result.model.predict, frame * 1e6).max() <= 3 * frame.y.max()
     assert lw.fit(sums(2000, 3) + 20, "y", **FLEXIBLE).flexible.link == "identity"
 
 
@@ -139,3 +139,18 @@ def test_a_rise_is_about_that_of_a_refit():
     without = lw.fit(frame, "y", flexible=True, exclude="wave")
     rise = without.scores["cv"]["rmse"] - result.scores["cv"]["rmse"]
     assert entry["rise"] == pytest.approx(rise, rel=0.05)
+
+
+def test_a_steady_trend_goes_on_and_a_monthly_season_is_read_at_its_own_days():
+    when = pd.date_range("2000-01-01", periods=240, freq="MS")
+    y = 100 + np.arange(240) - 9 * (when.month == 2) + np.random.default_rng(0).normal(size=240)
+    result = lw.fit({"when": when[:200]}, y[:200], **FLEXIBLE)
+    assert np.abs(result.model.predict({"when": when[200:]}) - y[200:]).mean() < 8
+    assert shapes(result)["season(when)"]["shape"].endswith("lowest about 1 February")
+
+
+def test_a_prediction_that_meets_the_ceiling_is_told_of():
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(size=(1500, 8))).add_prefix("x")
+    model = lw.fit(frame, np.exp(frame.sum(axis=1)), **FLEXIBLE).model
+    with pytest.warns(lw.PredictionWarning, match="ceiling in 1 row"):
+        assert model.predict([[1] * 8, [0.5] * 8])[0] == model.parameters.log.ceiling

@@ -130,21 +130,26 @@ def _course(ruler: Ruler, values: Floats, masses: Floats, errors: Floats) -> str
     if first == last:
         first, last = np.flatnonzero(masses)[[0, -1]].tolist()
     usual = np.arange(first, last + 1)
+    # A knot that only a few rows hold up must not set the words.
+    is_firm = errors[usual] <= 3 * np.average(errors[usual], weights=masses[usual])
+    is_firm &= masses[usual] > masses[usual].mean() / 20
+    usual = usual[is_firm] if np.count_nonzero(is_firm) > 1 else usual
     curve, knots = values[usual], np.array(ruler.knots)[usual]
     if not (extent := float(np.ptp(curve))):
         return "flat, but for a few rows at one end"
-    noise = float(np.average(errors[usual], weights=masses[usual]))
+    noise = float(errors[usual].max())
     turns = _turns(curve, min(max(_TURN * extent, 2 * noise), 0.99 * extent))
     is_rising = curve[turns[1]] > curve[turns[0]]
     goes, comes = ("rises", "falls") if is_rising else ("falls", "rises")
+    names = [ruler.text(at) for at in usual.tolist()]
     if len(turns) > 3:
         return f"goes up and down: {_extremes(ruler, values, usual)}"
     if len(turns) == 3:
         turn = "peak" if is_rising else "low"
-        return f"{goes} to a {turn} at {ruler.text(first + turns[1])}, then {comes}"
+        return f"{goes} to a {turn} at {names[turns[1]]}, then {comes}"
     if len(usual) == 2:
         how = "higher" if is_rising else "lower"
-        return f"{how} at {ruler.text(last)} than at {ruler.text(first)}"
+        return f"{how} at {names[1]} than at {names[0]}"
     # How far along its whole course it is, from 0 to 1.
     done = (curve - curve[turns[0]]) / (curve[turns[1]] - curve[turns[0]])
     along = (knots - knots[0]) / (knots[-1] - knots[0])
@@ -155,18 +160,16 @@ def _course(ruler: Ruler, values: Floats, masses: Floats, errors: Floats) -> str
         and np.diff(done).max() > 0.6
         and np.diff(along)[at := int(np.diff(done).argmax())] < 0.2
     ):
-        return f"steps {'up' if is_rising else 'down'} above {ruler.text(first + at)}"
+        return f"steps {'up' if is_rising else 'down'} above {names[at]}"
     start = int(np.flatnonzero(done <= _FLAT)[-1])
     end = int(np.flatnonzero(done >= 1 - _FLAT)[0])
     words = (
-        f"flat up to {ruler.text(first + start)}, then {goes}"
+        f"flat up to {names[start]}, then {goes}"
         if along[start] > 0.25 and done[: start + 1].max() < _TURN
         else goes
     )
     if along[end] < 0.75 and done[end:].min() > 1 - _TURN:
-        words += (
-            f"{' and' if words != goes else ', then'} levels off above {ruler.text(first + end)}"
-        )
+        words += f"{' and' if words != goes else ', then'} levels off above {names[end]}"
     return words
 
 

@@ -14,6 +14,8 @@ from leastwise.training.trainer import Trainer
 
 # Up to this width, solving is small beside the scans.
 _SCANS_DOMINATE = 2000
+# A solver that holds its rows gains little from BLAS's threads up to this one.
+_NARROW = 100
 
 
 def fit(session: Session, given: Options) -> Outcome:
@@ -34,4 +36,6 @@ def fit(session: Session, given: Options) -> Outcome:
 def _is_mostly_scans(trainer: Trainer) -> bool:
     summaries = trainer.summaries
     is_long = len(summaries.dataset.main.table.parts) > 1
-    return is_long and trainer.plan.streams and summaries.bases.widest.dense < _SCANS_DOMINATE
+    return is_long and summaries.bases.widest.dense < (
+        _SCANS_DOMINATE if trainer.plan.streams else _NARROW
+    )

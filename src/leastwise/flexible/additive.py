@@ -81,8 +81,8 @@ class Additive:
 
     def step(
         self, source: Source, updates: int, most: int = _MOST_DIRECTIONS, counts: bool = False
-    ) -> None:
-        """With so many `updates` of the prior, on at `most` so many directions."""
+    ) -> bool:
+        """With `updates` of the prior, on at `most` so many directions. Says if it was short."""
         prior, old = Prior(self.smooths, self.shared), _joined([each.coef for each in self.smooths])
         information = _joined([each.information for each in self.smooths]) * source.weight
         seen = prior.variances * information / self.dispersion
@@ -118,7 +118,8 @@ class Additive:
             # What left the active set on the way is no part of the step's promise.
             if after + precisions @ (coef**2 - old**2) / 2 <= sums.loss + self.dispersion * 2:
                 break
-        self.step_levels(source)
+        self._step_levels(source)
+        return bool(mean_square < _SHORT_STEP**2)
 
     def _solve(
         self,
@@ -164,7 +165,7 @@ class Additive:
                 scores[active[~stays]] = information[active[~stays]] = 0
                 active = active[kept]
 
-    def step_levels(self, source: Source) -> None:
+    def _step_levels(self, source: Source) -> None:
         for category in self.large:
             sums = source(Question(self.loss, self.tables(), [category.table]))
             old, information = category.table.values, sums.cell_curvatures

@@ -10,7 +10,7 @@ from leastwise.flexible.knots import Ordered, with_margins
 from leastwise.flexible.rows import Rows
 from leastwise.flexible.smooths import Smooth, main_smooth
 from leastwise.tables import MISSING, Column
-from leastwise.terms.axes import PERIODS, Axis
+from leastwise.terms.axes import PERIODS, Axis, part_of
 
 _KNOTS = (8, 64)
 # A category with more levels than this, or than the others leave room for, is fitted apart.
@@ -69,7 +69,12 @@ class Curves:
         if span >= 2 and np.ptp(values % 1) > 1e-4:
             counts["hour"] = 24
         for part, count in counts.items():
-            yield self._on(Axis(column, part, np.linspace(0, PERIODS[part], count + 1)))
+            knots = np.linspace(0, PERIODS[part], count + 1)
+            # Monthly rows, say, are best read at their own days.
+            if part != "weekday" and len(own := np.unique(part_of(values, part))) < count // 2:
+                knots = np.union1d(own, knots[[0, -1]])
+            if len(knots) > 2:
+                yield self._on(Axis(column, part, knots))
 
     def curve(self, column: int, jumps: Floats = _NO_JUMPS) -> Smooth:
         """`jumps` are pairs of neighbouring values, between which it may step."""

@@ -22,6 +22,7 @@ from leastwise.terms.axes import Axis
 from leastwise.terms.lookup import Table
 
 _ROUNDS = 3
+_MOST_NEWTON_STEPS = 4
 # The first, broad fit has about this many directions for each curve.
 _BROAD = 5
 _MOST_BROAD = 1000
@@ -32,15 +33,17 @@ _POWER = 1.25
 
 
 def learn(
-    rows: Rows, inputs: Sequence[Column], loss: SmoothLoss, most_pairs: int, may_take_logs: bool
+    rows: Rows, inputs: Sequence[Column], loss: SmoothLoss, most_pairs: int, takes_logs: bool | None
 ) -> Additive:
-    """It still needs a last step, on all the rows."""
+    """It still needs a last step, on all the rows. With None, it decides on the log link."""
     curves, source = Curves(rows, inputs), Held(rows)
     smooths, large = curves.first()
-    model = _broad_fit(rows, loss, loss.is_quadratic, smooths, large)
-    if may_take_logs and rows.y.min() >= 0 < rows.y.max():
-        logarithmic = _broad_fit(rows, Tweedie(_POWER), True, smooths, large)
-        model = min(model, logarithmic, key=lambda each: _left_out_error(each, rows))
+    models = []
+    if not takes_logs:
+        models.append(_broad_fit(rows, loss, loss.is_quadratic, smooths, large))
+    if takes_logs or (takes_logs is None and rows.y.min() >= 0 < rows.y.max()):
+        models.append(_broad_fit(rows, Tweedie(_POWER), True, smooths, large))
+    model = min(models, key=lambda each: _left_out_error(each, rows) if len(models) > 1 else 0)
     _allow_detail(model, curves)
     model.step(source, 3)
     search = PairSearch(model, rows, most_pairs)
@@ -75,9 +78,14 @@ def _broad_fit(
     )
     levels = sum(len(smooth.coef) for smooth in smooths if smooth.axes[0].has_levels)
     most, source = min(_BROAD * len(smooths) + levels, max(_MOST_BROAD, len(smooths))), Held(rows)
+    if loss.is_quadratic:
+        model.step(source, 2, most)
+        return model
     # Until Newton's method is near the optimum, the prior would learn from its errors.
-    for updates in (2,) if loss.is_quadratic else (0, 1, 1):
-        model.step(source, updates, most if updates else max(most // 2, len(smooths)))
+    model.step(source, 0, max(most // 2, len(smooths)))
+    for count in range(_MOST_NEWTON_STEPS):
+        if model.step(source, int(count < 2), most) and count:
+            break
     return model
 
 

@@ -22,6 +22,8 @@ _SMOOTH, _ROUGH, _COMMON = 4.0, 2.0, 3.0
 _PAIR_SMOOTH, _PAIR_ROUGH = 3.0, 1.5
 # The line stops at this share of the rows from each end. Only a straight curve may go on beyond.
 _TAIL = 0.015
+# Unless those rows add less than this to the range, as with dates.
+_LONG_TAILS = 1.15
 # A direction's rows in `spectra`. The last is shared with other smooths, and helps weak ones.
 FIRST, SECOND, SHARED = range(3)
 # A smooth's own components. Each jump has one more.
@@ -86,7 +88,8 @@ def _line(knots: Floats, masses: Floats) -> tuple[Floats, Floats]:
     """In standard deviations: the line within the bulk of the rows, and the whole line."""
     shares = masses.cumsum() / masses.sum()
     low, high = knots[shares.searchsorted([_TAIL, 1 - _TAIL])]
-    if len(knots) <= 12 or low == high:
+    has_tails = np.ptp(knots[masses > 0]) > _LONG_TAILS * (high - low)
+    if len(knots) <= 12 or low == high or not has_tails:
         low, high = knots[[0, -1]]
     bulk = (knots.clip(low, high) - low) / ((high - low) or 1)
     spread = np.sqrt(np.average((bulk - np.average(bulk, weights=masses)) ** 2, weights=masses))

@@ -4,6 +4,7 @@ Its shape is learned from rows in memory: all of them, or a sample of a long tab
 of a long table is scanned for the coefficients and the variances.
 """
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ from leastwise.scan import Threads, blas_threads
 from leastwise.tables import Table
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = (5_000, 60_000), 3_000_000
-_ROOM_TO_GROW = 2
+_TOP_ROWS, _ROOM_TO_GROW = 10, 2
 
 
 class Flexible(NamedTuple):
@@ -76,11 +77,23 @@ def train_flexible(
     is_whole = len(sample) == dataset.main.census.rows
     may_take_logs = loss.is_quadratic and not schema.transform and schema.target.role == "number"
 
+    is_positive = dataset.main.census.low >= 0
+    others = [split for split in weights if split != final]
+    models: dict[Split, Flexible] = {}
+
+    def takes_logs(split: Split) -> bool | None:
+        if not may_take_logs:
+            return False
+        if split != final or not is_positive or not others:
+            return None
+        # The model that is kept must be of the kind that was scored.
+        return 2 * sum(bool(each.log) for each in models.values()) > len(models)
+
     def learned(split: Split) -> _Learned:
         rows = sample[np.flatnonzero(np.isin(blocks, split.train))]
         scale = _weight_scale(rows.weights, settings.weights_are)
         rows = rows.reweighted(scale)
-        return _Learned(learn(rows, inputs, loss, most_pairs, may_take_logs), rows, scale)
+        return _Learned(learn(rows, inputs, loss, most_pairs, takes_logs(split)), rows, scale)
 
     def finished(split: Split, found: _Learned) -> Flexible:
         model, rows, scale = found
@@ -96,8 +109,8 @@ def train_flexible(
         log = LearnedLog(_ceiling(source, rows, dataset)) if model.loss is not loss else None
         return Flexible(log, effects, held_out(model, effects, held) if held else None)
 
-    def results() -> Iterator[Flexible]:
-        threads, splits = Threads(settings.threads), list(weights)
+    def results(splits: list[Split]) -> Iterator[Flexible]:
+        threads = Threads(settings.threads)
         if is_whole:
             yield from threads.stream(lambda split, _: finished(split, learned(split)), splits)
             return
@@ -106,12 +119,14 @@ def train_flexible(
             some = splits[start : start + threads.count]
             yield from map(finished, some, list(threads.stream(lambda at, _: learned(at), some)))
 
-    models: dict[Split, Flexible] = {}
-    with blas_threads(1):
-        report_progress("Learning curves", 0, len(weights), "models")
-        for split, model in zip(weights, results(), strict=True):
-            models[split] = model
-            report_progress("Learning curves", len(models), len(weights), "models")
+    stages = [others, [final]] if may_take_logs and is_positive else [[final, *others]]
+    report_progress("Learning curves", 0, len(weights), "models")
+    for splits in filter(None, stages):
+        # A model that is alone leaves the other cores to BLAS.
+        with blas_threads(1) if len(splits) > 1 else contextlib.nullcontext():
+            for split, model in zip(splits, results(splits), strict=True):
+                models[split] = model
+                report_progress("Learning curves", len(models), len(weights), "models")
     return models
 
 
@@ -125,7 +140,9 @@ def _ceiling(source: Source, rows: Rows, dataset: Dataset) -> float:
     follows_time = dataset.partition.in_time or any(
         each.role == "date" for each in dataset.schema.recipe.inputs
     )
-    return largest * (_ROOM_TO_GROW if follows_time else 1)
+    # New rows pass the largest by about as much as that passes the next few.
+    room = 2 * float(rows.y.max() - np.sort(rows.y)[-min(_TOP_ROWS, len(rows))])
+    return max(largest + room, largest * _ROOM_TO_GROW * follows_time)
 
 
 def _weight_scale(weights: Floats, meaning: str | None) -> float:

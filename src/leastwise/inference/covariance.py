@@ -61,6 +61,13 @@ def covariance(rows: FinalRows, loss: Loss) -> Covariance:
         clusters = measure_clusters(final, scores)
         correction = clusters.size / max(clusters.size - 1, 1) * (rows.rows - 1) / rows.freedom
         meat, unseen = correction * clusters.meat, clusters.fitted_exactly
+    elif errors.score_variance and rows.weights_are in (None, "counts"):
+        gram = final.fold.quadratic.gram
+        assert isinstance(gram, DenseGram)
+        meat, unseen = (
+            errors.score_variance * weight * bread @ gram.uncentred() @ bread.T,
+            bread[:0, : len(bread)],
+        )
     else:
         meat, lone = _row_meat(final, scores, kind == "robust", rows.weights_are == "counts")
         meat *= rows.rows / (rows.rows - 1) if kind == "sampling" else 1

@@ -58,6 +58,8 @@ class ErrorModel(NamedTuple):
     dispersion: float | None = None
     # The coefficients whose linear predictor the derivatives take, if not the fit's own.
     taken_at: Floats | None = None
+    # Of every row's gradient, if that is known, which spares a pass.
+    score_variance: float | None = None
     # The share of rows whose targets tie at the fit, if that leaves no valid error.
     tied: float = 0.0
 

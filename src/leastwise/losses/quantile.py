@@ -53,7 +53,7 @@ class _QuantileLoss(KinkedLoss):
             densities = 2 * reach / np.where(distance > least, distance, np.inf)
             return np.full(len(y), (share * (1 - share)) ** 0.5), densities
 
-        return ErrorModel(derivatives, taken_at=upper - lower)
+        return ErrorModel(derivatives, taken_at=upper - lower, score_variance=share * (1 - share))
 
     def _by_kernel(self, fit: FittedRows, residuals: Floats, weights: Floats) -> ErrorModel:
         share, least = self.share_below, _SAME * fit.target_scale

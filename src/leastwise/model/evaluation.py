@@ -88,11 +88,13 @@ class Evaluator:
     def __call__(
         self, cells: Cells, level: float | None, is_within_bounds: bool, weights: Floats | None
     ) -> tuple[Answers, Ints]:
-        """The columns of the output, and each input's count of unseen levels or far-out values."""
+        """The columns of the output, and counts: each input's unseen levels or far-out values,
+        and last the predictions that met the ceiling."""
         design, target = self._linear.basis.design(cells), self._target
         [linear] = self._linear.mean(design)
         linear = self._log(linear) if self._log else linear
-        strange = self._strange(cells, design, is_within_bounds)
+        capped = np.count_nonzero(linear >= self._log.ceiling) if self._log else 0
+        strange = np.append(self._strange(cells, design, is_within_bounds), capped)
         if target.classes:
             labels = np.array(target.classes)[(linear > 0).astype(np.intp)]
             return {"prediction": labels, "probability": self._link.to_mean(linear)}, strange

@@ -169,6 +169,10 @@ class Model:
     def _warn(self, table: Table, strange: Any) -> None:
         for finding in table.findings:
             warnings.warn(finding.message, PredictionWarning, stacklevel=4)
+        strange, capped = strange[:-1], int(strange[-1])
+        if capped:
+            note = f"The prediction was held at its ceiling in {counted(capped, 'row')}."
+            warnings.warn(note, PredictionWarning, stacklevel=4)
         gaps = [(each.name, each.missing) for each in table.columns[: len(strange)] if each.missing]
         if not gaps and not strange.any():
             return

@@ -173,7 +173,10 @@ def reference_sentence(outcome: Outcome) -> str:
 def inference_sentence(outcome: Outcome) -> str:
     found = outcome.inference
     if outcome.flexible:
-        return "Each is centred, and a pair holds only what its two curves cannot."
+        return (
+            "Each is centred, and a pair holds only what its two curves cannot. Columns that could "
+            "stand in for each other share the credit, whichever the model uses."
+        )
     if found is None:
         if outcome.settings.penalty.shrinks:
             return "A penalty leaves no valid p-values; for those, use --penalty none."
