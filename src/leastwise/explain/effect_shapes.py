@@ -131,8 +131,7 @@ def _course(ruler: Ruler, values: Floats, masses: Floats, errors: Floats) -> str
         first, last = np.flatnonzero(masses)[[0, -1]].tolist()
     usual = np.arange(first, last + 1)
     # A knot that only a few rows hold up must not set the words.
-    is_firm = errors[usual] <= 3 * np.average(errors[usual], weights=masses[usual])
-    is_firm &= masses[usual] > masses[usual].mean() / 20
+    is_firm = masses[usual] > masses[usual].mean() / 20
     usual = usual[is_firm] if np.count_nonzero(is_firm) > 1 else usual
     curve, knots = values[usual], np.array(ruler.knots)[usual]
     if not (extent := float(np.ptp(curve))):
