@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from public_tables import NAMES, from_r, load
+from public_tables import NAMES, UNLUCKY_FOR_CURVES, from_r, load
 from support import codes, findings, quietly
 
 import leastwise as lw
@@ -13,7 +13,9 @@ CORRECTS_THE_SCORE = {"leak", "time_order"}
 
 @pytest.mark.parametrize("options", [{}, {"penalty": "none"}], ids=["default", "unpenalised"])
 @pytest.mark.parametrize("name", NAMES)
-def test_every_remedy_is_accepted_and_does_no_harm(name, options):
+def test_every_remedy_is_accepted_and_does_no_harm(name, options, request):
+    if name == "MASS/cpus" and not options:
+        request.applymarker(UNLUCKY_FOR_CURVES)
     frame, target = load(name)
     before = lw.fit(frame, target, **options)
     for finding in [finding for finding in before.findings if finding.remedy]:

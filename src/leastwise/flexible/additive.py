@@ -115,7 +115,7 @@ class Additive:
             if self.loss.is_quadratic or mean_square < _SHORT_STEP**2:
                 break
             after = source(Question(self.loss, self.tables())).loss
-            # What left the active set on the way is no part of the step's promise.
+            # With slack for the directions that left the active set on the way.
             if after + precisions @ (coef**2 - old**2) / 2 <= sums.loss + self.dispersion * 2:
                 break
         self._step_levels(source)

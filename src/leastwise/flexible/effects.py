@@ -19,7 +19,7 @@ from leastwise.terms.lookup import Table
 
 class Effect(NamedTuple):
     table: Table
-    errors: Floats  # the standard error in each cell; empty if they were not asked for
+    errors: Floats  # the standard error in each cell; 0 if they were not asked for
     masses: Floats  # each cell's share of the rows
     spread: float  # the standard deviation over the rows
 

@@ -76,8 +76,7 @@ def train_flexible(
     sample, blocks = _sample(dataset, settings.splitting.seed)
     is_whole = len(sample) == dataset.main.census.rows
     may_take_logs = loss.is_quadratic and not schema.transform and schema.target.role == "number"
-
-    is_positive = dataset.main.census.low >= 0
+    is_positive = bool(sample.y[np.isin(blocks, final.train)].min() >= 0)
     others = [split for split in weights if split != final]
     models: dict[Split, Flexible] = {}
 

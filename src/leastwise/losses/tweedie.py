@@ -27,10 +27,12 @@ class Tweedie(SmoothLoss):
         return RMSE
 
     def derivatives(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
-        p, linear = self.power, np.clip(linear, -300, 300)
-        a, b = np.exp((1 - p) * linear), np.exp((2 - p) * linear)
-        values = (linear if p == 2 else b / (2 - p)) - y * (linear if p == 1 else a / (1 - p))
-        return values, b - y * a
+        power, linear = self.power, np.clip(linear, -300, 300)
+        # The mean over the variance, and its square over the variance.
+        first, second = np.exp((1 - power) * linear), np.exp((2 - power) * linear)
+        of_mean = linear if power == 2 else second / (2 - power)
+        of_target = linear if power == 1 else first / (1 - power)
+        return of_mean - y * of_target, second - y * first
 
     def curvatures(self, y: Floats, linear: Floats, gradients: Floats) -> Floats:
         return np.exp((2 - self.power) * np.clip(linear, -300, 300))

@@ -51,12 +51,13 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
     if gaps:
         worst, names = max(gaps, key=gaps.__getitem__), evidence.column_names(gaps)
         most = f', most in "{inputs[worst].name}"' if len(gaps) > 1 else ""
+        treatment = "was filled and marked with a term of its own, which predicts well but can bias"
+        treatment = "has an effect of its own" if evidence.is_flexible else f"{treatment} weights"
         yield Finding(
             "missing",
             names,
             f"There are gaps in {listed(names)}{most} ({counted(gaps[worst], 'row')}). Each gap "
-            "was filled and marked with a term of its own, which predicts well but can bias "
-            "weights; --missing drop uses complete rows only.",
+            f"{treatment}; --missing drop uses complete rows only.",
         )
 
 
