@@ -16,8 +16,9 @@ from leastwise.terms.axes import Axis
 from leastwise.terms.lookup import Table
 
 # A direction is solved for once its prior variance is this share of its noise.
-_VISIBLE = 0.05
-_MOST_DIRECTIONS = 1200
+_VISIBLE = 0.1
+# As many as this, or as the columns themselves need, up to the second.
+_USUAL_DIRECTIONS, MOST_DIRECTIONS = 700, 1500
 _MOST_HALVINGS = 12
 # A step that moves the linear predictor less than this, in the root mean square, needs no check.
 _SHORT_STEP = 0.05
@@ -60,6 +61,12 @@ class Additive:
     def parts(self) -> list[Smooth | ManyLevels]:
         return [*self.smooths, *self.large]
 
+    @property
+    def _room(self) -> int:
+        mains = (each for each in self.smooths if len(each.axes) == 1)
+        needed = sum(len(each.coef) if each.axes[0].has_levels else 3 for each in mains)
+        return min(max(needed, _USUAL_DIRECTIONS), MOST_DIRECTIONS)
+
     def tables(self) -> Tables:
         return Tables(self.intercept, [each.table for each in self.parts])
 
@@ -80,14 +87,14 @@ class Additive:
             smooth.coef = coef[start : (start := start + len(smooth.coef))]
 
     def step(
-        self, source: Source, updates: int, most: int = _MOST_DIRECTIONS, counts: bool = False
+        self, source: Source, updates: int, most: int | None = None, counts: bool = False
     ) -> bool:
         """With `updates` of the prior, on at `most` so many directions. Says if it was short."""
         prior, old = Prior(self.smooths, self.shared), _joined([each.coef for each in self.smooths])
         information = _joined([each.information for each in self.smooths]) * source.weight
         seen = prior.variances * information / self.dispersion
         active = np.flatnonzero(seen > _VISIBLE)
-        active = active[largest(seen[active], most)]
+        active = active[largest(seen[active], most or self._room)]
         kept, start = np.zeros(len(old)), self.intercept
         kept[active] = old[active]
         self._set_coef(old := kept)

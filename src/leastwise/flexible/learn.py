@@ -21,7 +21,7 @@ from leastwise.tables import Column
 from leastwise.terms.axes import Axis
 from leastwise.terms.lookup import Table
 
-_ROUNDS = 3
+_ROUNDS = 2
 _MOST_NEWTON_STEPS = 4
 # The first, broad fit has about this many directions for each curve.
 _BROAD = 5
@@ -45,7 +45,7 @@ def learn(
         models.append(_broad_fit(rows, Tweedie(_POWER), True, smooths, large))
     model = min(models, key=lambda each: _left_out_error(each, rows) if len(models) > 1 else 0)
     _allow_detail(model, curves)
-    model.step(source, 3)
+    model.step(source, 2)
     search = PairSearch(model, rows, most_pairs)
     for _ in range(_ROUNDS):
         if not search.add():

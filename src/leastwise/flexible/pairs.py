@@ -20,12 +20,12 @@ from leastwise.terms.lookup import Table
 _FALSE_ALARM = 0.03
 # For each that is real, so many may be tried by chance. Their evidence then decides.
 _FALSE_FOR_EACH, _HIGHEST_CHANCE = 1.0, 0.3
-_LEAST_EVIDENCE = 0.5
+_LEAST_EVIDENCE, _LEAST_FOR_A_ROW = 0.5, 5e-4
 _TRIED_IN_A_ROUND = 20
 # Rows × features². Past this, only the columns with the largest effects are screened.
 _SCREENING_WORK = 1e10
 _FEATURES = 3
-_MOST_KNOTS, _MOST_LEVELS = 14, 30
+_MOST_KNOTS, _MOST_LEVELS = 12, 30
 
 
 class PairSearch:
@@ -47,13 +47,15 @@ class PairSearch:
             return False
         tried = [self._smooth(*key) for key in promising]
         evidence = self._first_evidence(tried, linear)
+        # In a long table even a pair that is real may be too slight to be worth reading.
+        least = max(_LEAST_EVIDENCE, _LEAST_FOR_A_ROW * len(rows))
         for key, smooth, gain in zip(promising, tried, evidence.tolist(), strict=True):
-            if gain > _LEAST_EVIDENCE:
+            if gain > least:
                 self._pairs[key] = smooth
                 model.smooths.append(smooth)
             else:
                 rows.forget(smooth.axes)
-        return bool(evidence.max() > _LEAST_EVIDENCE)
+        return bool(evidence.max() > least)
 
     def prune(self) -> None:
         """After a step, drop those that the others have made needless, and any beyond the most."""

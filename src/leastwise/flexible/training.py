@@ -18,7 +18,7 @@ from leastwise.data.piece import Piece
 from leastwise.data.schema import Schema
 from leastwise.data.settings import Settings
 from leastwise.errors import InputError
-from leastwise.flexible.additive import Additive
+from leastwise.flexible.additive import MOST_DIRECTIONS, Additive
 from leastwise.flexible.effects import Effects, effects_of
 from leastwise.flexible.held_out import HeldOut, held_out
 from leastwise.flexible.learn import learn
@@ -99,9 +99,13 @@ def train_flexible(
         source: Source = (
             Held(rows) if is_whole else Scanned(dataset, split, weights[split] * scale, scale)
         )
-        if not is_whole and (model.large or not model.loss.is_quadratic):
-            model.step(source, 2)
-        model.step(source, 2 if is_whole else 4, counts=True)
+        if is_whole:
+            model.step(source, 2, counts=True)
+        else:
+            # Beside a scan, solving costs little.
+            if model.large or not model.loss.is_quadratic:
+                model.step(source, 2, MOST_DIRECTIONS)
+            model.step(source, 4, MOST_DIRECTIONS, counts=True)
         is_fold = split in dataset.partition.folds
         effects = effects_of(model, rows, with_errors=split == final)
         held = sample[np.flatnonzero(blocks == split.held)] if is_fold else None
