@@ -123,3 +123,9 @@ def test_a_broken_numba_cache_only_costs_a_compilation(tmp_path, monkeypatch, su
     file.unlink()
     file.mkdir()  # which not even root can read or replace
     assert run() == 2
+
+
+@pytest.fixture(autouse=True)
+def _blas_as_users_have_it(monkeypatch):
+    """In the processes that these tests start."""
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)

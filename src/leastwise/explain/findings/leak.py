@@ -114,18 +114,15 @@ def _same_order(evidence: Evidence) -> _Proof | None:
     """A logarithm or any other curve of the target keeps its order."""
     for column, values, y in _closest_numbers(evidence, 0.3):
         # A few rows nearly always show that the order differs.
-        for count in (50, len(y)):
-            ours, theirs = _mean_ranks(values[:count]), _mean_ranks(y[:count])
-            size = float((ours @ ours) * (theirs @ theirs)) ** 0.5
-            link = float(ours @ theirs) / size if size else 1.0
-            if abs(link) < (_SAME_ORDER if count == len(y) else 0.98):
-                break
-        else:
-            # In a series that only grows, all that grows has the same order.
-            if size and not sorting(evidence)[0]:
-                return [column], (
-                    f'"{evidence.target}" rises or falls in step (rank correlation {link:.4f}) with'
-                )
+        steps = np.diff(values[:40][y[:40].argsort()]) * (np.diff(np.sort(y[:40])) > 0)
+        if min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) > 8:
+            continue
+        ours, theirs = _mean_ranks(values), _mean_ranks(y)
+        link = float(ours @ theirs) / (float((ours @ ours) * (theirs @ theirs)) ** 0.5 or np.inf)
+        # In a series that only grows, all that grows has the same order.
+        if abs(link) >= _SAME_ORDER and not sorting(evidence)[0]:
+            proof = f'"{evidence.target}" rises or falls in step (rank correlation {link:.4f}) with'
+            return [column], proof
     return None
 
 

@@ -11,6 +11,8 @@ from leastwise.arrays import Flags, Floats
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.losses import SmoothLoss
 
+_SCREENED_ROWS = 5000
+
 
 class Gain(NamedTuple):
     share: float  # of the loss, less what chance gives
@@ -60,6 +62,15 @@ class ScoreTest(NamedTuple):
             unclipped,
             loss.link.sweep or np.inf,
         )
+
+    def thinned(self) -> tuple["ScoreTest", slice]:
+        """On enough of the rows to pick out what is worth testing on all; and which those are."""
+        # Rare classes say little a row, and need them all.
+        step = 1 + len(self.scores) // _SCREENED_ROWS if self.longest_step == np.inf else 1
+        some = slice(None, None, step)
+        scores, curvatures = self.scores[some], self.curvatures[some]
+        scores = scores - curvatures * (scores.sum() / curvatures.sum())
+        return self._replace(scores=scores, curvatures=curvatures, total=self.total / step), some
 
     def variance(self, change: Floats) -> float:
         """Of the scores' sum along a change of the linear predictor."""

@@ -1,7 +1,7 @@
 """Findings about shapes that the model misses: labels taken for numbers, curves and pairs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -157,15 +157,18 @@ def _rough_bends(test: ScoreTest, clipped: Floats) -> Floats:
     return shares
 
 
-def _bends(test: ScoreTest, standard: Floats, clipped: Floats) -> dict[int, float]:
+def _bends(test: ScoreTest, standard: Sequence[Floats]) -> dict[int, float]:
     """The share of the loss that a bend would remove, for the rows of values that need one."""
-    rough, least = _rough_bends(test, clipped), 2 * math.log(_ODDS * len(standard))
+    screen, some = test.thinned()
+    clipped = np.array([values[some] for values in standard])
+    rough = _rough_bends(screen, np.clip(clipped, -_REACH, _REACH, out=clipped))
+    least = 2 * math.log(_ODDS * len(standard))
     # The statistic is at most this many times the share.
     to_statistic = test.total * test.curvatures.sum() / test.assumed_variances.sum()
     found = {}
     for at in np.argsort(-rough)[:_MOST_CONFIRMED].tolist():
-        if rough[at] > max(_BEND, least / to_statistic / 2):
-            gain = test.gain(standard[at : at + 1], _powers(standard[at]))
+        if rough[at] > max(_BEND, least / to_statistic) / 2:
+            gain = test.gain(standard[at][None], _powers(standard[at]))
             if gain.share > _BEND and gain.statistic > least:
                 found[at] = gain.share
     return found
@@ -173,18 +176,23 @@ def _bends(test: ScoreTest, standard: Floats, clipped: Floats) -> dict[int, floa
 
 def _pair(test: ScoreTest, standard: Floats, is_new: Flags) -> tuple[int, int, float] | None:
     """The two rows of values whose product would remove most of the loss, beyond their curves."""
-    clipped = np.clip(standard, -_REACH, _REACH)
-    weights, squares = test.curvatures, clipped * clipped
-    means = (clipped * weights) @ clipped.T / weights.sum()
-    variances = (squares * weights) @ squares.T - weights.sum() * means * means
-    rough = ((clipped * test.scores) @ clipped.T) ** 2 * reciprocal(variances) * np.triu(is_new, 1)
-    least, found = 2 * math.log(_ODDS * len(clipped) ** 2 / 2) - 2, []
-    to_statistic = weights.sum() / test.assumed_variances.sum()
+    # Single precision is enough to pick the few that are then tested.
+    screen, some = test.thinned()
+    single = np.clip(standard[:, some].astype(np.float32), -_REACH, _REACH)
+    weights, rooted = screen.curvatures, single * single
+    rooted *= np.sqrt(weights / weights.max()).astype(np.float32)
+    variances = (rooted @ rooted.T) * weights.max()
+    size = np.abs(test.scores).max()
+    sums = (single * (screen.scores / size).astype(np.float32)) @ single.T * size
+    rough = sums * sums * reciprocal(variances) * np.triu(is_new, 1) * (test.total / screen.total)
+    least, found = 2 * math.log(_ODDS * len(standard) ** 2 / 2) - 2, []
+    to_statistic = test.curvatures.sum() / test.assumed_variances.sum()
     for at in np.argsort(-rough, axis=None)[:3].tolist():
-        pair = list(divmod(at, len(clipped)))
-        if rough.flat[at] > max(_PAIR * test.total, least / to_statistic) / 2:
-            curves = np.vstack([clipped[pair], squares[pair], squares[pair] * clipped[pair]])
-            gain = test.gain(curves, clipped[pair].prod(axis=0, keepdims=True))
+        pair = list(divmod(at, len(standard)))
+        if rough.flat[at] > max(_PAIR * test.total, least / to_statistic) / 3:
+            clipped = np.clip(standard[pair], -_REACH, _REACH)
+            curves = np.vstack([clipped, *_powers(clipped)])
+            gain = test.gain(curves, clipped.prod(axis=0, keepdims=True))
             # A formula's product is not clipped, and may gain less.
             plain = test.gain(standard[pair], standard[pair].prod(axis=0, keepdims=True))
             if (share := min(gain.share, plain.share)) > _PAIR and gain.statistic > least:
@@ -206,7 +214,9 @@ def _missed_pair(
     for columns in basis.products.values():
         own = [places[column] for column in columns if column in places]
         is_new[np.ix_(own, own)] = False
-    if (found := _pair(test, standard[picked], is_new)) is None:
+    if (
+        found := _pair(test, standard if len(picked) == len(terms) else standard[picked], is_new)
+    ) is None:
         return (), 0.0
     return evidence.columns_behind(terms[picked[list(found[:2])]].tolist()), found[2]
 
@@ -216,9 +226,8 @@ def _nonlinear(
 ) -> Iterator[Finding]:
     centred = fitted - fitted.sum() / len(fitted)
     prediction = centred / ((centred @ centred / len(fitted)) ** 0.5 + 1e-300)
-    standard = np.vstack([numbers.standard, prediction])
-    clipped = np.clip(standard, -_REACH, _REACH)
-    bends = _bends(test, standard, clipped)
+    standard = [*numbers.standard, prediction]
+    bends = _bends(test, standard)
     overall = bends.pop(len(numbers.terms), 0.0)
     pair, pair_share = _missed_pair(evidence, test, numbers.terms, numbers.standard)
     bent = sorted(bends, key=lambda at: -bends[at])
