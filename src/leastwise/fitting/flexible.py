@@ -34,7 +34,6 @@ _MOST_HARM = 0.01
 def flexible_outcome(given: Options, training: Training) -> Outcome:
     trainer, straight = training.trainer, gather_evidence(given, training, None)
     dataset, final, loss = straight.dataset, training.final, straight.loss
-    # The longest first, so that threads finish together.
     fitted = final, training.trained, *training.folds
     weights = {each.fold.split: each.encoding.marginals.weight for each in fitted}
     models = train_flexible(dataset, trainer.settings, weights, final.fold.split)
