@@ -66,6 +66,20 @@ class FlexibleFit(NamedTuple):
             "pairs": [shape.to_dict() for shape in self.shapes if len(shape.rulers) == 2],
         }
 
+    @property
+    def curves(self) -> list[Shape]:
+        """The shapes of one column, largest first."""
+        return self._largest_first(rulers=1)
+
+    @property
+    def pairs(self) -> list[Shape]:
+        """The shapes of two columns, largest first."""
+        return self._largest_first(rulers=2)
+
+    def _largest_first(self, rulers: int) -> list[Shape]:
+        shapes = (shape for shape in self.shapes if len(shape.rulers) == rulers)
+        return sorted(shapes, key=lambda shape: -shape.spread)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:

@@ -52,10 +52,8 @@ def shape_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
         entry["columns"][0]: entry["share"]
         for entry in phrases.importance_entries(outcome, len(outcome.importance))
     }
-    by_size = sorted(outcome.flexible.shapes, key=lambda shape: -shape.spread)
-    curves = [shape for shape in by_size if len(shape.rulers) == 1]
-    curves.sort(key=lambda shape: -shares.get(shape.rulers[0].column, 0))
-    pairs = [shape for shape in by_size if len(shape.rulers) > 1][: most // 3]
+    curves = sorted(outcome.flexible.curves, key=lambda each: -shares.get(each.rulers[0].column, 0))
+    pairs = outcome.flexible.pairs[: most // 3]
     shown, cells = [*curves[: most - len(pairs)], *pairs], dict[str, list[str]]()
     cells["term"] = [shape.name for shape in shown]
     if shares:

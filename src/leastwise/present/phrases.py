@@ -81,7 +81,7 @@ def model_sentence(outcome: Outcome) -> str:
     if outcome.classes:
         text += f' for the chance of "{outcome.classes[1]}"'
     if outcome.flexible:
-        pairs = sum(len(shape.rulers) > 1 for shape in outcome.flexible.shapes)
+        pairs = len(outcome.flexible.pairs)
         paired = counted(pairs, "pair") if pairs else "no pair"
         text += f", flexible: a shape for each column, and {paired}"
         text += ". Their effects multiply (a log link)." if outcome.flexible.link == "log" else "."

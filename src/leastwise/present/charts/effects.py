@@ -42,9 +42,7 @@ def effect_sections(outcome: Outcome) -> dict[str, list[Chart]]:
     assert outcome.flexible is not None
     scale = outcome.settings.loss.link.scale_name or label(outcome.scale)
     title = f"effect on {'log ' * (outcome.flexible.link == 'log')}{scale}"
-    by_size = sorted(outcome.flexible.shapes, key=lambda shape: -shape.spread)
-    curves = [shape for shape in by_size if len(shape.rulers) == 1][:_MOST_CURVES]
-    pairs = [shape for shape in by_size if len(shape.rulers) == 2][:_MOST_PAIRS]
+    curves, pairs = outcome.flexible.curves[:_MOST_CURVES], outcome.flexible.pairs[:_MOST_PAIRS]
     return {
         "Curves": [
             (_levels if _has_levels(each.rulers[0]) else _curve)(each, title) for each in curves
