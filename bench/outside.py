@@ -17,6 +17,7 @@ _ADELIE = os.environ.get("LEASTWISE_BENCH_ADELIE_PYTHON")
 _PEERS = {
     "glmnet": (_RSCRIPT, "glmnet.R", ("-e", "library(glmnet)")),
     "sparse glmnet": (_RSCRIPT, "sparse_glmnet.R", ("-e", "library(glmnet)")),
+    "glmnet families": (_RSCRIPT, "families.R", ("-e", "library(glmnet)")),
     "quantreg pfn": (_RSCRIPT, "quantreg.R", ("-e", "library(quantreg)")),
     "mgcv bam": (_RSCRIPT, "bam.R", ("-e", "library(mgcv)")),
     "adelie": (_ADELIE, "adelie_cv.py", ("-c", "import adelie")),

@@ -16,7 +16,9 @@ from leastwise.sklearn import LinearRegressor, LogisticClassifier
 pytestmark = pytest.mark.filterwarnings("ignore::leastwise.PredictionWarning")
 
 
-@pytest.mark.parametrize("estimator", [LinearRegressor(), LogisticClassifier()])
+@pytest.mark.parametrize(
+    "estimator", [LinearRegressor(), LinearRegressor(loss="poisson"), LogisticClassifier()]
+)
 def test_scikit_learns_own_checks(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     # scikit-learn skips that one itself unless SciPy was started in its array API mode.

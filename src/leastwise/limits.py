@@ -8,6 +8,7 @@ from leastwise.errors import InputError
 TERMS = 100_000
 FLEXIBLE_COLUMNS = 1_000
 LEVELS = 1_000_000
+CLASSES = 100
 FOLDS = 1_000
 GRID_VALUES = 1_000
 MAGNITUDE = 1e70

@@ -32,7 +32,9 @@ class Result(Outcome):
         types = dict.fromkeys(self.term_values, pa.float64()) | {
             "fold_weights": pa.list_(pa.float64())
         }
-        return pa.Table.from_pylist(self.term_rows(), pa.schema({"name": pa.string()} | types))
+        classes = {"class": pa.array(self.term_classes).type} if self.term_classes else {}
+        schema = pa.schema({"name": pa.string()} | classes | types)
+        return pa.Table.from_pylist(self.term_rows(), schema)
 
     @property
     def search(self) -> Any:

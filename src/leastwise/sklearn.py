@@ -1,7 +1,7 @@
 """scikit-learn estimators over the same engine. They need the extra `leastwise[sklearn]`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,23 +10,26 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leastwise import api
 from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.fitting.splits import search_splits
-from leastwise.losses.links import LOGIT
+from leastwise.losses import LOSSES
+from leastwise.losses.links import LOG, LOGIT
+from leastwise.losses.multinomial import softmax
 from leastwise.model import Model
-from leastwise.model.parameters import Target
 from leastwise.options import make_options
 from leastwise.tables import check_row_order, column_names
+from leastwise.terms.sizes import SIZE_DUTIES
 
 __all__ = ["LinearRegressor", "LogisticClassifier"]
 
 # The engine checks for infinity itself, in a pass that it has to make anyway.
 _NUMBERS = {"accept_sparse": "csr", "ensure_all_finite": False}
+_COLUMN_LISTS = ("features", "exclude", "categorical", "increasing", "decreasing", "unpenalized")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,6 +50,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     splines: bool = False
     flexible: bool = False
     pairs: int | None = None
+    increasing: Any = None
+    decreasing: Any = None
+    unpenalized: Any = None
+    offset: Any = None
     missing: str = "impute"
     standardize: bool = True
     intercept: bool = True
@@ -84,16 +91,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def _fit(self, X: Any, y: Floats, weights: Any, groups: Any, **fixed: Any) -> Floats:
-        """Returns the intercept and the weights."""
+        """Returns the intercepts and then the weights, as terms × outputs."""
         check_consistent_length(X, y)
         options = self.get_params() | fixed | {"holdout": 0, "weights": _row_weights(weights, y)}
         options["names"] = names = self._names_for(X)
         if names and self.features is None and self.exclude is None:
             # So that coef_ has an entry even for one named "id".
-            options["features"] = column_names(names)
+            sizes = [options.get(duty) for duty in SIZE_DUTIES]
+            options["features"] = [name for name in column_names(names) if name not in sizes]
         # A frame's integer labels are lost when it becomes an array.
         places = {label: f"x{at}" for at, label in enumerate(self._labels if not names else ())}
-        for option in ("features", "exclude", "categorical") if places else ():
+        for option in _COLUMN_LISTS if places else ():
             if (given := options[option]) is not None:
                 labels = [given] if isinstance(given, str | Integral) else given
                 options[option] = [places.get(label, label) for label in labels]
@@ -119,15 +127,22 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                     options["strength"], search = found
         result = api.fit(X, y, **options)
         self.result_ = result.detached(search_values=search or result.search_values)
-        self.strength_, self.term_names_ = result.strength, result.term_names[self.intercept :]
-        # With no classes to name, a model gives its linear predictor.
-        self._linear = Model(replace(result.model.parameters, target=Target(result.target)))
-        return np.append([0.0] * (not self.intercept), result.term_values["weight"])
+        self._model = Model(result.model.parameters, is_linear=is_classifier(self))
+        # With no penalty, the first of several classes has no weights.
+        outputs, listed = result.settings.loss.outputs, len(set(result.term_classes or [0]))
+        self.strength_ = result.strength
+        self.term_names_ = result.term_names[result.intercepts :: listed]
+        if result.term_classes:
+            self.term_names_ = [name.partition(": ")[2] for name in self.term_names_]
+        weights = result.term_values["weight"].reshape(-1, listed)
+        return np.pad(weights, [(int(not self.intercept), 0), (outputs - listed, 0)])
 
-    def _predicted(self, X: Any) -> Floats:
+    def _answers(self, X: Any) -> Floats:
+        """Rows × outputs: predictions, or for a classifier its linear predictors."""
         check_is_fitted(self)
         X = self._checked(X, reset=False)
-        return self._linear.predict(X, names=self._names_for(X), threads=self.threads)
+        answers = self._model.answers(X, names=self._names_for(X), threads=self.threads)
+        return np.asarray(np.column_stack(list(answers.values())), dtype=np.float64)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -141,51 +156,77 @@ class LinearRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     loss: str = "mse"
     quantile: float | None = None
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        if self.loss == "logistic":
-            raise InputError("For the logistic loss, use LogisticClassifier.")
-        check_row_order(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
-        X = self._checked(X, reset=True)
-        weights = self._fit(X, _target(y, np.float64), sample_weight, groups)
-        self.intercept_, self.coef_ = float(weights[0]), weights[1:]
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        return self._predicted(X)
-
-
-class LogisticClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """Binary logistic regression, with the parameters and attributes of `LinearRegressor`."""
+    power: float | None = None
+    theta: float | None = None
+    exposure: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        kind = LOSSES.get(self.loss) if isinstance(self.loss, str) else None
+        tags.target_tags.positive_only = kind is not None and kind.link is LOG
         return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        if self.loss in ("logistic", "multinomial"):
+            raise InputError(f"For the {self.loss} loss, use LogisticClassifier.")
+        check_row_order(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
+        X = self._checked(X, reset=True)
+        weights = self._fit(X, _target(y, np.float64), sample_weight, groups)
+        self.intercept_, self.coef_ = float(weights[0, 0]), weights[1:, 0]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._answers(X)[:, 0]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LogisticClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """Logistic regression for any number of classes, with the attributes of `LinearRegressor`.
+
+    For two classes, `threshold` is the chance above which `predict` names the second.
+    """
+
+    threshold: float | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         check_row_order(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
         X, y = self._checked(X, reset=True), _target(y, None)
         check_classification_targets(y)
-        if (kind := type_of_target(y)) != "binary":
-            raise InputError(f"Only binary classification is supported. The target is {kind}.")
         self.classes_, codes = np.unique(y, return_inverse=True)
         weighed = codes if sample_weight is None else codes[_row_weights(sample_weight, y) != 0]
-        if weighed.min() == weighed.max():
+        # A class whose rows all weigh nothing is no part of the model, and gets no chance.
+        self._learned = np.unique(weighed)
+        if len(self._learned) < 2:
             raise InputError("The target has only one class; a classifier needs two.")
-        weights = self._fit(X, codes.astype(np.float64), sample_weight, groups, loss="logistic")
-        self.intercept_, self.coef_ = weights[:1], weights[None, 1:]
+        loss = "logistic" if len(self.classes_) == 2 else "multinomial"
+        weights = self._fit(X, codes.astype(np.float64), sample_weight, groups, loss=loss)
+        self.intercept_ = self._for_every_class(weights[:1], -np.inf)[0]
+        self.coef_ = self._for_every_class(weights[1:], 0.0).T
         return self
 
+    def _for_every_class(self, values: Floats, fill: float) -> Floats:
+        if len(self.classes_) == 2:
+            return values
+        whole = np.full((len(values), len(self.classes_)), fill)
+        whole[:, self._learned] = values
+        return whole
+
     def decision_function(self, X: Any) -> Floats:
-        return self._predicted(X)
+        linear = self._for_every_class(self._answers(X), -np.inf)
+        return linear[:, 0] if len(self.classes_) == 2 else linear
 
     def predict_proba(self, X: Any) -> Floats:
-        return LOGIT.to_mean(np.outer(self._predicted(X), [-1.0, 1.0]))
+        linear = self.decision_function(X)
+        if linear.ndim == 1:
+            return LOGIT.to_mean(np.outer(linear, [-1.0, 1.0]))
+        return softmax(linear.T)[0].T
 
     def predict(self, X: Any) -> NDArray[Any]:
-        positive = self._predicted(X) > 0
-        return np.asarray(self.classes_[positive.astype(np.intp)])
+        linear = self.decision_function(X)
+        if linear.ndim > 1:
+            return np.asarray(self.classes_[linear.argmax(axis=1)])
+        is_positive = linear > LOGIT.to_linear(np.asarray(self.threshold or 0.5))
+        return np.asarray(self.classes_[is_positive.astype(np.intp)])
 
 
 def _has_text(X: Any) -> bool:

@@ -1,5 +1,6 @@
 import dask.array as da
 import dask.dataframe as dd
+import families
 import numpy as np
 import psutil
 import pytest
@@ -35,11 +36,10 @@ def test_any_partitioning_gives_the_fit_in_memory(client, frame, edges, options)
     )
 
 
-def test_a_logistic_fit_is_the_same_on_a_cluster(client, frame):
-    labelled = frame.assign(y=np.where(frame["y"] > 0, "yes", "no"))
-    options = {"strength": 0.01, "folds": 2}
-    on_cluster = lw.fit(partitioned(labelled, [7_000]), "y", **options)
-    assert_same_fit(on_cluster, lw.fit(labelled, "y", **options))
+@pytest.mark.parametrize("case", families.CASES)
+def test_every_loss_gives_the_same_fit_on_a_cluster(client, case):
+    frame, options = families.policies(), families.options(case, strength=0.01, folds=2, holdout=0)
+    assert_same_fit(lw.fit(partitioned(frame, [170]), **options), lw.fit(frame, **options))
 
 
 def test_a_dask_array_gives_the_fit_in_memory(client, frame):

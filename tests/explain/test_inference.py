@@ -154,6 +154,8 @@ def test_logistic_scores_equal_scikit_learns():
     assert result.scores["train"] == pytest.approx(
         {
             "log_loss": metrics.log_loss(labels, chance),
+            "precision": metrics.precision_score(labels == "yes", chance >= 0.5),
+            "recall": metrics.recall_score(labels == "yes", chance >= 0.5),
             "accuracy": metrics.accuracy_score(labels, result.model.predict(X)),
             "auc": metrics.roc_auc_score(labels, chance),
         }

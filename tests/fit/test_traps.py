@@ -181,5 +181,5 @@ def test_the_lasso_grid_reaches_down_to_rare_levels():
 
 def test_a_reference_for_the_target_is_not_said_to_name_no_column():
     table = {"x": np.arange(20.0), "kind": ["a", "b"] * 10}
-    with pytest.raises(lw.InputError, match='"kind", which is not a feature'):
+    with pytest.raises(lw.InputError, match="For two classes, use --positive"):
         lw.fit(table, "kind", reference={"kind": "a"})

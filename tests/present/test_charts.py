@@ -47,7 +47,7 @@ def test_the_roc_curve_encloses_the_reported_auc():
     data["y"] = np.where(data["y"] + np.random.default_rng(2).normal(0, 6, 200) > 13, "yes", "no")
     result = lw.fit(data, "y")
     figures = result.figures
-    assert set(figures) == SEARCHED | {"roc", "calibration"}
+    assert set(figures) == SEARCHED | {"roc", "calibration", "lift", "threshold"}
     curve = figures["roc"].data[0]
     assert np.trapezoid(curve.y, curve.x) == pytest.approx(result.scores["cv"]["auc"])
 

@@ -14,8 +14,11 @@ from leastwise.data.settings import Settings
 from leastwise.data.sieve import Sieve
 from leastwise.data.splitting import shuffles_rows, split_rows
 from leastwise.errors import InputError
+from leastwise.losses import Loss
+from leastwise.losses.links import IDENTITY
 from leastwise.options import Options
-from leastwise.tables import Table, TrainedCodes, read_like
+from leastwise.tables import Batch, Table, TrainedCodes, read_like
+from leastwise.terms.sizes import SIZE_DUTIES
 
 
 class Counted(NamedTuple):
@@ -26,19 +29,44 @@ class Counted(NamedTuple):
     census: Census
 
     @staticmethod
-    def of(table: Table, schema: Schema, complete_only: bool) -> "Counted":
+    def of(table: Table, schema: Schema, complete_only: bool, seeks_classes: bool) -> "Counted":
         sieve = Sieve(table, schema, complete_only)
-        return Counted(table, sieve, take_census(table, sieve))
+        return Counted(table, sieve, take_census(table, sieve, seeks_classes))
+
+
+def check_support(counted: Counted, loss: Loss, where: str = "") -> None:
+    """Refuse a target that the loss has no meaning for."""
+    (table, sieve, census), (least, words) = counted, loss.support
+    if census.low >= least:
+        return
+
+    def outside(batch: Batch, part: int) -> list[tuple[int, float]]:
+        cells, y, *_ = sieve(batch, part)
+        return [(int(cells.row_numbers[at]), float(y[at])) for at in np.flatnonzero(y < least)[:1]]
+
+    [(row, value), *_] = table.scan("Checking rows", outside, list.__add__)
+    has_zeros = census.low == 0
+    raise InputError(
+        f'--loss {loss.name} needs a target that is {words}, but "{sieve.names["target"]}" holds '
+        f"{value:g} in row {row + 1:,}{where}. Correct or remove such rows, or use "
+        + ("--loss tweedie, which allows 0." if has_zeros else "--loss mse."),
+        {"loss": "tweedie", "power": None} if has_zeros else {},
+    )
 
 
 def make_dataset(counted: Counted, schema: Schema, settings: Settings, given: Options) -> Dataset:
     table, sieve, census = counted
     copies = None if "group" in sieve.duties else find_copies(table, sieve, census.rows)
     partition, assign = split_rows(table, census, sieve, settings.splitting, copies)
-    classes = census.target_values if settings.loss.models_classes else None
-    main, test = KeptRows(table, sieve, census, assign, classes), None
+    if "offset" in schema.duties and settings.loss.link is IDENTITY:
+        schema = replace(schema, subtracts_offset=True)
+    classes = settings.classes
+    main, test = KeptRows(table, sieve, census, assign, classes, schema.subtracts_offset), None
     if given.test is not None:
-        held = Counted.of(_read_test(table, schema, given), schema, settings.drops_gaps)
+        held = Counted.of(
+            _read_test(table, schema, given), schema, settings.drops_gaps, bool(classes)
+        )
+        check_support(held, settings.loss, " of the test table")
         test = _as_holdout(held, main, schema, partition)
         pairs = zip(schema.recipe.inputs, held.table.columns, strict=False)
         schema = schema.with_gaps({own.name: own.missing + other.missing for own, other in pairs})
@@ -53,21 +81,22 @@ def _as_holdout(held: Counted, main: KeptRows, schema: Schema, partition: Partit
     name, census = schema.target.name, held.census
     if not census.rows:
         raise InputError(f'The test table has no row with a value of "{name}".')
-    if main.classes and not set(census.target_values or [None]) <= set(main.classes):
+    if main.classes and not set(census.classes or [None]) <= set(main.classes):
         strays = {
             value: seen
-            for value, seen in (census.few_values or {}).items()
+            for value, seen in (census.classes or {}).items()
             if value not in main.classes
         }
         places = [f" ({value:g}, in row {seen.first_row + 1:,})" for value, seen in strays.items()]
         raise InputError(
-            f'The target "{name}" has a value in the test table that is neither of the training '
-            f"rows' two classes{''.join(places[:1])}. Correct or remove those rows."
+            f'The target "{name}" has a value in the test table that is none of the training '
+            f"rows' classes{''.join(places[:1])}. Correct or remove those rows."
         )
     return KeptRows(
         *held,
         assign=lambda cells, y, part: np.full(len(y), partition.holdout),
         classes=main.classes,
+        subtracts_offset=main.subtracts_offset,
         first_index=main.census.rows,
     )
 
@@ -86,8 +115,13 @@ def _read_test(table: Table, schema: Schema, options: Options) -> Table:
     settings = (
         replace(options.read_settings, sheet=None) if options.sheet else options.read_settings
     )
+    for duty in SIZE_DUTIES:
+        if not isinstance(getattr(options, duty), str | int | None):
+            raise InputError(f"With test rows, {duty} must name a column that both tables have.")
+        if duty in schema.duties and schema.duties[duty] not in duties:
+            duties.append(schema.duties[duty])
     columns = [*schema.recipe.inputs, *duties]
     ranges = table.ranges[:, [table.positions[column.name] for column in columns]]
-    ranges[:, len(schema.recipe.inputs) + 1 :] = np.nan  # a row weight has no codes
+    ranges[:, len(schema.recipe.inputs) + 1 :] = np.nan  # a row's weight or size has no codes
     test = read_like(data, columns, settings, attached=attached)
     return TrainedCodes(table.code_texts, settings.literal, ranges).apply(test, ())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leastwise import limits
 from leastwise.arrays import Floats, Ints
 from leastwise.data.sieve import Sieve
 from leastwise.tables import Batch, Table
@@ -29,7 +30,7 @@ class Census:
     """Counts of the kept rows."""
 
     sizes: list[int]  # of each part
-    # The target's values in each part, or None if it holds more than a few.
+    # The target's values in each part, or None if it holds too many to be classes.
     values: list[dict[float, Occurrences] | None]
     dropped: Ints
     low: float  # of the target
@@ -44,8 +45,8 @@ class Census:
         return sum(self.sizes)
 
     @cached_property
-    def few_values(self) -> dict[float, Occurrences] | None:
-        """The target's values, in rising order, if there are only a few."""
+    def classes(self) -> dict[float, Occurrences] | None:
+        """The target's values, in rising order, if they could be classes."""
         found: dict[float, Occurrences] = {}
         for part in self.values:
             if part is None:
@@ -53,7 +54,12 @@ class Census:
             for value, (rows, first_row) in part.items():
                 known = found.get(value, Occurrences(0, first_row))
                 found[value] = known._replace(rows=known.rows + rows)
-        return dict(sorted(found.items())) if len(found) <= _FEW_VALUES else None
+        return dict(sorted(found.items())) if len(found) <= limits.CLASSES else None
+
+    @property
+    def few_values(self) -> dict[float, Occurrences] | None:
+        classes = self.classes
+        return classes if classes is not None and len(classes) <= _FEW_VALUES else None
 
     @property
     def target_values(self) -> tuple[float, ...] | None:
@@ -75,7 +81,8 @@ class Census:
         )
 
 
-def take_census(table: Table, sieve: Sieve) -> Census:
+def take_census(table: Table, sieve: Sieve, seeks_classes: bool) -> Census:
+    """Unless it `seeks_classes`, it lists the target's values only if they are few."""
     label_counts = {
         duty: len(table.columns[position].levels)
         for duty, position in sieve.duties.items()
@@ -84,7 +91,7 @@ def take_census(table: Table, sieve: Sieve) -> Census:
     stride = 1 + (table.rows - 1) // _TIMED_ROWS
 
     def count(batch: Batch, part: int) -> Census:
-        cells, y, weights, dropped = sieve(batch, part)
+        cells, y, weights, dropped, _ = sieve(batch, part)
         times = sieve.times(cells) if "time" in sieve.duties else None
         labels, firsts = {}, {}
         for duty, size in label_counts.items():
@@ -94,11 +101,20 @@ def take_census(table: Table, sieve: Sieve) -> Census:
         low, high = float(y.min(initial=np.inf)), float(y.max(initial=-np.inf))
         sampled = [] if times is None else [times[cells.row_numbers % stride == 0]]
         total = np.nan if weights is None or (weights % 1).any() else float(weights.sum())
-        return Census(
-            [len(y)], [_few_values(y, cells)], dropped, low, high, labels, firsts, sampled, total
-        )
+        values = _few_values(y, cells)
+        if values is None and seeks_classes:
+            values = _many_values(y, cells)
+        return Census([len(y)], [values], dropped, low, high, labels, firsts, sampled, total)
 
     return table.scan("Counting rows", count, Census.merged)
+
+
+def _many_values(y: Floats, cells: BatchCells) -> dict[float, Occurrences] | None:
+    values, firsts, counts = np.unique(y, return_index=True, return_counts=True)
+    if len(values) > limits.CLASSES:
+        return None
+    occurrences = map(Occurrences, counts.tolist(), cells.row_numbers[firsts].tolist())
+    return dict(zip(values.tolist(), occurrences, strict=True))
 
 
 def _few_values(y: Floats, cells: BatchCells) -> dict[float, Occurrences] | None:

@@ -10,6 +10,7 @@ from leastwise.arrays import Floats, Hashes, Ints, Numbers, dense, hashes, is_sp
 from leastwise.data.sieve import Sieve
 from leastwise.tables import Batch, Table
 from leastwise.terms.cells import BatchCells
+from leastwise.terms.sizes import SIZE_DUTIES
 
 # Fewer copies than these cannot move a score.
 _LEAST_SHARE = 0.01
@@ -39,6 +40,7 @@ class RowHasher:
         is_category = [bool(table.columns[at].levels) for at in sieve.positions.tolist()]
         self.categories = np.flatnonzero(is_category).tolist()
         self.numbers = np.flatnonzero(np.logical_not(is_category))
+        self.sizes = [sieve.duties[duty] for duty in SIZE_DUTIES if duty in sieve.duties]
 
     def __call__(self, cells: BatchCells, y: Floats) -> Hashes:
         keys: Hashes = self.terms(cells, y, apart=0).sum(axis=1)
@@ -46,12 +48,16 @@ class RowHasher:
 
     def terms(self, cells: BatchCells, y: Floats, apart: int) -> Hashes:
         """Rows × terms: of up to `apart` columns of numbers, of the rest of them together, of each
-        category, and last of the target."""
+        category and exposure, and last of the target."""
         numbers = cells.numbers(self.numbers)
         own = _cell_hashes(dense(numbers[:, :apart]), self.numbers[:apart])
         rest = _summed_hashes(numbers[:, apart:], self.numbers[apart:])
         levels = [_cell_hashes(cells.codes(column), column) for column in self.categories]
-        return np.column_stack([own, rest, *levels, _cell_hashes(y, -1)])
+        sizes = [
+            _cell_hashes(dense(cells.batch.numbers(np.array([at]), cells.kept))[:, 0], -3 - at)
+            for at in self.sizes
+        ]
+        return np.column_stack([own, rest, *levels, *sizes, _cell_hashes(y, -1)])
 
 
 def _cell_hashes(values: Numbers, columns: Ints | int) -> Hashes:
@@ -85,7 +91,7 @@ def find_copies(table: Table, sieve: Sieve, rows: int) -> Copies | None:
     hasher = RowHasher(table, sieve)
 
     def sampled_terms(batch: Batch, part: int) -> list[tuple[Hashes, Floats]]:
-        cells, y, _, _ = sieve(batch, part)
+        cells, y, *_ = sieve(batch, part)
         picked = np.flatnonzero(np.isin(cells.row_numbers - cells.first_row, sample[part]))
         return [(hasher.terms(cells.take(picked), y[picked], _COMPARED_COLUMNS), y[picked])]
 
@@ -186,7 +192,7 @@ def _count_copies(table: Table, sieve: Sieve, hasher: RowHasher, rows: int) -> C
     one_in = 1 + (rows - 1) // _LISTED_ROWS
 
     def listed(batch: Batch, part: int) -> list[tuple[Hashes, Floats]]:
-        cells, y, _, _ = sieve(batch, part)
+        cells, y, *_ = sieve(batch, part)
         keys = hasher(cells, y)
         # Chosen by hash, a row comes with all its copies.
         chosen = keys <= np.uint64((2**64 - 1) // one_in)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -32,7 +32,9 @@ class KeptRows:
     sieve: Sieve
     census: Census
     assign: Assignment
-    classes: tuple[float, ...] | None  # the target's two values, if they are classes
+    # The target's values, if they are classes. The first is the reference; of two, the negative.
+    classes: tuple[float, ...] | None
+    subtracts_offset: bool = False
     first_index: int = 0
 
     def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
@@ -50,16 +52,26 @@ class KeptRows:
 
     def _piece_maker(self) -> Callable[[Batch, int], Piece]:
         # A function that workers are sent must not refer to the table.
-        sieve, assign, classes = self.sieve, self.assign, self.classes
+        sieve, assign, subtracts = self.sieve, self.assign, self.subtracts_offset
+        order, rising = np.argsort(self.classes or ()), np.sort(self.classes or ())
         starts = np.cumsum([self.first_index, *self.census.sizes]).tolist()
 
         def to_piece(batch: Batch, part: int) -> Piece:
-            cells, y, weights, _ = sieve(batch, part)
+            cells, y, weights, _, sizes = sieve(batch, part)
             if len(y) != starts[part + 1] - starts[part]:
                 raise InputError("The data changed while it was being read. Run again.")
-            if classes:
-                y = (y == classes[1]).astype(np.float64)
-            return Piece(cells, y, weights, assign(cells, y, part), starts[part])
+            blocks, offsets, trials = assign(cells, y, part), sizes.offsets, sizes.trials
+            if len(order) == 2:
+                y = (y == rising[order[1]]).astype(np.float64)
+            elif len(order):
+                y = order[rising.searchsorted(y)].astype(np.float64)
+            if trials is not None:
+                y, weights = np.rint(y) / trials, trials if weights is None else weights * trials
+            if subtracts and offsets is not None:
+                return Piece(cells, y - offsets, weights, blocks, starts[part], subtracted=offsets)
+            if offsets is not None:
+                sizes.check_on_link(sieve.names, cells.row_numbers)
+            return Piece(cells, y, weights, blocks, starts[part], offsets, trials)
 
         return to_piece
 
@@ -90,12 +102,12 @@ class Dataset:
 
     def in_memory(self, basis: Basis) -> "HeldRows":
         """Every row at once, for the solvers that cannot stream."""
-        parts = self.scan(
-            "Gathering rows",
-            lambda piece: [(piece.design(basis), piece.y, piece.weights_or_ones(), piece.blocks)],
-            list.__add__,
-        )
-        designs, *columns = zip(*parts, strict=True)
+
+        def gathered(piece: Piece) -> list[tuple[Any, ...]]:
+            offsets = () if piece.offsets is None else (piece.offsets,)
+            return [(piece.design(basis), piece.y, piece.weights_or_ones(), piece.blocks, *offsets)]
+
+        designs, *columns = zip(*self.scan("Gathering rows", gathered, list.__add__), strict=True)
         return HeldRows(Design.joined(designs), *map(np.concatenate, columns))
 
 
@@ -105,11 +117,13 @@ class HeldRows:
     y: Floats
     weights: Floats
     blocks: Ints
+    offsets: Floats | None = None
 
     def of(self, blocks: tuple[int, ...]) -> "HeldRows":
         picked = np.flatnonzero(np.isin(self.blocks, blocks))
         if len(picked) == len(self.y):
             return self
+        offsets = None if self.offsets is None else self.offsets[picked]
         return HeldRows(
-            self.design[picked], self.y[picked], self.weights[picked], self.blocks[picked]
+            self.design[picked], self.y[picked], self.weights[picked], self.blocks[picked], offsets
         )

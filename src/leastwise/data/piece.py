@@ -8,15 +8,19 @@ from leastwise.arrays import Flags, Floats, Ints
 from leastwise.linalg.design import Design
 from leastwise.terms.basis import Basis
 from leastwise.terms.cells import BatchCells
+from leastwise.terms.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Piece:
     cells: BatchCells
-    y: Floats  # transformed; 0 or 1 for two classes
-    weights: Floats | None
+    y: Floats  # transformed; a class's number; or the share of successes
+    weights: Floats | None  # times any trials
     blocks: Ints
     first_index: int  # among all the kept rows
+    offsets: Floats | None = None  # of the linear predictor
+    trials: Floats | None = None
+    subtracted: Floats | None = None  # an offset that was taken from the target instead
     _designs: dict[Basis, Design] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -31,9 +35,27 @@ class Piece:
         return design
 
     def take(self, picked: Ints) -> "Piece":
-        weights = None if self.weights is None else self.weights[picked]
-        cells = self.cells.take(picked)
-        return Piece(cells, self.y[picked], weights, self.blocks[picked], self.first_index)
+        weights, offsets, trials, subtracted = (
+            None if each is None else each[picked]
+            for each in (self.weights, self.offsets, self.trials, self.subtracted)
+        )
+        cells, y, blocks = self.cells.take(picked), self.y[picked], self.blocks[picked]
+        return Piece(cells, y, weights, blocks, self.first_index, offsets, trials, subtracted)
+
+    def offset(self, values: Floats, rows: slice = slice(None)) -> Floats:
+        """Turn models' values on these rows into linear predictors, in place."""
+        if self.offsets is not None:
+            values += self.offsets[rows]
+        return values
+
+    def linear(self, predictor: Predictor) -> Floats:
+        """Models × rows."""
+        return self.offset(predictor(self.design(predictor.basis)))
+
+    def repeats(self) -> Floats:
+        """The weights that the user gave."""
+        weights = self.weights_or_ones()
+        return weights if self.trials is None else weights / self.trials
 
     def is_in(self, blocks: tuple[int, ...]) -> Flags:
         is_member = np.zeros(max(*blocks, int(self.blocks.max(initial=0))) + 1, dtype=bool)

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.data.constraints import Constraints, make_constraints
 from leastwise.errors import InputError, listed, suggestion
 from leastwise.options import Options, flag
 from leastwise.tables import Column, Table, Wanted, find_column, has_column, is_named_like_id
 from leastwise.terms.formula import OTHER_COLUMNS, Call, Formula, parse_formula
 from leastwise.terms.kinds import column_term, default_terms, product_of, with_spline
 from leastwise.terms.recipe import Recipe
+from leastwise.terms.sizes import SIZE_DUTIES
 from leastwise.terms.term import ColumnTerm
 from leastwise.terms.transform import TRANSFORMS, Transform
 
 # Options that name a column, or bring an array in its place.
-DUTIES = ("target", "weights", "group", "fold_column", "cluster", "time")
+DUTIES = ("target", "weights", *SIZE_DUTIES, "group", "fold_column", "cluster", "time")
 _PROBED_ROWS = 10_000
 _ORDERED_LEVEL = re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d.*")
 
@@ -30,6 +32,10 @@ class Schema:
     duties: Mapping[str, Column]
     transform: type[Transform] | None = None  # of the target
     lists_terms: bool = False  # whether a formula names every term
+    constraints: Constraints | None = None
+    # With no link, an offset is simply taken from the target.
+    subtracts_offset: bool = False
+    reference_class: str | None = None  # as the user typed it
 
     @property
     def target(self) -> Column:
@@ -38,14 +44,27 @@ class Schema:
     @property
     def scale(self) -> str:
         """What the model predicts before any transform is undone."""
-        return self.transform(0).name([self.target]) if self.transform else self.target.name
+        scale = self.transform(0).name([self.target]) if self.transform else self.target.name
+        if "trials" in self.duties:
+            return f"{scale} / {self.duties['trials'].name}"
+        return f"{scale} - {self.duties['offset'].name}" if self.subtracts_offset else scale
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether each row adds something of its own to the linear predictor."""
+        return not self.subtracts_offset and bool({"exposure", "offset"} & self.duties.keys())
+
+    def shown(self, value: float) -> str:
+        """A value of the target, for a sentence."""
+        return f'"{self.target.levels[int(value)]}"' if self.target.levels else f"{value:g}"
 
     @property
     def has_gaps(self) -> bool:
         return any(column.missing for column in self.recipe.inputs)
 
     def with_every_level(self) -> "Schema":
-        return replace(self, recipe=replace(self.recipe, every_level=True))
+        unpenalised = self.constraints.unpenalised if self.constraints else frozenset()
+        return replace(self, recipe=replace(self.recipe, every_level=True, spared=unpenalised))
 
     def with_gaps(self, gaps: Mapping[str, int]) -> "Schema":
         """The same, for rows whose columns have these counts of gaps."""
@@ -94,7 +113,7 @@ def wanted_columns(options: Options) -> Wanted:
         features=features,
         exclude=_excluded(options, formula),
         categorical=(options.categorical or ()) + (formula.names("C") if formula else ()),
-        numeric=tuple(names[duty] for duty in ("weights",) if duty in names),
+        numeric=tuple(names[duty] for duty in ("weights", *SIZE_DUTIES) if duty in names),
         labels=tuple(names[duty] for duty in ("group", "fold_column", "cluster") if duty in names),
         time=names.get("time"),
         seeks_dates=options.split == "time" and options.time is None,
@@ -152,22 +171,34 @@ def make_schema(table: Table, options: Options) -> Schema:
             f"{'in the formula' if formula else 'with --features'}, or see how the table was read "
             "with leastwise inspect."
         )
+    references = dict(options.reference or {})
+    of_target = [name for name in references if has_column(name, {duties["target"].name: 0})]
+    reference_class = references.pop(of_target[0]) if of_target else None
     recipe = replace(
         recipe,
         intercept=recipe.intercept and options.intercept,
-        references=_references(recipe, options.reference or {}),
+        references=_references(recipe, references),
     )
     recipe.check_size()
     transform = TRANSFORMS.get(formula.target.function) if formula else None
     lists_terms = formula is not None and not formula.has_dot
-    return Schema(recipe, duties, transform, lists_terms)
+    constraints = make_constraints(recipe, options)
+    return Schema(
+        recipe, duties, transform, lists_terms, constraints, reference_class=reference_class
+    )
 
 
 def _busy_columns(duties: Mapping[str, Column]) -> dict[str, str]:
     """The first duty of each column that has one. The time may be a feature too, so it is free."""
     busy = {column.name: duty for duty, column in reversed(list(duties.items()))}
     for duty, column in duties.items():
-        if busy[column.name] in ("target", "weights") and busy[column.name] != duty:
+        # Rates are often weighted by their exposure.
+        is_allowed = busy[column.name] == "weights" and duty in SIZE_DUTIES
+        if (
+            busy[column.name] in ("target", "weights")
+            and busy[column.name] != duty
+            and not is_allowed
+        ):
             raise InputError(
                 f'"{column.name}" cannot be both {flag(busy[column.name])} and {flag(duty)}.'
             )

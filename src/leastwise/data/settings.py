@@ -26,6 +26,7 @@ class Splitting:
 @dataclass(frozen=True)
 class Settings:
     loss: Loss
+    classes: tuple[float, ...] | None  # see `KeptRows`
     penalty: PenaltyKind
     drops_gaps: bool
     splitting: Splitting
@@ -45,7 +46,11 @@ class Settings:
 
     @staticmethod
     def of(
-        given: Options, loss: Loss, penalty: PenaltyKind, notes: Mapping[str, str]
+        given: Options,
+        loss: Loss,
+        classes: tuple[float, ...] | None,
+        penalty: PenaltyKind,
+        notes: Mapping[str, str],
     ) -> "Settings":
         # With no folds, the straight model behind a flexible one serves only the findings.
         unsearched = (1e-3,) if given.flexible and given.folds == 0 else ()
@@ -53,6 +58,7 @@ class Settings:
         weights_are = None if given.weights is None else given.weights_are or loss.usual_weights
         return Settings(
             loss=loss,
+            classes=classes,
             penalty=penalty,
             drops_gaps=given.missing == "drop" if given.missing else not penalty.shrinks,
             splitting=Splitting(

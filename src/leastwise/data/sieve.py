@@ -10,8 +10,12 @@ from leastwise.errors import InputError
 from leastwise.options import flag
 from leastwise.tables import MISSING, UNSEEN, Batch, Table
 from leastwise.terms.cells import BatchCells
+from leastwise.terms.sizes import SIZE_DUTIES, Sizes, refuse_cells
 
-DROP_REASONS = ("no target", "a weight of 0", "a gap in a feature", "no time")
+DROP_REASONS = (
+    "no target", "a weight of 0", "a gap in a feature", "no time", "no exposure", "no offset",
+    "no trials",
+)  # fmt: skip
 
 
 class Sifted(NamedTuple):
@@ -19,6 +23,7 @@ class Sifted(NamedTuple):
     y: Floats
     weights: Floats | None
     dropped: Ints  # for each of DROP_REASONS
+    sizes: Sizes
 
 
 def column_numbers(batch: Batch, position: int) -> Floats:
@@ -26,7 +31,8 @@ def column_numbers(batch: Batch, position: int) -> Floats:
 
 
 class Sieve:
-    """Drops the rows of a table that have no target, weight or time or, if asked, a gap."""
+    """Drops the rows of a table that lack a target, a weight, a time or a size or, if asked,
+    that have a gap."""
 
     def __init__(self, table: Table, schema: Schema, complete_only: bool) -> None:
         self.positions = np.array([table.positions[each.name] for each in schema.recipe.inputs])
@@ -49,7 +55,7 @@ class Sieve:
         first_row = self.first_rows[part]
         y = self._target(batch, first_row)
         drop = np.isnan(y)
-        dropped = [int(np.count_nonzero(drop)), 0, 0, 0]
+        dropped = [int(np.count_nonzero(drop)), *[0] * (len(DROP_REASONS) - 1)]
         weights = None
         if "weights" in self.duties:
             weights = column_numbers(batch, self.duties["weights"])
@@ -66,8 +72,20 @@ class Sieve:
         if "time" in self.duties:
             drop |= np.isnan(self.times(cells))
             dropped[3] = int(np.count_nonzero(drop)) - sum(dropped)
+        sizes = Sizes(
+            *(
+                column_numbers(batch, self.duties[at]) if at in self.duties else None
+                for at in SIZE_DUTIES
+            )
+        )
+        if sizes.given:
+            self._check_sizes(sizes, np.where(drop, np.nan, y), cells.row_numbers)
+        for duty, values in sizes.given.items():
+            drop |= np.isnan(values) if duty == "offset" else ~(values > 0)
+            dropped[DROP_REASONS.index(f"no {duty}")] = int(np.count_nonzero(drop)) - sum(dropped)
         if any(dropped):
             kept = np.flatnonzero(~drop)
+            sizes = sizes.take(kept)
             cells, y, weights = (
                 cells.take(kept),
                 y[kept],
@@ -75,7 +93,22 @@ class Sieve:
             )
         if self.transform:
             y = self.transform.checked(y, self.names["target"], cells.row_numbers)
-        return Sifted(cells, y, weights, np.array(dropped))
+        return Sifted(cells, y, weights, np.array(dropped), sizes)
+
+    def _check_sizes(self, sizes: Sizes, y: Floats, row_numbers: Ints) -> None:
+        names, target = self.names, self.names["target"]
+        sizes.check(names, row_numbers)
+        if sizes.exposure is not None:
+            why = f'Nothing can happen in no exposure, yet "{target}" is not 0. Correct the row.'
+            is_bad = (sizes.exposure == 0) & (y > 0)
+            refuse_cells(is_bad, sizes.exposure, names["exposure"], row_numbers, why)
+        if sizes.trials is not None:
+            why = (
+                f'Successes are whole numbers from 0 to the row\'s "{names["trials"]}". '
+                "Correct the row; if the column holds shares, multiply it by the trials."
+            )
+            is_bad = (y < 0) | (y > sizes.trials) | (np.abs(y - np.rint(y)) > 1e-6)
+            refuse_cells(is_bad, y, target, row_numbers, why)
 
     def times(self, cells: BatchCells) -> Floats:
         """Each row's place in time; NaN if it has none."""

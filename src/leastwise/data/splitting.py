@@ -99,21 +99,28 @@ def _by_position(census: Census, splitting: Splitting, training: int, runs: int)
     if not splitting.stratifies:
         [shuffle] = blocks.shuffles(splitting.seed, [census.rows], held, runs)
         return lambda cells, y, part: shuffle.blocks(starts[part], len(y))
+    strata = _strata(census)
     counts = [
         [part[value].rows if part and value in part else 0 for part in census.values]
-        for value in census.target_values or ()
+        for value in strata
     ]
     class_starts = [np.cumsum([0, *sizes]).tolist() for sizes in counts]
     by_class = blocks.shuffles(splitting.seed, [sum(sizes) for sizes in counts], held, runs)
 
     def stratified(cells: BatchCells, y: Floats, part: int) -> Ints:
         assigned = np.empty(len(y), dtype=np.int16)
-        for value, shuffle in enumerate(by_class):
+        for value, shuffle, own_starts in zip(strata, by_class, class_starts, strict=True):
             members = np.flatnonzero(y == value)
-            assigned[members] = shuffle.blocks(class_starts[value][part], len(members))
+            assigned[members] = shuffle.blocks(own_starts[part], len(members))
         return assigned
 
     return stratified
+
+
+def _strata(census: Census) -> list[float]:
+    """Of several classes the rarest come first, where rounding keeps a lone row for training."""
+    classes = census.classes or {}
+    return sorted(classes, key=lambda value: classes[value].rows * (len(classes) > 2))
 
 
 def _by_original(
@@ -127,7 +134,7 @@ def _by_original(
     partition = _partition(splitting, training, "distinct training row")
     strata = [np.arange(len(targets))]
     if splitting.stratifies:
-        strata = [np.flatnonzero(targets == value) for value in census.target_values or ()]
+        strata = [np.flatnonzero(targets == value) for value in _strata(census)]
     sizes, block_of = list(map(len, strata)), np.empty(len(targets), dtype=np.int16)
     shuffles = blocks.shuffles(splitting.seed, sizes, len(targets) - training, partition.runs)
     for members, shuffle in zip(strata, shuffles, strict=True):

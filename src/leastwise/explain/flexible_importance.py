@@ -42,7 +42,7 @@ def flexible_importance(
 
 def _rises(fold: Flexible, loss: SmoothLoss, count: int) -> Floats:
     assert fold.held is not None
-    y, weights, linear, _, without = fold.held
+    y, weights, linear, _, without, _ = fold.held
     models, score = np.array([linear, *without.values()]), loss.searched
     sums = score.measure(y, fold.log(models) if fold.log else models) @ weights
     scores, rises = score.of(Totals(sums, weights.sum())), np.zeros(count)
@@ -57,13 +57,13 @@ def _shares(
     parts = sorted({part for fold in folds if fold.held for part in fold.held.parts})
     if not parts:
         return np.full(count, 1 / count)
-    products, linearised = np.zeros((len(parts) + 2,) * 2), secant(loss, constant)
-    for log, _, held in folds:
+    products, linearised = np.zeros((len(parts) + 2,) * 2), secant(loss)
+    for log, _, held, _ in folds:
         assert held is not None
         # A change in the logarithm is about that share of the mean.
         unit, absent = constant if log else 1.0, np.zeros(len(held.y))
         values = np.array([absent + 1, *(unit * held.parts.get(part, absent) for part in parts)])
-        targets, curvatures = linearised(held.y, held.linear)
+        targets, curvatures = linearised(held.y, held.linear, constant + held.offsets)
         products[-1, :-1] += values @ (held.weights * targets)
         products[:-1, :-1] += (values * (held.weights * curvatures)) @ values.T
     products[:-1, -1] = products[-1, :-1]

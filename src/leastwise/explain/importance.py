@@ -48,17 +48,21 @@ def importance(
     `scores` are the folds' own, without the `ignored` rows. No rise is more than the `gain` over
     guessing, since a user who lacked the column could still guess.
     """
-    if not final.fold.has_moments and np.count_nonzero(final.is_free) > _MOST_TERMS_ON_ROWS:
+    is_free = np.atleast_2d(final.is_free).any(axis=0)
+    if not final.fold.has_moments and np.count_nonzero(is_free) > _MOST_TERMS_ON_ROWS:
         return []
     group_of, rest = _groups(final, correlated)
     count, sets = int(group_of.max()) + 1, [fitted.fold for fitted in folds]
     if not count:
         return []
-    hessians, score = (
-        trainer.hessians(sets, [fitted.coef for fitted in folds]),
-        trainer.loss.searched,
-    )
-    coefs = trainer.each(sets, lambda at: _without(folds[at], hessians(at), group_of, count))
+    hessians, score = trainer.hessians(sets, [each.coef for each in folds]), trainer.loss.searched
+
+    def without_each(at: int) -> Floats:
+        hessian = hessians(at)
+        by_output = [_without(each, hessian, group_of, count) for each in folds[at].by_output()]
+        return np.stack(by_output, axis=1).reshape(count, *folds[at].coef.shape)
+
+    coefs = trainer.each(sets, without_each)
     rises = held_out_scores(sets, coefs, score, ignored) - scores[:, None]
     if refitted := _worth_refitting(trainer, final, rises.sum(axis=0) / (scores.sum() or np.inf)):
         fewer = [_fold_without(fold, group_of == group) for group in refitted for fold in sets]
@@ -90,7 +94,7 @@ def _groups(final: Fitted, correlated: list[list[int]]) -> tuple[Ints, int | Non
     leader = np.arange(len(encoding.inputs))
     for group in correlated:
         leader[group] = group[0]
-    squares = encoding.per_deviation(final.coef) ** 2
+    squares = final.sizes**2
     alone = encoding.terms[basis.sources[encoding.terms] >= 0]
     positions = np.append(alone, [at for at, each in basis.products.items() for _ in each])
     columns = np.append(
@@ -118,9 +122,9 @@ def _membership(basis: Basis, group_of: Ints, count: int) -> Flags:
 
 def _worth_refitting(trainer: Trainer, final: Fitted, rises: Floats) -> list[int]:
     """`rises` are shares of the score."""
-    if trainer.loss.is_quadratic:
+    if trainer.loss.is_quadratic and final.penalty.rules is None:
         return []
-    cells = final.encoding.rows * final.encoding.stack.width
+    cells = final.encoding.rows * final.coef.size
     is_cheap = trainer.plan.streams and cells <= _CHEAP_CELLS
     most = largest(rises, _MOST_REFITS)
     groups: list[int] = most[rises[most] > (_CHEAP_LONG_STEP if is_cheap else _LONG_STEP)].tolist()
@@ -129,28 +133,29 @@ def _worth_refitting(trainer: Trainer, final: Fitted, rises: Floats) -> list[int
 
 def _fold_without(fold: Fold, is_gone: Flags) -> Fold:
     [is_member] = _membership(fold.encoding.basis, np.where(is_gone, 0, -1), 1)
-    return fold.with_encoding(fold.encoding.keeping(~is_member))
+    return fold.keeping(~is_member)
 
 
 def _without(fitted: Fitted, gram: Gram, group_of: Ints, count: int) -> Floats:
     """Groups × stack: the fold's coefficients with each group held at 0."""
-    is_free, ridge = fitted.is_free, fitted.penalty.l2
+    is_free, ridge = fitted.is_free, np.broadcast_to(fitted.penalty.l2s, len(fitted.coef))
     is_member = _membership(fitted.encoding.basis, group_of, count) & is_free
     coefs = np.tile(fitted.coef, (count, 1))
     if not is_member.any():
         return coefs
     if isinstance(gram, BlockGram):
         gone, ridges = fitted.coef * is_member, ridge + _STAND_IN * gram.diagonal
-        return coefs - gone + gram.solve(gram.times(gone), ridges, is_free & ~is_member, 1e-6)
+        moves = gram.solve(gram.times(gone), ridges, is_free & ~is_member, 1e-6)
+        return fitted.penalty.within_bounds(coefs - gone + moves)
     free = is_free.nonzero()[0]
     if not fitted.fold.has_moments:
         sizes = np.where(is_member[:_MOST_GROUPS].any(axis=0), np.inf, np.abs(fitted.coef))[free]
         free = free[largest(sizes, max(_MOST_MOVED_ON_ROWS, int(np.isinf(sizes).sum())))]
     system = gram.take(free)
-    system.flat[:: len(free) + 1] = system.diagonal() * (1 + _STAND_IN) + ridge
+    system.flat[:: len(free) + 1] = system.diagonal() * (1 + _STAND_IN) + ridge[free]
     coefs[:, free] -= _changes(system, fitted.coef[free], is_member[:, free])
     coefs[is_member] = 0
-    return coefs
+    return fitted.penalty.within_bounds(coefs)
 
 
 def _changes(system: Floats, slopes: Floats, is_member: Flags) -> Floats:

@@ -12,7 +12,6 @@ from leastwise.data.piece import Piece
 from leastwise.explain.split_model import SplitModel
 from leastwise.linalg.moments import Moments
 from leastwise.losses import Loss, SmoothLoss
-from leastwise.losses.links import Link
 from leastwise.solvers.choose import WIDEST_DENSE
 from leastwise.solvers.forms import Form
 from leastwise.training.fitted import Fitted, Hat
@@ -29,13 +28,11 @@ class Influence(NamedTuple):
         final: Fitted, trainer: Trainer, squared_error: float, insists: bool = False
     ) -> "Influence | None":
         """If it `insists`, it takes the time to write out blocks that have no quick inverse."""
-        hat, loss = _hat(final, trainer, insists), trainer.loss
+        hat, loss = _hat(final, trainer, insists), trainer.loss_of(final.fold)
         if hat is None:
             return None
-        if not loss.is_quadratic:
-            return Influence(
-                hat, loss, 1.0 if isinstance(loss, SmoothLoss) and hat.parameters else None
-            )
+        if loss.models_classes or not isinstance(loss, SmoothLoss):
+            return Influence(hat, loss, 1.0 if loss.models_classes and hat.parameters else None)
         freedom = final.encoding.rows - hat.parameters
         is_defined = freedom > 0.5 and squared_error * hat.parameters > 0
         return Influence(hat, loss, squared_error / freedom if is_defined else None)
@@ -47,16 +44,19 @@ class Influence(NamedTuple):
         return self.loss.gradients_and_curvatures(y, linear)[1]
 
     def cooks_distance(
-        self, leverage: Floats, left_out: Floats, weights: Floats, curvatures: Floats | float
+        self, leverage: Floats, left_out: Floats, weights: Floats, linear: Floats
     ) -> Floats:
-        """`left_out` is each row's residual from a fit without it."""
+        """`left_out` is by how much a fit without each row misses it."""
+        variances = self.loss.spreads(self.loss.link.to_mean(linear)) ** 2
+        if self.loss.models_classes:
+            variances = self.curvatures(np.where(linear > 0, 1.0, 0.0), linear)
         scale = (self.variance or np.nan) * self.hat.parameters
-        return weights / curvatures * left_out**2 * leverage / scale
+        return weights / variances * left_out**2 * leverage / scale
 
 
 def _hat(final: Fitted, trainer: Trainer, insists: bool) -> Hat | None:
     fold, loss = final.fold, trainer.loss
-    if not isinstance(fold.train, Moments):
+    if not isinstance(fold.train, Moments) or loss.outputs > 1:
         return None
     is_curved = isinstance(loss, SmoothLoss) and not loss.is_quadratic
     hat = final.hat_at(trainer.hessians([fold], [final.coef])(0)) if is_curved else final.hat
@@ -74,14 +74,14 @@ def left_out_residuals(residuals: Floats, leverage: Floats) -> Floats:
 
 
 def row_diagnostics(
-    dataset: Dataset, model: SplitModel, link: Link, influence: Influence | None
+    dataset: Dataset, model: SplitModel, loss: Loss, influence: Influence | None
 ) -> dict[str, NDArray[Any]]:
     """One entry for each row that the final model was fitted to."""
 
     def on_piece(piece: Piece) -> list[dict[str, NDArray[Any]]]:
-        linear, weights = model(piece), piece.weights_or_ones()
-        fitted = link.to_mean(linear)
-        residuals = piece.y - fitted
+        linear, weights = loss.one_a_row(piece.y, model(piece)), piece.weights_or_ones()
+        fitted = loss.link.to_mean(linear)
+        residuals = (piece.y if loss.outputs == 1 else 1) - fitted
         leverage = distance = np.full(len(piece), np.nan)
         if influence:
             curvatures = influence.curvatures(piece.y, linear)
@@ -89,7 +89,7 @@ def row_diagnostics(
                 piece.design(model.predictor.basis), weights * curvatures
             )
             left_out = left_out_residuals(residuals, leverage)
-            distance = influence.cooks_distance(leverage, left_out, weights, curvatures)
+            distance = influence.cooks_distance(leverage, left_out, weights, linear)
         columns: dict[str, NDArray[Any]] = {
             "row": piece.cells.row_numbers + 1,
             "fitted": fitted,

@@ -14,7 +14,8 @@ from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, ScoreCard, Score
 from leastwise.explain.smearing import Smear
 from leastwise.explain.split_model import SplitModel
 from leastwise.linalg.design import Design
-from leastwise.losses.links import LearnedLog
+from leastwise.losses import Loss
+from leastwise.losses.links import LOG, LearnedLog
 from leastwise.terms.basis import Basis
 from leastwise.terms.predictor import Predictor
 from leastwise.training.fitted import Fitted
@@ -38,6 +39,8 @@ class Sample:
     fitted: Floats  # the final model's linear predictor
     unseen: Floats  # that of a model that did not train on the row, if there is one
     drawn: Flags  # False for a row that is here only for being extreme
+    offsets: Floats  # 0 where the model has none
+    trials: Floats  # 1 where it has none
 
     @staticmethod
     def joined(parts: Sequence["Sample"]) -> "Sample":
@@ -48,7 +51,7 @@ class Sample:
 
 
 class ResidualSums(NamedTuple):
-    """Over the final model's residuals on its own rows, in their order."""
+    """Over the final model's residuals on its own rows, in their order: see `Loss.residuals`."""
 
     rows: int = 0
     total: float = 0.0
@@ -127,26 +130,34 @@ class _Pass:
     final_at: int
     held_by: dict[int, int]  # the block that each fold's model is scored on
     unseen_by: Ints  # the model that did not see each block
-    baselines: Floats  # for each block
+    baselines: Floats  # outputs × blocks
     scorer: Scorer
     basis: Basis
     split: Split  # the final model's
     drawn: Ints | None  # the kept rows that are sampled; None for all
     extremes: int  # how many more each piece adds
     smears: bool
+    own_loss: Loss  # the final model's
 
     def __call__(self, piece: Piece) -> _Gathered:
-        values, count = self.panel(piece, self.held_by), len(piece)
+        loss, count = self.scorer.loss, len(piece)
+        values, outputs = self.panel(piece, self.held_by), loss.outputs
+        models, probes = np.split(values, [self.model_count * outputs])
+        piece.offset(models)
         for model, log in self.logs.items():
-            values[model] = log(values[model])
-        three = np.empty((3, count))
-        three[TRAINED] = values[0]
-        values.take(self.unseen_by.take(piece.blocks) * count + np.arange(count), out=three[UNSEEN])
-        self.baselines.take(piece.blocks, out=three[BASELINE])
-        fitted, weights = values[self.final_at], piece.weights_or_ones()
+            models[model] = log(models[model])
+        three = np.empty((3, outputs, count))
+        three[TRAINED] = models[:outputs]
+        unseen_at = self.unseen_by.take(piece.blocks) * (outputs * count) + np.arange(count)
+        for output, unseen in enumerate(three[UNSEEN]):
+            models[output:].take(unseen_at, out=unseen)
+        piece.offset(self.baselines.take(piece.blocks, axis=1, out=three[BASELINE]))
+        fitted = loss.one_a_row(piece.y, models[self.final_at * outputs :][:outputs])
+        unseen, weights = loss.one_a_row(piece.y, three[UNSEEN]), piece.weights_or_ones()
         own = slice(None) if self.split.held is None else piece.is_in(self.split.train)
-        residuals = (piece.y - self.scorer.loss.link.to_mean(fitted))[own]
-        picked, is_drawn = self._sampled(piece, three[UNSEEN], values[self.model_count :])
+        residuals = self.own_loss.residuals(piece.y, fitted)[own]
+        picked, is_drawn = self._sampled(piece, unseen, probes)
+        ones = np.ones(len(is_drawn))
         sample = Sample(
             design=piece.design(self.basis)[picked],
             row_numbers=piece.cells.row_numbers[picked],
@@ -154,11 +165,15 @@ class _Pass:
             weights=weights[picked],
             blocks=piece.blocks[picked],
             fitted=fitted[picked],
-            unseen=three[UNSEEN, picked],
+            unseen=unseen[picked],
             drawn=is_drawn,
+            offsets=0 * ones if piece.offsets is None else piece.offsets[picked],
+            trials=ones if piece.trials is None else piece.trials[picked],
         )
         return _Gathered(
-            self.scorer.tally(piece.y, three, piece.weights, piece.blocks),
+            self.scorer.tally(
+                piece.y, three.reshape(3 * outputs, count), piece.weights, piece.blocks
+            ),
             ResidualSums.of(residuals, None if piece.weights is None else weights[own]),
             [sample],
             Smear.of(residuals, weights[own]) if self.smears else None,
@@ -169,7 +184,12 @@ class _Pass:
             return slice(None), np.ones(len(piece), dtype=bool)
         start, stop = self.drawn.searchsorted([piece.first_index, piece.first_index + len(piece)])
         drawn = self.drawn[start:stop] - piece.first_index
-        extremes = [_largest(np.abs(each), self.extremes) for each in (piece.y - unseen, *probes)]
+        loss = self.scorer.loss
+        misses = piece.y - unseen if loss.models_classes else loss.residuals(piece.y, unseen)
+        if loss.link is LOG:
+            misses = loss.values(piece.y, unseen)
+        extremes = [_largest(np.abs(each), self.extremes) for each in (misses, *probes)]
+        extremes += [] if piece.offsets is None else [_largest(piece.offsets, 1)]
         picked = np.unique(np.concatenate([drawn, *extremes]))
         is_drawn = np.zeros(len(picked), dtype=bool)
         is_drawn[picked.searchsorted(drawn)] = True
@@ -207,15 +227,16 @@ def scan_residuals(
         model_count=len(models),
         logs={at: model.log for at, model in enumerate(models) if model.log},
         final_at=splits.index(final.fold.split),
-        held_by=held_by,
+        held_by=held_by if loss.outputs == 1 else {},
         unseen_by=unseen_by,
-        baselines=constants[unseen_by],
+        baselines=constants[unseen_by].T.copy(),
         scorer=scorer,
         basis=basis,
         split=final.fold.split,
         drawn=drawn,
         extremes=1 + _EXTREME_ROWS // len(dataset.main.table.sizes),
         smears=dataset.schema.transform is not None,
+        own_loss=trainer.loss_of(final.fold),
     )
     tally, sums, samples, smear = dataset.scan("Scoring", one_pass, _Gathered.merged)
     return Residuals(scorer.card(tally), tally, sums, Sample.joined(samples), smear)

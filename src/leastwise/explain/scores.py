@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, totals
+from leastwise.arrays import Flags, Floats, Ints, totals
 from leastwise.data.blocks import Partition
+from leastwise.explain.confusion import Confusion
 from leastwise.losses import Loss
 from leastwise.losses.scores import AUC, Measure, Totals
 from leastwise.selection.choice import standard_errors
@@ -55,7 +56,7 @@ class Ranks(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """Sums over each block: the last axis of every array."""
+    """Sums over each block, which is the last axis of all but the last two."""
 
     rows: Floats
     weight: Floats
@@ -63,6 +64,7 @@ class Tally(NamedTuple):
     measures: Floats  # measures × the three predictions
     searched_squares: Floats  # of the searched measure on unseen predictions
     ranks: list[Ranks]  # of the training, cross-validated and holdout rows, if the loss has an AUC
+    confusion: Floats  # those three × actual × named classes, if the loss has any
 
     def merged(self, other: "Tally") -> "Tally":
         return Tally(
@@ -72,6 +74,7 @@ class Tally(NamedTuple):
             self.measures + other.measures,
             self.searched_squares + other.searched_squares,
             list(map(Ranks.merged, self.ranks, other.ranks)),
+            self.confusion + other.confusion,
         )
 
 
@@ -96,7 +99,7 @@ class Scorer:
         return list(dict.fromkeys(score.measure for score in self.loss.scores))
 
     def tally(self, y: Floats, linear: Floats, weights: Floats | None, blocks: Ints) -> Tally:
-        """`linear` holds the three predictions of each row."""
+        """`linear` holds the three predictions of each row, each with all its outputs."""
         blocks, count = blocks.astype(np.intp), self.partition.holdout + 1
 
         def by_block(values: Floats) -> Floats:
@@ -111,7 +114,32 @@ class Scorer:
             measures=np.array([[by_block(each) for each in three] for three in measured.values()]),
             searched_squares=by_block(measured[self.loss.searched.measure][UNSEEN] ** 2),
             ranks=self._ranks(y, linear, weights, blocks) if AUC in self.loss.shown else [],
+            confusion=self._confusion(y, linear, weights, blocks),
         )
+
+    def _parts(self, blocks: Ints) -> list[tuple[int, Flags]]:
+        """For the training, cross-validated and holdout scores: the prediction, and the rows."""
+        is_held = blocks == self.partition.holdout
+        is_scored = ~is_held & (blocks >= self.partition.in_time)
+        return [(TRAINED, ~is_held), (UNSEEN, is_scored), (UNSEEN, is_held)]
+
+    def _confusion(self, y: Floats, linear: Floats, weights: Floats | None, blocks: Ints) -> Floats:
+        if not self.loss.models_classes:
+            return np.empty(0)
+        count = max(self.loss.outputs, 2)
+        cells = [
+            y.astype(np.intp) * count + self.loss.named_classes(each)
+            for each in np.split(linear, 3)[:BASELINE]
+        ]
+        sums = [
+            totals(
+                cells[prediction],
+                np.where(rows, 1.0 if weights is None else weights, 0),
+                count * count,
+            )
+            for prediction, rows in self._parts(blocks)
+        ]
+        return np.reshape(sums, (3, count, count))
 
     def _ranks(
         self, y: Floats, linear: Floats, weights: Floats | None, blocks: Ints
@@ -120,11 +148,9 @@ class Scorer:
         grid = 2.0**36 if self.rows <= _EXACT_RANKS else 2.0**10
         rounded = np.round(np.clip(linear[:BASELINE], -1e3, 1e3) * grid) / grid
         negatives, positives = (1 - y, y) if weights is None else (weights * (1 - y), weights * y)
-        is_held = blocks == self.partition.holdout
-        is_scored = ~is_held & (blocks >= self.partition.in_time)
         return [
             Ranks.of(rounded[prediction, rows], negatives[rows], positives[rows])
-            for prediction, rows in ((TRAINED, ~is_held), (UNSEEN, is_scored), (UNSEEN, is_held))
+            for prediction, rows in self._parts(blocks)
         ]
 
     def card(self, tally: Tally) -> ScoreCard:
@@ -146,6 +172,9 @@ class Scorer:
         for part, ranks in zip(scores.values(), tally.ranks, strict=False):
             if part is not None:
                 part[AUC.name] = ranks.auc()
+        for part, matrix in zip(scores.values(), tally.confusion, strict=False):
+            if part is not None:
+                part |= Confusion(matrix).scores(self.loss)
         fold_scores = by_prediction[UNSEEN][3:]
         spread = {
             "train": None,

@@ -12,7 +12,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, largest, reciprocal, totals, weighted_quantile
+from leastwise.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    hashes,
+    largest,
+    reciprocal,
+    runs,
+    totals,
+    weighted_quantile,
+)
 from leastwise.data.piece import Piece
 from leastwise.linalg.moments import Moments
 from leastwise.losses import SmoothLoss
@@ -24,6 +34,8 @@ from leastwise.training.trainer import Trainer
 # The groups that a part of the prediction reads: one, or several for products.
 _Part = tuple[int, ...]
 _MOST_PRODUCT_PARTS = 150
+# Rows × parts × classes, past which a share of the rows is enough.
+_MOST_CLASS_CELLS = 30_000_000
 
 
 def shares(
@@ -37,6 +49,8 @@ def shares(
     predictors = [_part_predictor(fold, final, group_of, parts) for fold in folds]
     if trainer.loss.is_quadratic and final.fold.has_moments and not ignored:
         products = _from_moments(folds, predictors)
+    elif trainer.loss.outputs > 1:
+        products = _from_classes(trainer, folds, predictors, ignored)
     else:
         products = _from_rows(trainer, final, folds, predictors, ignored)
     # A part that the final model does without earns nothing, however well it might predict.
@@ -79,7 +93,7 @@ def _parts(final: Fitted, group_of: Ints, count: int) -> dict[_Part, int]:
     sizes: dict[_Part, float] = {}
     for position, groups in _groups_of_products(final.encoding.basis, group_of).items():
         if groups:
-            sizes[groups] = sizes.get(groups, 0.0) + float(final.coef[position]) ** 2
+            sizes[groups] = sizes.get(groups, 0.0) + float(np.sum(final.coef[..., position] ** 2))
     products = list(sizes)
     kept = largest(np.array(list(sizes.values())), _MOST_PRODUCT_PARTS)
     keys = [*((group,) for group in range(count)), *(products[at] for at in kept)]
@@ -97,23 +111,27 @@ def _part_of(basis: Basis, group_of: Ints, parts: dict[_Part, int]) -> Ints:
 def _part_predictor(
     fold: Fitted, final: Fitted, group_of: Ints, parts: dict[_Part, int]
 ) -> Predictor:
-    """The constant 1, and then each part, about its mean in the fold's training rows."""
+    """The constant 1, and then each part, about its mean in the fold's training rows.
+
+    For several classes, each of those has a row for every class.
+    """
     encoding, basis = fold.encoding, fold.encoding.basis
     part_of = _part_of(basis, group_of, parts)
-    reference = final.coef
+    coef, reference = np.atleast_2d(fold.coef, final.coef)
     if basis is not final.encoding.basis:
-        reference = np.append(reference, 0)[final.encoding.basis.positions_of(basis)]
+        positions = final.encoding.basis.positions_of(basis)
+        reference = reference[:, positions] * (positions >= 0)
     # With one size and sign in every fold, a stand-in whose weight wavers about 0 does not cancel.
-    agreement = totals(part_of, fold.coef * reference, len(parts) + 1)
-    lengths = np.sqrt(totals(part_of, fold.coef * fold.coef, len(parts) + 1))
-    unscaled = np.zeros((len(parts) + 1, len(part_of)))
-    unscaled[part_of, np.arange(len(part_of))] = (
-        fold.coef * (np.where(agreement < 0, -1, 1) * reciprocal(lengths))[part_of]
-    )
+    agreement = totals(part_of, np.vecdot(coef.T, reference.T), len(parts) + 1)
+    lengths = np.sqrt(totals(part_of, np.vecdot(coef.T, coef.T), len(parts) + 1))
+    unscaled = np.zeros((len(parts) + 1, *coef.shape))
+    unscaled[part_of, :, np.arange(len(part_of))] = (
+        coef * (np.where(agreement < 0, -1, 1) * reciprocal(lengths))[part_of]
+    ).T
     predictor = encoding.predictor(unscaled)
     predictor.coef[:, 0] = -predictor.coef[:, 1:] @ encoding.marginals.mean[1:]
-    predictor.coef[0] = 0
-    predictor.coef[0, 0] = 1
+    predictor.coef[: len(coef)] = 0
+    predictor.coef[: len(coef), 0] = 1
     return predictor
 
 
@@ -137,12 +155,8 @@ def _from_rows(
     predictors: Sequence[Predictor],
     ignored: Sequence[int],
 ) -> Floats:
-    constant = trainer.best_constant(folds[0].fold)
-    linearised = (
-        secant(trainer.loss, constant)
-        if isinstance(trainer.loss, SmoothLoss)
-        else _robust(trainer, final, constant)
-    )
+    loss, [constant] = trainer.loss, trainer.best_constant(folds[0].fold)
+    linearised = secant(loss) if isinstance(loss, SmoothLoss) else _robust(trainer, final)
     asked = [
         (fold.fold.split.held or 0, parts, fold.predictor)
         for fold, parts in zip(folds, predictors, strict=True)
@@ -154,7 +168,8 @@ def _from_rows(
         for block, each_part, whole in asked:
             own = piece.take(np.flatnonzero((piece.blocks == block) & is_scored))
             design, weights = own.design(whole.basis), own.weights_or_ones()
-            parts, (targets, curvatures) = each_part(design), linearised(own.y, whole(design)[0])
+            parts, guesses = each_part(design), own.offset(np.full(len(own), constant))
+            targets, curvatures = linearised(own.y, own.linear(whole)[0], guesses)
             products[-1, :-1] += parts @ (weights * targets)
             products[:-1, :-1] += (parts * (weights * curvatures)) @ parts.T
         products[:-1, -1] = products[-1, :-1]
@@ -163,17 +178,49 @@ def _from_rows(
     return final.fold.dataset.main.scan("Scoring", on_piece, operator.add)
 
 
-# From the target and the prediction, each row's target times its weight, and that weight, in a
-# least-squares problem that has the model's own optimum.
-_Linearised = Callable[[Floats, Floats], tuple[Floats, Floats | float]]
+def _from_classes(
+    trainer: Trainer,
+    folds: Sequence[Fitted],
+    predictors: Sequence[Predictor],
+    ignored: Sequence[int],
+) -> Floats:
+    """A part is then a vector in each row, and is measured by the curvature at the best guess."""
+    chances, classes = np.exp(trainer.best_constant(folds[0].fold)), trainer.loss.outputs
+    count = len(predictors[0].coef) // classes
+    asked = [(fold.fold.split.held, each) for fold, each in zip(folds, predictors, strict=True)]
+    stride = np.uint64(1 + folds[0].encoding.rows * count * classes // _MOST_CLASS_CELLS)
+
+    def on_piece(piece: Piece) -> Floats:
+        products, numbers = np.zeros((count + 1, count + 1)), piece.cells.row_numbers
+        is_scored = ~np.isin(numbers, ignored) & (hashes(numbers.astype(np.int64)) % stride == 0)
+        for block, each_part in asked:
+            own = piece.take(np.flatnonzero((piece.blocks == block) & is_scored))
+            design, roots = own.design(each_part.basis), np.sqrt(own.weights_or_ones())
+            for run in runs(len(own), count * classes):
+                parts = each_part(design[run]).reshape(count, classes, -1)
+                parts -= (chances @ parts)[:, None]
+                is_own = own.y[run] == np.arange(classes)[:, None]
+                values = np.vstack([parts, [is_own / chances[:, None] - 1]])
+                values = (values * np.sqrt(chances)[:, None] * roots[run]).reshape(count + 1, -1)
+                products += values @ values.T
+        return products
+
+    products: Floats = folds[0].fold.dataset.main.scan("Scoring", on_piece, operator.add)
+    products[0, 0] = 1  # the constant moves no chance, and the parts are already about their means
+    return products
 
 
-def secant(loss: SmoothLoss, constant: float) -> _Linearised:
+# From the target, the prediction and the best guess: each row's target times its weight, and that
+# weight, in a least-squares problem that has the model's own optimum.
+_Linearised = Callable[[Floats, Floats, Floats], tuple[Floats, Floats | float]]
+
+
+def secant(loss: SmoothLoss) -> _Linearised:
     """By the mean curvature from the constant to the prediction, so that a row far out on the
     right side counts little."""
 
-    def linearised(y: Floats, linear: Floats) -> tuple[Floats, Floats | float]:
-        at_constant, moves = loss.gradients(y, np.full(len(y), constant)), linear - constant
+    def linearised(y: Floats, linear: Floats, constant: Floats) -> tuple[Floats, Floats | float]:
+        at_constant, moves = loss.gradients(y, constant), linear - constant
         if loss.is_quadratic:
             return -at_constant, 1.0
         moves[np.abs(moves) < 1e-6] = 1e-6
@@ -182,7 +229,7 @@ def secant(loss: SmoothLoss, constant: float) -> _Linearised:
     return linearised
 
 
-def _robust(trainer: Trainer, final: Fitted, constant: float) -> _Linearised:
+def _robust(trainer: Trainer, final: Fitted) -> _Linearised:
     """The prediction plus a bounded residual: the gradient over the mean curvature."""
     held = trainer.rows.training_rows(final.fold)
     [linear] = final.predictor(held.design)
@@ -191,4 +238,4 @@ def _robust(trainer: Trainer, final: Fitted, constant: float) -> _Linearised:
     above, below = (loss.gradients(held.y, linear + step) for step in (typical, -typical))
     change = np.average(above - below, weights=held.weights)
     factor = 2 * typical / change if change > 0 else 0.0
-    return lambda y, linear: (linear - constant - factor * loss.gradients(y, linear), 1.0)
+    return lambda y, linear, constant: (linear - constant - factor * loss.gradients(y, linear), 1.0)

@@ -15,6 +15,6 @@ class SplitModel(NamedTuple):
     log: LearnedLog | None = None
 
     def __call__(self, piece: Piece) -> Floats:
-        [linear] = self.predictor(piece.design(self.predictor.basis))
-        values: Floats = self.log(linear) if self.log else linear
-        return values
+        """Outputs × rows."""
+        linear = piece.linear(self.predictor)
+        return self.log(linear) if self.log else linear

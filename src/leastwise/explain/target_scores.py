@@ -26,7 +26,7 @@ def target_scores(
     def smears(piece: Piece) -> list[Smear]:
         found = []
         for model in models:
-            linear, is_own = model(piece), piece.is_in(model.split.train)
+            linear, is_own = model(piece)[0], piece.is_in(model.split.train)
             found.append(Smear.of((piece.y - linear)[is_own], piece.weights_or_ones()[is_own]))
         return found
 
@@ -43,10 +43,14 @@ def target_scores(
         for at, model in enumerate(models):
             held = piece.of((model.split.held or 0,))
             with np.errstate(over="ignore"):
-                predicted = transform.undo(model(held))
+                offsets = 0.0 if held.subtracted is None else held.subtracted
+                predicted = transform.undo(model(held)[0] + offsets)
                 if (correction := corrections[at]) is not None:
                     predicted = transform.to_mean(predicted, correction)
-                misses, weights = np.abs(transform.undo(held.y) - predicted), held.weights_or_ones()
+                misses, weights = (
+                    np.abs(transform.undo(held.y + offsets) - predicted),
+                    held.weights_or_ones(),
+                )
                 found[at] = weights.sum(), weights @ misses**2, weights @ misses
         return found
 

@@ -14,19 +14,21 @@ from leastwise.explain.scores import BASELINE, TRAINED, UNSEEN, Scorer, Scores
 from leastwise.fitting.describing import row_counts
 from leastwise.fitting.session import Session
 from leastwise.linalg.scaling import ScaledDesign
+from leastwise.losses import NegativeBinomial
 from leastwise.losses.scores import Totals
 from leastwise.options import Options, flag
 from leastwise.progress import report_progress
 from leastwise.selection.choice import Guards, choose_guarded, standard_errors
 from leastwise.selection.guards import deciding_cells, latest_margin
 from leastwise.terms.encoding import Encoding
+from leastwise.terms.sizes import SIZE_DUTIES
 from leastwise.training.far_out import rows_of
 from leastwise.training.folds import Fold
 from leastwise.training.trainer import Trainer
 
 _LINEAR_ONLY = (
     "penalty", "l1_ratio", "strength", "grid", "errors", "cluster", "weights_are", "solver",
-    "refit", "flexible",
+    "refit", "flexible", "increasing", "decreasing", "unpenalized", *SIZE_DUTIES,
 )  # fmt: skip
 
 
@@ -58,6 +60,8 @@ def validate(
     trainer = Session(data).prepare(replace(given, penalty="l2"), encodes_only=True)
     dataset, loss, scaled = trainer.summaries.dataset, trainer.loss, given.standardize
     partition = dataset.partition
+    if isinstance(loss, NegativeBinomial) and loss.is_estimated:
+        raise InputError("To score a model of your own by --loss negbin, give its --theta.")
     training, *folds = (
         trainer.summaries.fold(split, scaled, scaled)
         for split in (partition.training, *partition.folds)
@@ -78,18 +82,18 @@ def validate(
     guards = Guards(calm_scores, latest_margin=latest_margin(training))
     chosen = choose_guarded(scores, trainer.settings.select, guards).position
 
-    three, mean = np.empty((3, len(rows.y))), training.encoding.marginals.target_mean
+    three, mean = np.empty((3, loss.outputs, len(rows.y))), training.encoding.marginals.target_mean
     every_block = partition.everything.train
     three[[TRAINED, UNSEEN]] = _predictions(
         make_model, [values[chosen]], trainer, training, every_block
     )
-    three[BASELINE] = trainer.best_constant(training)
+    three[BASELINE] = trainer.best_constant(training)[:, None]
     for fold, predictions in zip(folds, by_fold, strict=True):
         is_held = rows.blocks == fold.split.held
-        three[UNSEEN, is_held] = predictions[chosen]
-        three[BASELINE, is_held] = trainer.best_constant(fold)
+        three[UNSEEN][:, is_held] = predictions[chosen]
+        three[BASELINE][:, is_held] = trainer.best_constant(fold)[:, None]
     scorer = Scorer(loss, partition, mean, len(rows.y))
-    card = scorer.card(scorer.tally(rows.y, three, rows.weights, rows.blocks))
+    card = scorer.card(scorer.tally(rows.y, np.concatenate(three), rows.weights, rows.blocks))
     search = zip(
         values, scores.mean(axis=0).tolist(), standard_errors(scores).tolist(), strict=True
     )
@@ -112,7 +116,7 @@ def _fold_scores(
     score, scores = trainer.loss.searched, []
     for split, predictions in zip(trainer.summaries.dataset.partition.folds, by_fold, strict=True):
         is_held = rows.blocks == split.held
-        sums = score.measure(rows.y[is_held], predictions) @ weights[is_held]
+        sums = score.measure(rows.y[is_held], np.concatenate(predictions)) @ weights[is_held]
         scores.append(score.of(Totals(sums, weights[is_held].sum() or np.inf)))
     return np.array(scores)
 
@@ -142,11 +146,11 @@ def _predictions(
     fold: Fold,
     blocks: tuple[int, ...],
 ) -> Floats:
-    """Values × rows of `blocks`: linear predictors, each by a fresh model of the fold."""
+    """Values × outputs × rows of `blocks`: linear predictors, each by a fresh model of the fold."""
     train, asked = trainer.rows.training_rows(fold), trainer.rows.all_rows(fold).of(blocks)
     features, new = _encoded(train, fold.encoding), _encoded(asked, fold.encoding)
     weighted = "weights" in fold.dataset.schema.duties
-    predictions = np.empty((len(values), len(asked.y)))
+    predictions = np.zeros((len(values), trainer.loss.outputs, len(asked.y)))
     for at, value in enumerate(values):
         model = make_model(value)
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
@@ -163,5 +167,12 @@ def _predictions(
         )
         if given.shape[:1] != asked.y.shape or not np.isfinite(given).all():
             raise InputError("The model must predict one finite number for each row.")
-        predictions[at] = given.reshape(len(given), -1)[:, -1]
+        if trainer.loss.outputs == 1:
+            predictions[at] = given.reshape(len(given), -1)[:, -1]
+        elif sure:
+            predictions[at, np.unique(train.y).astype(np.intp)] = given.T
+        else:
+            predictions[at] = given == np.arange(trainer.loss.outputs)[:, None]
+    if trainer.loss.outputs > 1:
+        return np.log(np.maximum(predictions, 1e-15))
     return trainer.loss.link.to_linear(predictions)

@@ -22,6 +22,7 @@ from leastwise.tables import Column
 from leastwise.terms.basis import Basis
 from leastwise.terms.encoding import Encoding
 from leastwise.terms.lookup import Lookup
+from leastwise.terms.sizes import SIZE_DUTIES
 from leastwise.terms.term import ColumnStats, Entry
 from leastwise.training.fitted import Fitted
 
@@ -32,8 +33,13 @@ def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target
         dataset.schema.transform,
         dataset.main.classes,
     )
+    sizes = {
+        duty: each._replace(missing=0)
+        for duty, each in dataset.schema.duties.items()
+        if duty in SIZE_DUTIES
+    }
     if values:
-        return Target(column.name, classes=_labels(column, values))
+        return Target(column.name, classes=_labels(column, values), sizes=sizes)
     correction = date_unit = None
     # A quantile passes through a transform unchanged.
     if transform and smear and loss.predicts_mean:
@@ -41,14 +47,17 @@ def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target
     if column.role == "date":
         table = dataset.main.table
         date_unit = "s" if (table.ranges[:, table.positions[column.name]] % 1).any() else "D"
-    return Target(column.name, transform, correction, date_unit=date_unit)
+    return Target(column.name, transform, correction, date_unit=date_unit, sizes=sizes)
 
 
 def _labels(column: Column, values: tuple[float, ...]) -> tuple[str | float | int | bool, ...]:
     if not column.levels:
         return tuple(map(int, values)) if all(value.is_integer() for value in values) else values
     labels = tuple(column.levels[int(value)] for value in values)
-    return (False, True) if [each.casefold() for each in labels] == ["false", "true"] else labels
+    folded = [each.casefold() for each in labels]
+    return (
+        tuple(each == "true" for each in folded) if sorted(folded) == ["false", "true"] else labels
+    )
 
 
 def _indicator_means(encoding: Encoding) -> Floats:
@@ -124,8 +133,8 @@ def with_tables(
         basis=Basis(straight.columns, entries),
         terms=np.arange(1, 1 + count),
         means=np.zeros(count),
-        weights=np.ones(count),
-        baseline=model.intercept,
+        weights=np.ones((1, count)),
+        baseline=np.array([model.intercept]),
         log=log,
     )
 
@@ -142,7 +151,7 @@ def build_parameters(
     means[: encoding.stack.dense] += encoding.centre
     return Parameters(
         target=target,
-        loss=settings.loss,
+        loss=training.final_loss,
         penalty=settings.penalty.name,
         strength=training.strength,
         columns=inputs.columns,
@@ -150,8 +159,8 @@ def build_parameters(
         basis=inputs.basis,
         terms=inputs.terms,
         means=means[encoding.terms],
-        weights=training.own_units[encoding.terms],
-        baseline=float(about_means(encoding, final.coef[None])[0, 0]),
+        weights=np.atleast_2d(training.own_units)[:, encoding.terms],
+        baseline=about_means(encoding, np.atleast_2d(final.coef))[:, 0],
         intervals=intervals,
         missing_codes=MissingCodes(final.fold.dataset.main.table.code_texts, tuple(literal)),
     )

@@ -9,9 +9,9 @@ from dataclasses import replace
 from leastwise.data.census import Census
 from leastwise.data.schema import Schema
 from leastwise.data.settings import Settings
-from leastwise.errors import InputError, listed
-from leastwise.fitting.target import check_for_stray_class, near_stray_note
-from leastwise.losses import LOSSES, Loss, usual_loss
+from leastwise.errors import listed
+from leastwise.fitting.loss_choice import choose_loss, class_order
+from leastwise.losses import Loss
 from leastwise.options import Options, check_combination
 from leastwise.penalties import PENALTIES, NoPenalty, PenaltyKind, Ridge
 
@@ -22,39 +22,20 @@ _USUAL_HOLDOUT = 0.2
 
 def resolve_model(given: Options, schema: Schema, census: Census) -> Settings:
     """Fill in the loss, the penalty and the treatment of gaps."""
-    loss, loss_note = _loss(given, schema, census)
+    loss, loss_note = choose_loss(given, schema, census)
     penalty, penalty_note = _penalty(given, loss, schema, census)
     notes = {"loss": loss_note, "penalty": penalty_note, "time": _time_note(given, schema)}
     if not (given.weights_are or penalty.shrinks) and _is_cross_tabulation(schema, census):
         notes["weights_are"] = "For the standard errors of counts, add --weights-are counts."
-    return Settings.of(given, loss, penalty, {name: text for name, text in notes.items() if text})
-
-
-def _loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, str]:
-    asked = LOSSES[given.loss].of(given) if given.loss else None
-    if asked and not asked.models_classes:
-        return asked, ""
-    check_for_stray_class(schema, census, given.na)
-    has_two_values = census.target_values is not None and not schema.transform
-    if asked and not has_two_values:
-        raise InputError(
-            f'--loss {asked.name} needs a target with two values, and "{schema.scale}" is not one. '
-            + (near_stray_note(schema, census) or "Use another loss, or recode the target.")
-        )
-    # A handful of measurements may repeat one value by chance.
-    by_chance = census.rows < 5 and not schema.target.levels and census.target_values != (0, 1)
-    if asked:
-        return asked, ""
-    if not has_two_values or by_chance:
-        return usual_loss(has_classes=False), near_stray_note(schema, census)
-    loss = usual_loss(has_classes=True)
-    return loss, f'"{schema.target.name}" has two values, so the loss is {loss.name}.'
+    classes = class_order(given, schema, census, loss, penalty.shrinks)
+    said = {name: text for name, text in notes.items() if text}
+    return Settings.of(given, loss, classes, penalty, said)
 
 
 def _penalty(given: Options, loss: Loss, schema: Schema, census: Census) -> tuple[PenaltyKind, str]:
     if given.penalty:
         return PENALTIES[given.penalty].of(given), ""
-    if given.strength or given.grid or given.select or given.flexible:
+    if given.strength or given.grid or given.select or given.flexible or given.unpenalized:
         return Ridge(), ""
     if not loss.is_penalised_by_default or _needs_no_penalty(given):
         return NoPenalty(), ""

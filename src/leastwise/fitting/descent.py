@@ -66,7 +66,7 @@ def _optima(trainer: Trainer, folds: Sequence[Fold], strength: float) -> list[Fl
     which is the limit of a ridge, and where descent from zero ends."""
     settings = replace(trainer.settings, schedule=None, strengths=(strength,))
     if not strength and trainer.plan.form is Form.ROWS:
-        strength = _VANISHING_RIDGE * trainer.loss.ridge_unit(folds[0].encoding.target_scale)
+        strength = _VANISHING_RIDGE * trainer.loss.ridge_unit(folds[0].encoding.marginals)
         settings = replace(settings, penalty=Ridge(), strengths=(strength,))
     plan = exact_plan(trainer.summaries.bases, settings, trainer.plan.form)
     exact = replace(trainer, settings=settings, plan=plan)
@@ -81,7 +81,7 @@ def _shortfall(trainer: Trainer, reached: Fitted, optimal: Floats, epochs: int) 
         [losses] = totals.measure / totals.weight / 2
     else:
         problem = trainer.problem(fold)
-        linear = problem.design.times(both)
+        linear = problem.linear(both)
         at_optimum = loss.tuned(problem.y, linear[1], problem.weights)
         losses = at_optimum.values(problem.y, linear) @ problem.weights
     ours, best = (

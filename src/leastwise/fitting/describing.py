@@ -10,6 +10,7 @@ from leastwise.data.blocks import Split
 from leastwise.data.dataset import Dataset
 from leastwise.errors import row_list
 from leastwise.explain.aliasing import Aliasing
+from leastwise.explain.confusion import Confusion
 from leastwise.explain.findings import Evidence, Shortfall, find_all
 from leastwise.explain.groups import correlated_columns
 from leastwise.explain.importance import importance
@@ -24,23 +25,28 @@ from leastwise.fitting.outcome import Columns, DescentRun, Later, Outcome
 from leastwise.fitting.training import Training
 from leastwise.inference.rows import FinalRows
 from leastwise.inference.table import infer
+from leastwise.losses import Loss, NegativeBinomial
+from leastwise.losses.negative_binomial import MOST_THETA
 from leastwise.model import Model
 from leastwise.options import Options
 from leastwise.selection.choice import search_table
 from leastwise.selection.search import Search
 from leastwise.training.far_out import rows_of
+from leastwise.wording import number
 
 
 def gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
     final, settings, search = training.final, training.trainer.settings, training.search
-    loss, trainer = settings.loss, training.trainer
+    loss, trainer = training.final_loss, training.trainer
     residuals = scan_residuals(trainer, final, training.by_split)
     squared_error = training.squared_error
     if squared_error is None:
         squared_error = residuals.sums.weighted_squares
     inference = None
     if final.is_reported and final.fold.has_moments and not shortfall:
-        inference = infer(FinalRows(final, squared_error, trainer), training.own_units, loss)
+        inference = infer(
+            FinalRows(final.without_held(), squared_error, trainer), training.own_units, loss
+        )
     influence = Influence.of(final, trainer, squared_error)
     return Evidence(
         given=given,
@@ -100,13 +106,15 @@ def outcome_of(
     target = building.describe_target(dataset, loss, evidence.residuals.smear)
     paths = dataset.main.table.paths + (dataset.test.table.paths if dataset.test else ())
     ranks = zip(card.scores, evidence.residuals.tally.ranks, strict=False)
+    confusions = zip(card.scores, evidence.residuals.tally.confusion, strict=False)
+    reported = terms.Reported.of(training, target.classes)
 
     def diagnose() -> Columns:
         trainer, influence = training.trainer, None
         if not evidence.is_flexible:
             influence = Influence.of(final, trainer, evidence.squared_error, insists=True)
             trainer.rows.release()
-        return row_diagnostics(dataset, by_split[final.fold.split], loss.link, influence)
+        return row_diagnostics(dataset, by_split[final.fold.split], loss, influence)
 
     def model() -> Model:
         intervals, literal = describe_intervals(evidence), given.literal or ()
@@ -114,7 +122,7 @@ def outcome_of(
 
     return Outcome(
         given=_without_data(given, dataset),
-        settings=settings,
+        settings=replace(settings, loss=training.final_loss),
         source=dataset.main.table.source,
         paths=paths,
         target=target.name,
@@ -122,15 +130,24 @@ def outcome_of(
         classes=target.classes,
         rows=row_counts(dataset, training.trained.encoding.rows),
         columns=_column_roles(dataset),
-        notes=[*settings.notes.values(), *_search_notes(search)],
+        notes=[
+            *settings.notes.values(),
+            *_search_notes(search),
+            *theta_notes(loss, training.final_loss),
+        ],
         strength=training.strength,
         overruled=bool(search and search.choice.position != search.choice.plain),
         solver=training.paths[-1].solver,
         solver_reason=training.trainer.plan.reason,
         converged=evidence.converged,
         refitted=final is not training.trained,
-        term_names=final.encoding.names(terms.reported_positions(final.encoding)),
-        term_values=terms.term_values(training, evidence),
+        term_names=reported.names,
+        intercepts=reported.intercepts,
+        term_classes=[reported.classes[at] for at in reported.outputs]
+        if reported.classes
+        else None,
+        held=final.encoding.names(np.flatnonzero(final.is_held)),
+        term_values=terms.term_values(training, evidence, reported),
         inference=evidence.inference.overall if evidence.inference else None,
         scores=card.scores,
         baseline=card.baseline,
@@ -144,13 +161,24 @@ def outcome_of(
         findings=alarms + findings,
         alarm_count=len(alarms),
         points=evidence.points,
-        ranks={part: each for part, each in ranks if len(each.values)},
-        path=Later(lambda: terms.weights_along_path(training)),
+        ranks={part: each for part, each in ranks if card.scores[part]},
+        confusion={part: Confusion(each) for part, each in confusions if card.scores[part]},
+        path=Later(lambda: terms.weights_along_path(training, reported)),
         correlation=Later(lambda: terms.correlation_map(training)),
         descent=descent,
         build_model=Later(model),
         diagnose=diagnose,
     )
+
+
+def theta_notes(scored: Loss, fitted: Loss) -> list[str]:
+    if not isinstance(scored, NegativeBinomial) or not isinstance(fitted, NegativeBinomial):
+        return []
+    if fitted.theta == MOST_THETA:
+        return ["The counts vary no more than Poisson's, so θ is at its limit."]
+    if number(scored.theta, 3) == number(fitted.theta, 3):
+        return []
+    return [f"Deviances are scored at θ = {number(scored.theta, 3)}, from the training rows."]
 
 
 def _search_notes(search: Search | None) -> list[str]:

@@ -13,7 +13,7 @@ from leastwise.explain.residuals import scan_residuals
 from leastwise.explain.scores import Scores
 from leastwise.explain.split_model import SplitModel
 from leastwise.fitting import building
-from leastwise.fitting.describing import gather_evidence, outcome_of, straight_outcome
+from leastwise.fitting.describing import gather_evidence, outcome_of, straight_outcome, theta_notes
 from leastwise.fitting.outcome import FlexibleFit, Later, Outcome
 from leastwise.fitting.training import Training
 from leastwise.flexible.training import Flexible, train_flexible
@@ -36,7 +36,8 @@ def flexible_outcome(given: Options, training: Training) -> Outcome:
     dataset, final, loss = straight.dataset, training.final, straight.loss
     fitted = final, training.trained, *training.folds
     weights = {each.fold.split: each.encoding.marginals.weight for each in fitted}
-    models = train_flexible(dataset, trainer.settings, weights, final.fold.split)
+    losses = {each.fold.split: trainer.loss_of(each.fold) for each in fitted}
+    models = train_flexible(dataset, trainer.settings, losses, weights, final.fold.split)
     by_split = {split: _as_scored(split, model, straight) for split, model in models.items()}
     residuals = scan_residuals(trainer, final, by_split)
     evidence = replace(
@@ -63,7 +64,7 @@ def flexible_outcome(given: Options, training: Training) -> Outcome:
         [models[split] for split in dataset.partition.folds],
         final.encoding.inputs,
         loss,
-        trainer.best_constant(training.trained.fold),
+        float(trainer.best_constant(training.trained.fold)[0]),
         _searched(evidence.card.baseline["cv"], evidence) - ours,
     )
     outcome = outcome_of(training, evidence, by_split, ranking)
@@ -109,18 +110,20 @@ def _with_tables(
         known = building.with_tables(
             outcome.model.parameters, final, model.effects.tables, model.log
         )
-        return Model(known, outcome.paths)
+        return Model(replace(known, loss=model.loss), outcome.paths)
 
     link = "log" if model.log else straight.loss.link.name
     return replace(
         outcome,
-        settings=replace(outcome.settings, penalty=Smoothness()),
-        notes=list(outcome.settings.notes.values()),
+        settings=replace(outcome.settings, penalty=Smoothness(), loss=model.loss),
+        notes=[*outcome.settings.notes.values(), *theta_notes(straight.loss, model.loss)],
         strength=0.0,
         overruled=False,
         solver="marginal likelihood",
         solver_reason="Each curve, category and pair learns its own shrinkage.",
         term_names=["(intercept)", *(shape.name for shape in shapes)],
+        intercepts=1,
+        held=[],
         term_values=values,
         references={},
         search_values={},

@@ -4,7 +4,9 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, reciprocal, weighted_quantile
 from leastwise.explain.findings import Evidence
+from leastwise.explain.influence import left_out_residuals
 from leastwise.fitting.building import about_means
+from leastwise.losses.links import LOGIT
 from leastwise.model.intervals import (
     Band,
     Bands,
@@ -48,16 +50,30 @@ def _exact(evidence: Evidence) -> ExactIntervals | None:
 
 def _from_residuals(evidence: Evidence) -> ResidualIntervals | None:
     points = evidence.points
-    usable = points.drawn & ~np.isnan(points.unseen)
+    loss, unseen = evidence.loss, points.unseen
+    if evidence.has_link and np.isnan(unseen).all():
+        # With no row held out, each one's leverage says how a fit without it would miss it.
+        unseen = points.actual - left_out_residuals(points.actual - points.fitted, points.leverage)
+        unseen = unseen.clip(
+            points.fitted / 2, (1 + points.fitted) / 2 if loss.link is LOGIT else None
+        )
+    usable = points.drawn & ~np.isnan(unseen)
     if (usable & ~points.holdout).any():
         usable &= ~points.holdout  # so that the holdout leaves no mark on a model of the rest
-    predicted, actual, weights = points.unseen[usable], points.actual[usable], points.weight[usable]
+    predicted, actual, trials = unseen[usable], points.actual[usable], points.trials[usable]
+    weights = points.weight[usable] / trials
     if evidence.settings.weights_are == "precision":
         weights = np.ones(len(weights))  # they do not say how common a row is
     if len(actual) < _LEAST_RESIDUALS or _worth(weights) < 2:
         return None
-    worth, quantiles = _order_statistics(actual - predicted, weights, _MOST_QUANTILES)
-    return ResidualIntervals(worth, quantiles, _bands(predicted, actual, weights))
+    residuals = (actual - predicted) / loss.spreads(predicted) * np.sqrt(trials)
+    worth, quantiles = _order_statistics(residuals, weights, _MOST_QUANTILES)
+    is_whole = (
+        loss.models_counts and np.abs(actual * trials - np.rint(actual * trials)).max() < 1e-6
+    )
+    # Whether a share can be 0 or 1 depends on its trials, which the bands do not follow.
+    bands = _bands(predicted, actual, residuals, weights, seeks_ties=loss.link is not LOGIT)
+    return ResidualIntervals(worth, quantiles, bands, bool(is_whole))
 
 
 def _worth(weights: Floats) -> int:
@@ -73,11 +89,12 @@ def _order_statistics(residuals: Floats, weights: Floats, most: int) -> tuple[in
     return worth, np.interp(shares, middles, residuals[order])
 
 
-def _bands(predicted: Floats, actual: Floats, weights: Floats) -> Bands:
+def _bands(
+    predicted: Floats, actual: Floats, residuals: Floats, weights: Floats, seeks_ties: bool
+) -> Bands:
     count = min(max(_worth(weights) // _LEAST_IN_BAND, 1), _MOST_BANDS)
     span = float(actual.min()), float(actual.max())
     members = _members(predicted, weights, count, 1e-6 * (span[1] - span[0]))
-    residuals = actual - predicted
     if not _differ([residuals[own] for own in members]):
         members = [np.arange(len(actual))]
     centres, medians = (
@@ -87,7 +104,10 @@ def _bands(predicted: Floats, actual: Floats, weights: Floats) -> Bands:
     trend = _extended(centres, medians, np.quantile(predicted, [0.005, 0.995]))
     about_trend = residuals - np.interp(predicted, *trend)
     # A value that only one row has is no tie.
-    at_ends = [is_at * (np.count_nonzero(is_at) > 1) for is_at in (actual == end for end in span)]
+    at_ends = [
+        is_at * (seeks_ties and np.count_nonzero(is_at) > 1)
+        for is_at in (actual == end for end in span)
+    ]
     bands = []
     for centre, own in zip(centres.tolist(), members, strict=True):
         bottom, top = (float(np.average(each[own], weights=weights[own])) for each in at_ends)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from leastwise.arrays import Floats
 from leastwise.data.settings import Settings
+from leastwise.explain.confusion import Confusion
 from leastwise.explain.effect_shapes import Shape
 from leastwise.explain.points import Points
 from leastwise.explain.scores import Ranks, Scores
@@ -99,7 +100,10 @@ class Outcome:
     solver_reason: str
     converged: bool
     refitted: bool  # whether the final model also saw the holdout
-    term_names: list[str]  # "(intercept)" first, if there is one
+    term_names: list[str]
+    intercepts: int  # how many of the first terms are: 0, 1, or one for each class with weights
+    term_classes: list[Any] | None  # each term's class, if the model has several outputs
+    held: list[str]  # the terms that their signs hold at 0
     term_values: Mapping[str, Floats]  # weight, std_weight, fold_weights (terms × folds), vif, ...
     inference: dict[str, Any] | None
     scores: dict[str, Scores | None]
@@ -115,6 +119,7 @@ class Outcome:
     alarm_count: int  # how many of the first findings must be read before the scores
     points: Points
     ranks: dict[str, Ranks]  # of a logistic model's train, cv and holdout rows, where it has them
+    confusion: dict[str, Confusion]  # of the same parts, for any model of classes
     path: Later[Labelled | None]  # searched strengths × terms: std_weight, averaged over folds
     correlation: Later[Labelled | None]
     descent: DescentRun | None
@@ -143,7 +148,8 @@ class Outcome:
         return replace(self, diagnose=None, **changes)
 
     def term_rows(self) -> list[dict[str, Any]]:
-        return _rows({"name": self.term_names}, self.term_values)
+        classes = {} if self.term_classes is None else {"class": self.term_classes}
+        return _rows({"name": self.term_names} | classes, self.term_values)
 
     def search_rows(self) -> list[dict[str, Any]]:
         return _rows({}, self.search_values)
@@ -184,6 +190,13 @@ class Outcome:
                     "importance",
                 )
             },
+            "held": list(self.held),
+            "confusion": {part: each.matrix.tolist() for part, each in self.confusion.items()}
+            or None,
+            "class_scores": {
+                part: each.by_class(self.classes or ()) for part, each in self.confusion.items()
+            }
+            or None,
             "flexible": self.flexible and self.flexible.to_dict(),
             "search": self.search_rows(),
             "findings": [finding.to_dict() for finding in self.findings],

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from leastwise.data.assembly import Counted, make_dataset
+from leastwise.data.assembly import Counted, check_support, make_dataset
 from leastwise.data.census import Census
 from leastwise.data.learning import Bases
 from leastwise.data.schema import DUTIES, Schema, make_schema, wanted_columns
@@ -12,6 +12,7 @@ from leastwise.errors import HoldoutError, InputError
 from leastwise.fitting import defaults
 from leastwise.fitting.target import check_target
 from leastwise.flexible.training import check_flexible
+from leastwise.losses import Multinomial
 from leastwise.options import READING, Options
 from leastwise.solvers.choose import ON_ROWS, allows_no_penalty
 from leastwise.tables import Table, read_table
@@ -23,7 +24,7 @@ T = TypeVar("T")
 
 # The options that each stage depends on, besides the stage before it.
 _TABLE = (*READING, *DUTIES, "features", "exclude", "categorical", "formula")
-_DATASET = ("splines", "reference", "intercept", "test")
+_DATASET = ("splines", "reference", "intercept", "test", "increasing", "decreasing", "unpenalized")
 
 
 class Session:
@@ -52,28 +53,35 @@ class Session:
         schema = make_schema(table, given)
         if given.flexible:
             check_flexible(table, schema)
-        census = self._counted(table, schema, complete_only=False).census
-        check_target(schema, census, given.na)
+        counted = self._counted(table, schema, given, complete_only=False)
+        check_target(schema, census := counted.census)
         settings = defaults.resolve_model(given, schema, census)
+        check_support(counted, settings.loss)
         if given.missing is None and _drops_rows(settings, schema):
-            complete = self._counted(table, schema, complete_only=True).census
-            if 2 * complete.rows < census.rows or not _is_fit_to_use(schema, complete):
+            complete = self._counted(table, schema, given, complete_only=True).census
+            if 2 * complete.rows < census.rows or not _is_fit_to_use(schema, complete, settings):
                 settings = defaults.without_dropping(
                     settings, given, schema, complete.rows, census.rows
                 )
         return self._with_holdout(table, schema, settings, given, encodes_only)
 
-    def _counted(self, table: Table, schema: Schema, complete_only: bool) -> Counted:
-        stage = "complete rows" if complete_only else "rows"
-        return self._cached(stage, [table], lambda: Counted.of(table, schema, complete_only))
+    def _counted(
+        self, table: Table, schema: Schema, given: Options, complete_only: bool
+    ) -> Counted:
+        seeks_classes = bool(schema.target.levels) or given.loss == Multinomial.name
+        return self._cached(
+            "complete rows" if complete_only else "rows",
+            [table, seeks_classes],
+            lambda: Counted.of(table, schema, complete_only, seeks_classes),
+        )
 
     def _with_holdout(
         self, table: Table, schema: Schema, model: Settings, given: Options, encodes_only: bool
     ) -> Trainer:
         """Fill in the holdout, or do without it if the rows cannot spare one."""
-        counted = self._counted(table, schema, _drops_rows(model, schema))
+        counted = self._counted(table, schema, given, _drops_rows(model, schema))
         if _drops_rows(model, schema):
-            check_target(schema, counted.census, given.na)
+            _check_complete_rows(schema, counted.census, model)
         settings = defaults.resolve_holdout(model, given, counted.census)
         try:
             try:
@@ -101,6 +109,9 @@ class Session:
             [
                 counted.census,
                 settings.splitting,
+                settings.classes,
+                settings.loss.support,
+                settings.loss.link.name if "offset" in schema.duties else "",
                 settings.penalty.shrinks,
                 affects_test,
                 *_key(given, _DATASET),
@@ -109,7 +120,7 @@ class Session:
         )
         partition, rows = bases.dataset.partition, counted.census.rows
         may_give_way = not settings.penalty.shrinks and defaults.may_penalise(given)
-        if may_give_way and not allows_no_penalty(rows, bases.widest):
+        if may_give_way and not allows_no_penalty(rows, bases.widest, settings.loss):
             raise _CrowdedError(schema.recipe.feature_count())
         plan = ON_ROWS if encodes_only else plan_for(bases, settings)
         summaries = self._cached(
@@ -118,7 +129,7 @@ class Session:
         encoding = summaries.fold(
             partition.training, settings.standardize, schema.recipe.intercept
         ).encoding
-        if not encoding.target_scale:
+        if not encoding.target_scale and not (schema.has_offset and encoding.marginals.target_mean):
             raise HoldoutError(
                 f'The target "{schema.target.name}" is constant in the training rows. '
                 "Use --holdout 0, or another --split."
@@ -147,9 +158,18 @@ def _drops_rows(settings: Settings, schema: Schema) -> bool:
     return settings.drops_gaps and schema.has_gaps
 
 
-def _is_fit_to_use(schema: Schema, census: Census) -> bool:
+def _check_complete_rows(schema: Schema, census: Census, settings: Settings) -> None:
+    check_target(schema, census)
+    if len(census.classes or ()) < len(settings.classes or ()):
+        raise InputError(
+            f'A class of "{schema.target.name}" has a gap in every row. Use --missing impute.',
+            {"missing": "impute"},
+        )
+
+
+def _is_fit_to_use(schema: Schema, census: Census, settings: Settings) -> bool:
     try:
-        check_target(schema, census)
+        _check_complete_rows(schema, census, settings)
     except InputError:
         return False
     return True

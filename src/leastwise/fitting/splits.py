@@ -13,6 +13,7 @@ from leastwise.selection.choice import Guards, choose_guarded, search_table
 from leastwise.selection.grids import make_grid
 from leastwise.selection.guards import deciding_cells
 from leastwise.selection.search import score_grid
+from leastwise.selection.theta import with_own_thetas
 from leastwise.training.far_out import rows_of
 
 
@@ -29,6 +30,7 @@ def search_splits(
     if not settings.penalty.shrinks:
         return None
     everything = trainer.fold(trainer.summaries.dataset.partition.training)
+    trainer = with_own_thetas(trainer, [everything], [])
     values = make_grid(trainer, everything).widest
     far_rows = rows_of(deciding_cells(everything))
     # A test table is scored like any held-out block; the folds inside the rest go unused.
@@ -37,6 +39,7 @@ def search_splits(
         "strength": tuple(values.tolist()),
         "grid": None,
         "folds": 2,
+        **trainer.loss.parameters,
     }
     scores, calm_scores = [], []
     for rows, own, tested in splits:

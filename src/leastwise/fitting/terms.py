@@ -1,5 +1,8 @@
 """The tables that have a row or a column for each term."""
 
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, largest
@@ -12,12 +15,55 @@ from leastwise.terms.encoding import Encoding
 from leastwise.training.fitted import Fitted
 
 _SHOWN_TERMS = 30
+_RATIOS = {"ratio": "weight", "ratio_low": "low", "ratio_high": "high"}
 _INFERRED = ("se", "t", "p", "low", "high")
 
 
-def reported_positions(encoding: Encoding) -> Ints:
-    """The intercept, if there is one, and the terms."""
-    return np.concatenate([[0], encoding.terms]) if encoding.intercept else encoding.terms
+class Reported(NamedTuple):
+    """The rows of the table of terms: any intercept and the terms, each for every class that has
+    weights of its own."""
+
+    encoding: Encoding
+    positions: Ints  # in the stack
+    outputs: Ints
+    classes: Sequence[Any]  # empty if the model has one output
+
+    @staticmethod
+    def of(training: Training, classes: Sequence[Any] | None = None) -> "Reported":
+        encoding, settings = training.final.encoding, training.trainer.settings
+        positions = np.append(0, encoding.terms) if encoding.intercept else encoding.terms
+        count = settings.loss.outputs
+        outputs = np.arange(count > 1 and not settings.penalty.shrinks, count)
+        labels = (classes or ()) if count > 1 else ()
+        return Reported(
+            encoding, positions.repeat(len(outputs)), np.tile(outputs, len(positions)), labels
+        )
+
+    @property
+    def intercepts(self) -> int:
+        return int(np.count_nonzero(self.positions == 0))
+
+    def among(self, picked: Ints) -> "Reported":
+        return self._replace(positions=self.positions[picked], outputs=self.outputs[picked])
+
+    def picked(self, values: Floats, leading: tuple[int, ...] = ()) -> Floats:
+        """From values whose last axes, after the `leading` ones, are outputs × stack."""
+        by_output = values.reshape(
+            *leading,
+            -1 if values.size else self.outputs.max(initial=0) + 1,
+            self.encoding.stack.width,
+        )
+        return by_output[..., self.outputs % by_output.shape[-2], self.positions]
+
+    @property
+    def names(self) -> list[str]:
+        names = self.encoding.names(self.positions)
+        if not self.classes:
+            return names
+        return [
+            f"{self.classes[at]}: {name}"
+            for at, name in zip(self.outputs.tolist(), names, strict=True)
+        ]
 
 
 def reference_levels(final: Fitted) -> dict[str, str]:
@@ -49,9 +95,9 @@ def _as_final(training: Training, coef: Floats, own: Encoding) -> Floats:
 
 
 def fold_weights(training: Training) -> Floats:
-    """Folds × the final model's stack."""
+    """Folds × the final model's coefficients."""
     weights = [_as_final(training, fold.coef, fold.encoding) for fold in training.folds]
-    return np.array(weights).reshape(len(weights), training.final.encoding.stack.width)
+    return np.array(weights).reshape(len(weights), *training.final.coef.shape)
 
 
 def final_weights(training: Training) -> Floats:
@@ -64,19 +110,24 @@ def final_weights(training: Training) -> Floats:
     )
 
 
-def term_values(training: Training, evidence: Evidence) -> dict[str, Floats]:
-    """For the reported positions."""
-    unknown, inference = np.full(len(training.own_units), np.nan), evidence.inference
+def term_values(training: Training, evidence: Evidence, reported: Reported) -> dict[str, Floats]:
+    unknown, inference = np.full(training.own_units.shape, np.nan), evidence.inference
     values = {
         # Adding 0 turns -0.0 into 0.0.
         "weight": training.own_units + 0.0,
         "std_weight": final_weights(training) + 0.0,
-        "fold_weights": evidence.fold_weights.T + 0.0,
+        "fold_weights": evidence.fold_weights + 0.0,
         "vif": _inflation(evidence),
         **(inference.estimate.table() if inference else dict.fromkeys(_INFERRED, unknown)),
     }
-    positions = reported_positions(training.final.encoding)
-    return {name: column[positions] for name, column in values.items()}
+    columns = {
+        name: reported.picked(each, each.shape[: name == "fold_weights"]).T
+        for name, each in values.items()
+    }
+    if evidence.has_link:
+        with np.errstate(over="ignore"):
+            columns |= {name: np.exp(columns[of]) for name, of in _RATIOS.items()}
+    return columns
 
 
 def _inflation(evidence: Evidence) -> Floats:
@@ -93,20 +144,22 @@ def _inflation(evidence: Evidence) -> Floats:
     return inflation
 
 
-def weights_along_path(training: Training) -> Labelled | None:
-    grid, final = training.search and training.search.grid, training.final.encoding
+def weights_along_path(training: Training, reported: Reported) -> Labelled | None:
+    grid = training.search and training.search.grid
     if grid is None or grid.coefs is None or len(grid.values) < 2:
         return None
     pairs = zip(grid.coefs, training.folds, strict=True)
     total = np.sum([_as_final(training, coefs, fold.encoding) for coefs, fold in pairs], axis=0)
-    shown = final.terms[largest(np.abs(total).mean(axis=0)[final.terms], _SHOWN_TERMS)]
-    return Labelled(final.names(shown), total[:, shown] / len(training.folds))
+    slopes = reported.among(np.flatnonzero(reported.positions))
+    means = slopes.picked(total, (len(total),)) / len(training.folds)
+    shown = largest(np.abs(means).mean(axis=0), _SHOWN_TERMS)
+    return Labelled(slopes.among(shown).names, means[:, shown])
 
 
 def correlation_map(training: Training) -> Labelled | None:
     final, encoding = training.final, training.final.encoding
     if not final.fold.has_moments:
         return None
-    sizes = np.abs(encoding.per_deviation(final.coef))[encoding.terms]
+    sizes = final.sizes[encoding.terms]
     shown = encoding.terms[largest(sizes, _SHOWN_TERMS)]
     return Labelled(encoding.names(shown), correlations(final.fold.quadratic.gram, shown, encoding))

@@ -8,9 +8,11 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.data.blocks import Split
 from leastwise.explain.split_model import SplitModel
+from leastwise.losses import Loss
 from leastwise.penalties import Grid
 from leastwise.selection.grids import make_grid
 from leastwise.selection.search import Search, run_search
+from leastwise.selection.theta import with_own_thetas
 from leastwise.solvers.descent import DivergenceError, Schedule
 from leastwise.solvers.path import Path
 from leastwise.training.far_out import FarCell
@@ -37,6 +39,10 @@ class Training(NamedTuple):
         return {each.fold.split: SplitModel(each.fold.split, each.predictor) for each in models}
 
     @property
+    def final_loss(self) -> Loss:
+        return self.trainer.loss_of(self.final.fold)
+
+    @property
     def sidelined(self) -> Sequence[FarCell]:
         return self.search.sidelined if self.search else ()
 
@@ -47,7 +53,9 @@ def train(trainer: Trainer) -> Training:
     mains = [trainer.fold(partition.training)]
     if trainer.settings.refit and summaries.has_holdout and not summaries.dataset.test:
         mains.append(trainer.fold(partition.everything))
-    folds, grid = list(map(trainer.fold, partition.folds)), make_grid(trainer, mains[0])
+    folds = list(map(trainer.fold, partition.folds))
+    trainer = with_own_thetas(trainer, mains, folds)
+    grid = make_grid(trainer, mains[0])
     try:
         return _train(trainer, mains, folds, grid)
     except DivergenceError as first:
@@ -73,14 +81,16 @@ def _train(trainer: Trainer, mains: list[Fold], folds: list[Fold], grid: Grid) -
     fold_coefs = _at_choice(trainer, folds, search) if search else []
 
     def fitted(fold: Fold, coef: Floats, is_reported: bool = False) -> Fitted:
-        return Fitted(fold, coef, trainer.penalties(fold, np.array([strength])).first, is_reported)
+        penalty = trainer.penalties(fold, np.array([strength])).first
+        return Fitted(fold, coef, penalty, trainer.unit(fold), is_reported)
 
     is_reported = not settings.penalty.shrinks
     is_least_squares = is_reported and settings.loss.is_quadratic and not settings.schedule
     refined = None
     if is_least_squares:
-        paths = [least_squares(fold, precise=fold is mains[-1]) for fold in mains]
-        refined = refine(mains[-1], mains[-1].factorization(precise=True), paths[-1].coef[0])
+        free = [trainer.off_bounds(fold) for fold in mains]
+        paths = [least_squares(fold, precise=fold is free[-1]) for fold in free]
+        refined = refine(free[-1], free[-1].factorization(precise=True), paths[-1].coef[0])
         if refined:
             paths[-1] = Path.exact(refined.coef[None], f"{paths[-1].solver} with refinement")
     else:

@@ -1,12 +1,13 @@
 """A sum of smooths, and one step of Newton's method for its coefficients and its prior."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, largest
+from leastwise.flexible.monotone import curve_steps, with_no_negative
 from leastwise.flexible.posterior import Posterior, Prior, independent_slopes
 from leastwise.flexible.products import Block
 from leastwise.flexible.smooths import Smooth
@@ -53,6 +54,7 @@ class Additive:
     smooths: list[Smooth]
     large: list[ManyLevels]
     shared: Floats  # the variances of the components that smooths share
+    signs: Mapping[int, int]  # of the columns that may only go one way
     solved: Solved | None = None
     # Each table's share of the rows in each cell, if the last step was asked to count them.
     masses: dict[tuple[Axis, ...], Floats] = field(default_factory=dict)
@@ -106,7 +108,11 @@ class Additive:
         self.masses = {table.axes: masses for table, masses in by_table} if counts else {}
         means = sums.products[0, 1:] / sums.curvature
         gram = sums.products[1:, 1:] - np.outer(means, sums.products[0, 1:])
-        self.solved = solved = self._solve(prior, sums, gram, means, active, old, updates)
+        solved = self._solve(prior, sums, gram, means, active, old, updates)
+        if self.signs:
+            steps = curve_steps(self.spans(solved.active), self.signs, len(solved.active))
+            solved = solved._replace(posterior=with_no_negative(solved.posterior, steps))
+        self.solved = solved
         prior.store()
         new = np.zeros(len(old))
         new[solved.active] = solved.posterior.coef

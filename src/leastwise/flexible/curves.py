@@ -1,6 +1,6 @@
 """The first smooths of a model: one for each column, and for each part of a date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +25,7 @@ class Curves:
 
     rows: Rows
     inputs: Sequence[Column]
+    signs: Mapping[int, int]  # of the columns that may only go one way
     ordered: dict[int, Ordered] = field(default_factory=dict)
 
     def first(self) -> tuple[list[Smooth], list[Axis]]:
@@ -58,7 +59,7 @@ class Curves:
         values = ordered.values
         if len(values) > 1 or 0 < len(ordered.rows) < len(self.rows):
             yield self.curve(column)
-        if not is_date or len(values) < 14:
+        if not is_date or len(values) < 14 or column in self.signs:
             return
         span, counts = values[-1] - values[0], {}
         if span >= 14 and len(np.unique(np.floor(values) % 7)) > 1:

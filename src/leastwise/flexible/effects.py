@@ -10,6 +10,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.flexible.additive import Additive
+from leastwise.flexible.monotone import exactly_monotone
 from leastwise.flexible.posterior import Prior
 from leastwise.flexible.rows import Rows
 from leastwise.flexible.sums import Tables
@@ -65,6 +66,8 @@ def effects_of(model: Additive, rows: Rows, with_errors: bool) -> Effects:
     intercept, effects = model.intercept, []
     for table, own, variance in zip(tables, cells, unsolved, strict=True):
         masses = model.masses[table.axes]
+        if sign := model.signs.get(table.columns[0]):
+            own = np.column_stack([exactly_monotone(table.axes[0], own[:, 0], sign), own[:, 1:]])
         means = masses @ own
         intercept += float(means[0])
         if own[:, 0].any():

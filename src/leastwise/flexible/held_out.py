@@ -9,6 +9,7 @@ from leastwise.flexible.additive import Additive
 from leastwise.flexible.effects import Effects
 from leastwise.flexible.products import written_out
 from leastwise.flexible.rows import Rows
+from leastwise.flexible.sums import Tables
 
 _MOST_ROWS = 4000
 
@@ -21,6 +22,7 @@ class HeldOut(NamedTuple):
     linear: Floats
     parts: dict[tuple[int, ...], Floats]  # of the linear predictor, by the columns that they read
     without: dict[int, Floats]  # the linear predictor of a refit without each column
+    offsets: Floats
 
 
 def held_out(model: Additive, effects: Effects, rows: Rows) -> HeldOut:
@@ -42,4 +44,4 @@ def held_out(model: Additive, effects: Effects, rows: Rows) -> HeldOut:
     for table in (category.table for category in model.large):
         own = rows.corners(table.axes).values(table.values)
         without[table.columns[0]] = without.get(table.columns[0], linear) - own
-    return HeldOut(rows.y, rows.weights, linear, parts, without)
+    return HeldOut(rows.y, rows.weights, linear, parts, without, Tables(0.0, ())(rows))

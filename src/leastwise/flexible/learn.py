@@ -13,11 +13,10 @@ from leastwise.flexible.pairs import PairSearch
 from leastwise.flexible.products import written_out
 from leastwise.flexible.rows import Rows
 from leastwise.flexible.smooths import FIRST, LINE, ROUGH, SMOOTH, WHOLE_LINE, Smooth
-from leastwise.flexible.sums import Held
+from leastwise.flexible.sums import Held, Tables
 from leastwise.losses import SmoothLoss
 from leastwise.losses.links import LOG
 from leastwise.losses.tweedie import Tweedie
-from leastwise.tables import Column
 from leastwise.terms.axes import Axis
 from leastwise.terms.lookup import Table
 
@@ -32,17 +31,15 @@ _STRAIGHT = 0.98
 _POWER = 1.25
 
 
-def learn(
-    rows: Rows, inputs: Sequence[Column], loss: SmoothLoss, most_pairs: int, takes_logs: bool | None
-) -> Additive:
+def learn(curves: Curves, loss: SmoothLoss, most_pairs: int, takes_logs: bool | None) -> Additive:
     """It still needs a last step, on all the rows. With None, it decides on the log link."""
-    curves, source = Curves(rows, inputs), Held(rows)
+    rows, source = curves.rows, Held(curves.rows)
     smooths, large = curves.first()
     models = []
     if not takes_logs:
-        models.append(_broad_fit(rows, loss, loss.is_quadratic, smooths, large))
+        models.append(_broad_fit(curves, loss, smooths, large))
     if takes_logs or (takes_logs is None and rows.y.min() >= 0 < rows.y.max()):
-        models.append(_broad_fit(rows, Tweedie(_POWER), True, smooths, large))
+        models.append(_broad_fit(curves, Tweedie(_POWER), smooths, large))
     model = min(models, key=lambda each: _left_out_error(each, rows) if len(models) > 1 else 0)
     _allow_detail(model, curves)
     model.step(source, 2)
@@ -56,25 +53,28 @@ def learn(
 
 
 def _broad_fit(
-    rows: Rows,
+    curves: Curves,
     loss: SmoothLoss,
-    has_dispersion: bool,
     smooths: Sequence[Smooth],
     large: Sequence[Axis],
 ) -> Additive:
-    level = loss.null_fit(rows.y, rows.weights)
-    gradients, curvatures = loss.gradients_and_curvatures(rows.y, np.full(len(rows), level))
+    # Counts may vary more than their law allows, which must not pass for detail.
+    rows, has_dispersion = curves.rows, not loss.models_classes
+    level = loss.null_fit_beside(rows.y, rows.weights, rows.offsets)
+    gradients, curvatures = loss.gradients_and_curvatures(rows.y, Tables(level, ())(rows))
+    curvature = float(np.average(curvatures, weights=rows.weights))
     noise = float(np.average(gradients**2 / curvatures, weights=rows.weights)) or 1.0
     # At first each column may explain an equal part of some of the variance.
-    each = 0.3 * noise / float(curvatures[0]) / max(len(smooths) + len(large), 1)
+    each = 0.3 * noise / curvature / max(len(smooths) + len(large), 1)
     model = Additive(
         loss=loss,
         has_dispersion=has_dispersion,
         intercept=level,
         dispersion=0.3 * noise if has_dispersion else 1.0,
-        smooths=[_started(smooth, each, float(curvatures[0])) for smooth in smooths],
+        smooths=[_started(smooth, each, curvature) for smooth in smooths],
         large=[ManyLevels(Table((axis,), np.zeros(axis.size)), each) for axis in large],
         shared=each * np.array([0.07, 0.007]),
+        signs=curves.signs,
     )
     levels = sum(len(smooth.coef) for smooth in smooths if smooth.axes[0].has_levels)
     most, source = min(_BROAD * len(smooths) + levels, max(_MOST_BROAD, len(smooths))), Held(rows)

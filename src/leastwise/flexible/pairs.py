@@ -33,7 +33,8 @@ class PairSearch:
 
     def __init__(self, model: Additive, rows: Rows, most: int) -> None:
         self._model, self._rows, self._most = model, rows, most
-        self._mains = model.parts
+        # A pair could undo a curve that may only go one way.
+        self._mains = [each for each in model.parts if each.table.columns[0] not in model.signs]
         self._pairs: dict[tuple[int, int], Smooth] = {}
         self._coarse: dict[tuple[Axis, int], tuple[Axis, Waves]] = {}
 

@@ -17,6 +17,7 @@ class Rows:
     columns: Sequence[Floats | Ints]  # of each input: numbers, or a category's codes
     y: Floats
     weights: Floats
+    offsets: Floats | None = None
     _corners: dict[tuple[Axis, ...], Corners] = field(default_factory=dict, init=False)
     _matrices: dict[tuple[Axis, ...], Any] = field(default_factory=dict, init=False)
 
@@ -27,7 +28,7 @@ class Rows:
         columns = [
             cells.codes(at) if is_one else next(numbers) for at, is_one in enumerate(are_categories)
         ]
-        return Rows(columns, piece.y, piece.weights_or_ones())
+        return Rows(columns, piece.y, piece.weights_or_ones(), piece.offsets)
 
     @staticmethod
     def joined(parts: Sequence["Rows"]) -> "Rows":
@@ -35,16 +36,20 @@ class Rows:
             np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)
         ]
         y, weights = zip(*((part.y, part.weights) for part in parts), strict=True)
-        return Rows(columns, np.concatenate(y), np.concatenate(weights))
+        offsets = [part.offsets for part in parts if part.offsets is not None]
+        joined = np.concatenate(offsets) if offsets else None
+        return Rows(columns, np.concatenate(y), np.concatenate(weights), joined)
 
     def reweighted(self, factor: float) -> "Rows":
-        return Rows(self.columns, self.y, self.weights * factor)
+        return Rows(self.columns, self.y, self.weights * factor, self.offsets)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, picked: Ints | slice) -> "Rows":
-        return Rows([each[picked] for each in self.columns], self.y[picked], self.weights[picked])
+        columns = [each[picked] for each in self.columns]
+        offsets = None if self.offsets is None else self.offsets[picked]
+        return Rows(columns, self.y[picked], self.weights[picked], offsets)
 
     def values(self, column: int, part: str) -> Any:
         values: Any = self.columns[column]

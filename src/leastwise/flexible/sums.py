@@ -29,6 +29,8 @@ class Tables(NamedTuple):
 
     def __call__(self, rows: Rows) -> Floats:
         linear = np.full(len(rows), self.intercept)
+        if rows.offsets is not None:
+            linear += rows.offsets
         for table in self.tables:
             if table.values.any():
                 linear += rows.corners(table.axes).values(table.values)

@@ -19,12 +19,13 @@ from leastwise.data.schema import Schema
 from leastwise.data.settings import Settings
 from leastwise.errors import InputError
 from leastwise.flexible.additive import MOST_DIRECTIONS, Additive
+from leastwise.flexible.curves import Curves
 from leastwise.flexible.effects import Effects, effects_of
 from leastwise.flexible.held_out import HeldOut, held_out
 from leastwise.flexible.learn import learn
 from leastwise.flexible.rows import Rows
 from leastwise.flexible.sums import Held, Scanned, Source
-from leastwise.losses import SmoothLoss
+from leastwise.losses import Loss, SmoothLoss
 from leastwise.losses.links import LearnedLog
 from leastwise.progress import report_progress
 from leastwise.scan import Threads, blas_threads
@@ -40,6 +41,7 @@ class Flexible(NamedTuple):
     log: LearnedLog | None
     effects: Effects
     held: HeldOut | None  # of a fold
+    loss: Loss  # with any parameter as it stands at the fitted values
 
 
 class _Learned(NamedTuple):
@@ -67,15 +69,22 @@ def check_flexible(table: Table, schema: Schema) -> None:
 
 
 def train_flexible(
-    dataset: Dataset, settings: Settings, weights: Mapping[Split, float], final: Split
+    dataset: Dataset,
+    settings: Settings,
+    losses: Mapping[Split, Loss],
+    weights: Mapping[Split, float],
+    final: Split,
 ) -> dict[Split, Flexible]:
-    """For each split, whose training rows have that total weight."""
-    loss, schema = settings.loss, dataset.schema
-    assert isinstance(loss, SmoothLoss) and settings.most_pairs is not None
+    """For each split, whose training rows have that loss and that total weight."""
+    schema = dataset.schema
+    signs = schema.constraints.signs if schema.constraints else {}
+    assert settings.most_pairs is not None
     most_pairs, inputs = settings.most_pairs, schema.recipe.inputs
     sample, blocks = _sample(dataset, settings.splitting.seed)
     is_whole = len(sample) == dataset.main.census.rows
-    may_take_logs = loss.is_quadratic and not schema.transform and schema.target.role == "number"
+    may_take_logs = (
+        settings.loss.is_quadratic and not schema.transform and schema.target.role == "number"
+    )
     is_positive = bool(sample.y[np.isin(blocks, final.train)].min() >= 0)
     others = [split for split in weights if split != final]
     models: dict[Split, Flexible] = {}
@@ -91,8 +100,10 @@ def train_flexible(
     def learned(split: Split) -> _Learned:
         rows = sample[np.flatnonzero(np.isin(blocks, split.train))]
         scale = _weight_scale(rows.weights, settings.weights_are)
-        rows = rows.reweighted(scale)
-        return _Learned(learn(rows, inputs, loss, most_pairs, takes_logs(split)), rows, scale)
+        rows, loss = rows.reweighted(scale), losses[split]
+        assert isinstance(loss, SmoothLoss)
+        model = learn(Curves(rows, inputs, signs), loss, most_pairs, takes_logs(split))
+        return _Learned(model, rows, scale)
 
     def finished(split: Split, found: _Learned) -> Flexible:
         model, rows, scale = found
@@ -109,8 +120,12 @@ def train_flexible(
         is_fold = split in dataset.partition.folds
         effects = effects_of(model, rows, with_errors=split == final)
         held = sample[np.flatnonzero(blocks == split.held)] if is_fold else None
-        log = LearnedLog(_ceiling(source, rows, dataset)) if model.loss is not loss else None
-        return Flexible(log, effects, held_out(model, effects, held) if held else None)
+        loss, log = losses[split], None
+        if model.loss is not loss:
+            log = LearnedLog(_ceiling(source, rows, dataset))
+        elif split == final and loss.shape_parameters:
+            loss = loss.tuned(rows.y, effects.tables(rows), rows.weights)
+        return Flexible(log, effects, held_out(model, effects, held) if held else None, loss)
 
     def results(splits: list[Split]) -> Iterator[Flexible]:
         threads = Threads(settings.threads)

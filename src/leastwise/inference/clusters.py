@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, dense, totals
 from leastwise.data.piece import Piece
-from leastwise.inference.row_scores import RowScores, scan_fitted
+from leastwise.inference.row_scores import ClassScores, RowScores, scan_fitted
 from leastwise.training.fitted import Fitted
 
 
@@ -36,11 +36,11 @@ class _Sums(NamedTuple):
         )
 
 
-def measure_clusters(final: Fitted, scores: RowScores) -> Clusters:
+def measure_clusters(final: Fitted, scores: RowScores | ClassScores) -> Clusters:
     """The directions of `scores` must whiten the mean Hessian."""
     dataset, encoding = final.fold.dataset, final.encoding
     sieve, count = dataset.main.sieve, len(dataset.schema.duties["cluster"].levels)
-    directions, basis, stack = len(scores.predictor.coef) - 1, encoding.basis, encoding.stack
+    directions, basis, stack = scores.size, encoding.basis, encoding.stack
     from_zero = np.flatnonzero(encoding.marginals.low == 0)
 
     def on_piece(piece: Piece) -> _Sums:

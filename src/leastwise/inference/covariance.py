@@ -4,23 +4,27 @@ It is built in coordinates where the terms are orthonormal, and kept as a square
 ill-conditioned columns cost it no digits.
 """
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, runs
 from leastwise.data.piece import Piece
 from leastwise.inference.clusters import Clusters, measure_clusters
-from leastwise.inference.row_scores import RowScores, scan_fitted
+from leastwise.inference.row_scores import ClassScores, RowScores, scan_fitted
 from leastwise.inference.rows import FinalRows
+from leastwise.linalg.class_gram import class_couplings, class_hessian
 from leastwise.linalg.gram import DenseGram
 from leastwise.linalg.products import Products
 from leastwise.losses import Loss
 from leastwise.losses.loss import ErrorModel
+from leastwise.losses.multinomial import softmax
+from leastwise.terms.predictor import Predictor
 from leastwise.training.fitted import Fitted
 
 # A direction with less curvature than this share of the most possible is not pinned down.
-_FLAT = 1e-7
+_FLAT, _ROUND_OFF = 1e-7, 1e-14
 # A row whose leverage is within this of 1 decides its own fitted value.
 _LONE = 1e-9
 
@@ -41,25 +45,35 @@ class Covariance(NamedTuple):
 
 def covariance(rows: FinalRows, loss: Loss) -> Covariance:
     final, errors, kind = rows.final, loss.error_model(rows), rows.errors
-    weight, bread = final.encoding.marginals.weight, final.whitener
+    weight, bread = final.encoding.marginals.weight, rows.whitener
     flat = none = bread[:0]
     if errors.tied:
         return Covariance(none, bread, none, tied=errors.tied)
     if kind == "classical" and errors.dispersion is not None:
         return Covariance(bread * (errors.dispersion / weight) ** 0.5, none, none)
+    turned = np.empty(0)
     if not loss.is_quadratic:
-        values, vectors = np.linalg.eigh(bread @ _hessian(final, errors) @ bread.T)
+        values, vectors = np.linalg.eigh(_whitened_hessian(final, errors, loss.outputs))
         is_firm = values > _FLAT * (loss.largest_curvature or values[-1])
-        flat = vectors.T[~is_firm] @ bread
-        bread = (vectors[:, is_firm] / np.sqrt(values[is_firm])).T @ bread
+        if not is_firm.all() and (usual := loss.usual_curvature(rows)):
+            is_firm = values > max(_FLAT * usual, _ROUND_OFF * values[-1])
+        flat, turned = vectors.T[~is_firm] @ bread, (vectors[:, is_firm] / values[is_firm] ** 0.5).T
+        bread = turned @ bread
     # Now breadᵀ bread is the inverse of the mean Hessian.
     if kind == "classical" or not len(bread):
-        dispersion = _pearson_dispersion(rows, errors) if rows.weights_are == "precision" else 1
+        dispersion = errors.scale or 1.0
+        if rows.weights_are == "precision" and errors.scale is None:
+            dispersion = _pearson_dispersion(rows, errors)
         return Covariance(bread * (dispersion / weight) ** 0.5, flat, none)
-    scores, clusters, lone = RowScores.of(final, errors, bread), None, dict[int, Floats]()
+    scores = (
+        RowScores.of(final, errors, bread)
+        if loss.outputs == 1
+        else _of_classes(rows, errors, turned)
+    )
+    clusters, lone = None, dict[int, Floats]()
     if kind == "cluster":
         clusters = measure_clusters(final, scores)
-        correction = clusters.size / max(clusters.size - 1, 1) * (rows.rows - 1) / rows.freedom
+        correction = clusters.size / max(clusters.size - 1, 1) * (rows.outcomes - 1) / rows.freedom
         meat, unseen = correction * clusters.meat, clusters.fitted_exactly
     elif errors.score_variance and rows.weights_are in (None, "counts"):
         gram = final.fold.quadratic.gram
@@ -74,7 +88,8 @@ def covariance(rows: FinalRows, loss: Loss) -> Covariance:
         unseen = np.array([*lone.values()]).reshape(-1, len(bread))
     # As long as a row of the whitener, against which their part in a coefficient is judged.
     unseen = unseen @ bread
-    unseen /= _lengths(unseen, final)[:, None]
+    if len(unseen):
+        unseen /= _lengths(unseen, final)[:, None]
     return Covariance(_root(meat) @ bread / weight, flat, unseen, tuple(lone), clusters)
 
 
@@ -97,13 +112,46 @@ def _pearson_dispersion(rows: FinalRows, errors: ErrorModel) -> float:
 
     def squares(y: Floats, linear: Floats) -> Floats:
         gradients, curvatures = derivatives(y, linear)
-        return gradients * gradients / curvatures
+        # Of several classes, the curvatures are the chances, and this is Pearson's sum too.
+        return np.asarray(np.sum(gradients * gradients / np.maximum(curvatures, 1e-300), axis=0))
 
     return rows.total(squares) / rows.freedom
 
 
-def _hessian(final: Fitted, errors: ErrorModel) -> Floats:
-    """The weighted mean of curvature · z zᵀ."""
+def _with_terms(final: Fitted) -> Predictor:
+    return final.encoding.predictor(np.vstack([final.coef, final.whitener]))
+
+
+def _of_classes(rows: FinalRows, errors: ErrorModel, turned: Floats) -> ClassScores:
+    final = rows.final
+    leverage = final.encoding.marginals.weight, rows.weights_are == "counts"
+    directions = turned.reshape(len(turned), -1, len(final.whitener))
+    return ClassScores(
+        _with_terms(final),
+        errors.derivatives,
+        directions,
+        leverage if rows.errors == "robust" else None,
+    )
+
+
+def _class_hessian(final: Fitted, classes: int) -> Floats:
+    predictor, size = _with_terms(final), len(final.whitener)
+
+    def on_piece(piece: Piece) -> Floats:
+        design, total = piece.design(predictor.basis), np.zeros((classes * size,) * 2)
+        for rows in runs(len(design), classes * size, 1024):
+            linear, terms = np.split(predictor(design[rows]), [classes])
+            total += class_couplings(terms, softmax(linear)[0], piece.weights_or_ones()[rows])
+        return total
+
+    hessian = class_hessian(scan_fitted(final, on_piece, operator.add), classes)[1:, :, 1:]
+    return hessian.reshape((classes - 1) * size, -1) / final.encoding.marginals.weight
+
+
+def _whitened_hessian(final: Fitted, errors: ErrorModel, outputs: int) -> Floats:
+    """The weighted mean of curvature · z zᵀ, where z is whitened."""
+    if outputs > 1:
+        return _class_hessian(final, outputs)
     scores = RowScores.of(final, errors, final.whitener[:0])
 
     def on_piece(piece: Piece) -> Products:
@@ -112,20 +160,23 @@ def _hessian(final: Fitted, errors: ErrorModel) -> Floats:
         return design.products(scores.predictor.centre, curvatures + 1e-300)
 
     products = scan_fitted(final, on_piece, Products.merged)
-    return DenseGram.of(products, final.encoding.marginals.weight, final.encoding).uncentred()
+    hessian = DenseGram.of(products, final.encoding.marginals.weight, final.encoding).uncentred()
+    return final.whitener @ hessian @ final.whitener.T
 
 
 _Meat = tuple[Floats, dict[int, Floats]]
 
 
-def _row_meat(final: Fitted, scores: RowScores, is_hc3: bool, are_counts: bool) -> _Meat:
+def _row_meat(
+    final: Fitted, scores: RowScores | ClassScores, is_hc3: bool, are_counts: bool
+) -> _Meat:
     """Σ score scoreᵀ, whitened, and for HC3 over (1 - leverage)²; and what lone rows decide."""
-    weight, size = final.encoding.marginals.weight, len(scores.predictor.coef) - 1
+    weight, size = final.encoding.marginals.weight, scores.size
 
     def on_piece(piece: Piece) -> _Meat:
         meat, lone = np.zeros((size, size)), {}
         for rows, whitened, gradients, curvatures in scores.runs(piece):
-            repeats = piece.weights_or_ones()[rows] if are_counts else 1.0
+            repeats = piece.repeats()[rows] if are_counts else 1.0
             left = 1 - np.einsum("ij,ij->j", whitened, whitened) * curvatures / (weight * repeats)
             for at in np.flatnonzero(left < _LONE):
                 lone[int(piece.cells.row_numbers[rows][at])] = whitened[:, at].copy()

@@ -10,7 +10,10 @@ from leastwise.arrays import Flags, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """On the stack's columns as they were read. Each matrix is directions × stack."""
+    """On the stack's columns as they were read. Each matrix is directions × stack.
+
+    For several classes, their stacks lie end to end.
+    """
 
     coef: Floats
     root: Floats  # the covariance is rootᵀ root

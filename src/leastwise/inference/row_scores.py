@@ -34,12 +34,51 @@ class RowScores(NamedTuple):
         at = final.coef if errors.taken_at is None else errors.taken_at
         return RowScores(final.encoding.predictor(np.vstack([at, directions])), errors.derivatives)
 
+    @property
+    def size(self) -> int:
+        """How many directions there are."""
+        return len(self.predictor.coef) - 1
+
     def runs(self, piece: Piece, least: int = 1024) -> Iterator[Run]:
         design, weights = piece.design(self.predictor.basis), piece.weights_or_ones()
         for rows in runs(len(design), len(self.predictor.coef), least):
             values = self.predictor(design[rows])
-            gradients, curvatures = self.derivatives(piece.y[rows], values[0])
+            gradients, curvatures = self.derivatives(piece.y[rows], piece.offset(values[0], rows))
             yield Run(rows, values[1:], gradients * weights[rows], curvatures * weights[rows])
+
+
+class ClassScores(NamedTuple):
+    """The same for several classes, where a row's gradient is a vector and its curvature a matrix.
+
+    So a run's `whitened` holds the rows' whole scores, and its gradients only their weights.
+    """
+
+    predictor: Predictor  # of each class, and then of each whitened term
+    derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    # Directions × the classes but the first × those terms. They whiten the mean Hessian.
+    directions: Floats
+    # For HC3: the total weight, and whether a row's own weight counts its copies.
+    leverage: tuple[float, bool] | None
+
+    @property
+    def size(self) -> int:
+        return len(self.directions)
+
+    def runs(self, piece: Piece, least: int = 1024) -> Iterator[Run]:
+        design, weights = piece.design(self.predictor.basis), piece.weights_or_ones()
+        size, others, _ = self.directions.shape
+        for rows in runs(len(design), size * others, 64):
+            linear, terms = np.split(self.predictor(design[rows]), [1 + others])
+            gradients, chances = (each[1:].T for each in self.derivatives(piece.y[rows], linear))
+            moves = (self.directions @ terms).T  # rows × classes × directions
+            if self.leverage:
+                total, are_counts = self.leverage
+                shares = (1.0 if are_counts else weights[rows, None, None]) / total
+                curvatures = chances[:, :, None] * (np.eye(others) - chances[:, None]) * shares
+                left = (1 + 1e-9) * np.eye(others) - curvatures @ moves @ moves.mT
+                gradients = np.asarray(np.linalg.solve(left, gradients[..., None])[..., 0])
+            scores = np.einsum("rk,rkd->dr", gradients, moves)
+            yield Run(rows, scores, weights[rows], np.zeros(len(moves)))
 
 
 def scan_fitted(final: Fitted, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:

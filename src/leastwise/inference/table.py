@@ -11,6 +11,7 @@ from leastwise.inference.covariance import Covariance, covariance
 from leastwise.inference.estimate import Estimate
 from leastwise.inference.rows import FinalRows
 from leastwise.losses import Loss
+from leastwise.losses.links import LOG
 
 _OVERALL = ("r2", "adjusted_r2", "f", "f_p", "aic", "bic")
 
@@ -48,9 +49,15 @@ def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
     has_likelihood = rows.weights_are in (None, "counts") or (
         rows.weights_are == "precision" and loss.is_quadratic
     )
-    if has_likelihood and (deviance := loss.deviance(rows)) is not None:
-        overall["aic"] = deviance + 2 * rows.parameters
-        overall["bic"] = deviance + math.log(rows.rows) * rows.parameters
+    if has_likelihood and (likelihood := loss.log_likelihood(rows)) is not None:
+        parameters = rows.parameters + loss.shape_parameters
+        overall["log_likelihood"] = likelihood
+        overall["aic"] = 2 * parameters - 2 * likelihood
+        overall["bic"] = math.log(rows.rows) * parameters - 2 * likelihood
+    if (deviance := loss.deviance(rows)) is not None:
+        overall |= {"deviance": deviance, "df": rows.freedom}
+    if loss.link is LOG or loss.fixes_variance:
+        overall["dispersion"] = rows.squared_error / rows.freedom
     return Inference(estimate, overall, found)
 
 
@@ -58,19 +65,20 @@ def _estimate(
     rows: FinalRows, own_units: Floats, found: Covariance, freedom: float | None, loss: Loss
 ) -> Estimate:
     encoding = rows.final.encoding
-    whitener = encoding.to_own_units(rows.final.whitener)
-    unknown = encoding.to_own_units(np.vstack([found.flat, found.unseen]))
+    whitener = rows.in_own_units(rows.whitener)
+    unknown = rows.in_own_units(np.vstack([found.flat, found.unseen]))
     if found.clusters:
         # A level's residuals add up to 0, so one that lies within a cluster shows no noise.
         levels = found.clusters.confined[found.clusters.confined >= encoding.stack.dense]
-        own = np.zeros((len(levels), encoding.stack.width))
+        levels = np.add.outer(encoding.stack.width * np.arange(loss.outputs), levels).ravel()
+        own = np.zeros((len(levels), own_units.size))
         own[np.arange(len(levels)), levels] = np.linalg.norm(whitener[:, levels], axis=0)
         unknown = np.vstack([unknown, own])
     marginals = encoding.marginals
     size = loss.link.unit(math.hypot(marginals.target_mean, marginals.target_scale))
     return Estimate(
-        coef=own_units,
-        root=encoding.to_own_units(found.root),
+        coef=own_units.ravel(),
+        root=rows.in_own_units(found.root),
         unknown=unknown,
         whitener=whitener,
         freedom=freedom,

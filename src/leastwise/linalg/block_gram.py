@@ -362,12 +362,13 @@ class BlockGram(Gram):
     def _squared_coupling(self) -> Any:
         return self._blocks.largest_middle.power(2)
 
-    def smoother(self, ridge: float, free: Flags) -> Smoother | None:
+    def smoother(self, ridge: Any, free: Flags) -> Smoother | None:
         blocks, largest, width = self._blocks, self._division.largest, self.stack.width
         if len(blocks.middle) or len(blocks.front) * width > 10 * _CELLS_AT_ONCE:
             return None
-        inverse_pivots = reciprocal((self.squares[largest] + ridge) * free[largest])
-        ridges, frees = np.full(len(blocks.front), ridge), free[blocks.front]
+        ridge = np.broadcast_to(ridge, width)
+        inverse_pivots = reciprocal((self.squares + ridge)[largest] * free[largest])
+        ridges, frees = ridge[blocks.front], free[blocks.front]
         ridges[0], frees[0] = 0, self.total > 0
         [system] = self._front_systems(inverse_pivots[None], ridges[None], frees[None])
         picked = np.flatnonzero(frees)
@@ -377,7 +378,8 @@ class BlockGram(Gram):
         whitener = np.zeros((len(kept), width))
         whitener[:, blocks.front[kept]] = inner
         whitener[:, largest] = -(blocks.largest_front[:, kept] @ inner.T).T * inverse_pivots
-        shrinkage = ridge * (np.vdot(whitener[:, 1:], whitener[:, 1:]) + inverse_pivots.sum())
+        shrinkage = np.einsum("ij,ij->j", whitener, whitener)[1:] @ ridge[1:]
+        shrinkage += inverse_pivots @ ridge[largest]
         whitener[:, 0] += whitener @ (self.own_mean - self.mean)  # so that it acts on z
         by_slot = np.zeros(width)
         by_slot[largest] = inverse_pivots

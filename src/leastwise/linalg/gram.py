@@ -68,7 +68,7 @@ class Gram(ABC):
         """The other columns, in runs on which the uncentred matrix is this diagonal."""
         return ()
 
-    def smoother(self, ridge: float, free: Flags) -> Smoother | None:
+    def smoother(self, ridge: Any, free: Flags) -> Smoother | None:
         """None where that would take a large inverse."""
         return None
 
@@ -158,13 +158,13 @@ class DenseGram(Gram):
         values = self.values * (factor * kept) * kept[:, None]
         return DenseGram(factor * self.total, self.mean * kept, values)
 
-    def smoother(self, ridge: float, free: Flags) -> Smoother:
+    def smoother(self, ridge: Any, free: Flags) -> Smoother:
         picked = free.nonzero()[0]
-        system = self.take(picked)
-        system.flat[:: len(picked) + 1] += ridge
+        system, ridges = self.take(picked), np.broadcast_to(ridge, len(free))[picked]
+        system.flat[:: len(picked) + 1] += ridges
         kept, inner = whiten(system, 1e-12 * system.diagonal())
         whitener = self.widened(picked[kept], inner)
-        return Smoother(whitener, None, len(whitener) - ridge * float(np.vdot(inner, inner)))
+        return Smoother(whitener, None, len(whitener) - float(np.vdot(inner * ridges[kept], inner)))
 
     def widened(self, kept: Ints, inner: Floats) -> Floats:
         """From a whitener of the `kept` part of C to one of H, as rows of coefficients."""

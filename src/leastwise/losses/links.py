@@ -42,8 +42,13 @@ def _exponential(linear: Floats) -> Floats:
     return np.exp(np.minimum(linear, 300))
 
 
+def _logarithm(means: Floats) -> Floats:
+    """A fold may have no event at all."""
+    return np.log(np.maximum(means, 1e-80))
+
+
 IDENTITY = Link("identity", _unchanged, _unchanged)
-LOG = Link("log", _exponential, np.log, "logarithm", 4.0)
+LOG = Link("log", _exponential, _logarithm, "logarithm", 4.0)
 LOGIT = Link("logit", _probability, _log_odds, "log-odds", 4.0)
 
 

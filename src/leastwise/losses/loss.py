@@ -11,11 +11,13 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from leastwise.arrays import Floats, weighted_quantile
+from leastwise.arrays import Floats, Ints, weighted_quantile
 from leastwise.losses.links import IDENTITY, Link
 from leastwise.losses.scores import ERROR_SCORES, MAE, MSE, R2, RMSE, RankScore, Score
 from leastwise.parameterised import Parameterised
 from leastwise.wording import number
+
+MOST_NULL_STEPS, NULL_TOLERANCE = 60, 1e-10
 
 
 class FittedRows(Protocol):
@@ -33,7 +35,8 @@ class FittedRows(Protocol):
     def freedom(self) -> float: ...
 
     @property
-    def squared_error(self) -> float: ...
+    def squared_error(self) -> float:
+        """Σ weight · residual², with the loss's own residuals."""
 
     @property
     def target_scale(self) -> float: ...
@@ -43,11 +46,22 @@ class FittedRows(Protocol):
 
     def total_log_weight(self) -> float: ...
 
+    def total_log_orders(self) -> float:
+        """Of the ways in which each row's successes could lie among its trials."""
+
     def residuals(self) -> tuple[Floats, Floats, Floats]:
         """Every row's target, residual and weight."""
 
     def refitted(self, losses: Sequence["Loss"]) -> list[Floats]:
         """The coefficients under other losses, whose optima lie near."""
+
+
+class TargetMoments(Protocol):
+    @property
+    def target_mean(self) -> float: ...
+
+    @property
+    def target_scale(self) -> float: ...
 
 
 class ErrorModel(NamedTuple):
@@ -62,6 +76,14 @@ class ErrorModel(NamedTuple):
     score_variance: float | None = None
     # The share of rows whose targets tie at the fit, if that leaves no valid error.
     tied: float = 0.0
+    scale: float | None = None  # the dispersion that multiplies the inverse Hessian, if it has one
+
+
+class Support(NamedTuple):
+    """The targets that a loss accepts."""
+
+    least: float = -np.inf
+    words: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,6 +92,9 @@ class Loss(Parameterised, ABC):
 
     link: ClassVar[Link] = IDENTITY
     models_classes: ClassVar[bool] = False
+    models_counts: ClassVar[bool] = False
+    # Whether the mean alone fixes the variance, so that rows can be too varied for the model.
+    fixes_variance: ClassVar[bool] = False
     # Whether it is half the squared residual, so that moments can stand in for the rows.
     is_quadratic: ClassVar[bool] = False
     # Whether it estimates the mean, which a transform of the target does not carry through.
@@ -81,12 +106,21 @@ class Loss(Parameterised, ABC):
     usual_errors: ClassVar[str] = "classical"
     usual_weights: ClassVar[str] = "sampling"
     error_name: ClassVar[str] = "error"  # what its total is called in a sentence
-    largest_curvature: ClassVar[float] = 1.0
+    largest_curvature: ClassVar[float] = 1.0  # 0 if it has no bound, or no curvature
     degree: ClassVar[int] = 2  # the loss grows as this power of the linear predictor's unit
 
     @property
     @abstractmethod
     def title(self) -> str: ...
+
+    @property
+    def outputs(self) -> int:
+        """How many linear predictors a model has. They lie next to each other in `linear`."""
+        return 1
+
+    @property
+    def support(self) -> Support:
+        return Support()
 
     @abstractmethod
     def values(self, y: Floats, linear: Floats) -> Floats: ...
@@ -97,13 +131,42 @@ class Loss(Parameterised, ABC):
     @abstractmethod
     def error_model(self, fit: FittedRows) -> ErrorModel: ...
 
-    def deviance(self, fit: FittedRows) -> float | None:
-        """-2 · the log-likelihood, if the loss has one."""
+    def log_likelihood(self, fit: FittedRows) -> float | None:
+        """None if the loss has none."""
         return None
+
+    def deviance(self, fit: FittedRows) -> float | None:
+        """Twice the log-likelihood that a perfect fit would gain, at a dispersion of 1."""
+        return None
+
+    @property
+    def shape_parameters(self) -> int:
+        """How many are estimated besides the coefficients, as AIC counts them."""
+        return 0
+
+    def spreads(self, means: Floats) -> Floats | float:
+        """What a row's standard deviation is proportional to."""
+        return 1.0
+
+    def residuals(self, y: Floats, linear: Floats) -> Floats:
+        """Each over its row's spread, so that they compare."""
+        return y - self.link.to_mean(linear)
+
+    def one_a_row(self, y: Floats, linear: Floats) -> Floats:
+        """From one model's outputs × rows, the linear predictor that matters to each row."""
+        return np.asarray(linear[0])
+
+    def named_classes(self, linear: Floats) -> Ints:
+        """For classes: the one that `predict` names in each row, from outputs × rows."""
+        raise NotImplementedError
 
     def tuned(self, y: Floats, linear: Floats, weights: Floats) -> Self:
         """The loss as it stands at one model's fitted values."""
         return self
+
+    def usual_curvature(self, fit: FittedRows) -> float:
+        """Beside which a direction is judged flat; 0 to judge it by the steepest."""
+        return self.largest_curvature
 
     def gradients_at(self, y: Floats, linear: Floats, weights: Floats) -> Floats:
         """The gradients of several models, each under the loss as it stands there."""
@@ -118,9 +181,17 @@ class Loss(Parameterised, ABC):
         """What `null_fit` is."""
         return "the mean"
 
-    def ridge_unit(self, target_scale: float) -> float:
+    def unit(self, target: TargetMoments) -> float:
+        """What the tolerances of Newton's method are multiplied by."""
+        return 1.0
+
+    def gradient_unit(self, target: TargetMoments) -> float:
+        """A typical size of a row's gradient, at the best constant."""
+        return float(target.target_scale ** (self.degree - 1))
+
+    def ridge_unit(self, target: TargetMoments) -> float:
         """What a ridge's λ is multiplied by, for its effect not to depend on the target's units."""
-        return self.link.unit(target_scale) ** (self.degree - 2)
+        return self.link.unit(target.target_scale) ** (self.degree - 2)
 
     @property
     @abstractmethod
@@ -157,11 +228,34 @@ class SmoothLoss(Loss):
         """The values and the gradients, which share most of their work."""
 
     @abstractmethod
-    def curvatures(self, y: Floats, linear: Floats, gradients: Floats) -> Floats: ...
+    def curvatures(self, y: Floats, linear: Floats, gradients: Floats) -> Floats:
+        """Expected, as standard errors and leverage take them."""
+
+    def second_derivatives(self, y: Floats, linear: Floats, gradients: Floats) -> Floats:
+        """At these very targets, as Newton's method needs them."""
+        return self.curvatures(y, linear, gradients)
 
     @abstractmethod
     def null_curvature(self, mean: float) -> float:
         """The curvature of every row, where all are predicted as `mean`."""
+
+    def null_step(self, gradient: float, curvature: float) -> float:
+        """Toward the best constant, from the rows' totals at another."""
+        return min(max(-gradient / curvature, -2.0), 2.0)
+
+    def null_fit_beside(self, y: Floats, weights: Floats, offsets: Floats | None) -> float:
+        """The best constant to add to the offsets."""
+        level = self.null_fit(y, weights)
+        if offsets is None:
+            return level
+        level -= float(weights @ offsets / weights.sum())
+        for _ in range(MOST_NULL_STEPS):
+            gradients, curvatures = self.gradients_and_curvatures(y, level + offsets)
+            step = self.null_step(float(weights @ gradients), float(weights @ curvatures))
+            level += step
+            if abs(step) < NULL_TOLERANCE:
+                break
+        return level
 
     def values(self, y: Floats, linear: Floats) -> Floats:
         return self.derivatives(y, linear)[0]

@@ -63,7 +63,7 @@ class Explained(Score):
 
 
 class RankScore(NamedTuple):
-    """A score that depends on the order of the predictions, and so is no sum over rows."""
+    """A score that is no sum over rows: it comes from their order, or from a confusion matrix."""
 
     name: str
     label: str
@@ -85,6 +85,7 @@ RMSE = RootMean("rmse", "RMSE", squared_errors)
 MSE = Score("mse", "MSE", squared_errors)
 MAE = Score("mae", "MAE", absolute_errors)
 AUC = RankScore("auc", "AUC")
+PRECISION, RECALL = RankScore("precision", "precision"), RankScore("recall", "recall")
 ERROR_SCORES = (
     R2,
     RMSE,

@@ -39,8 +39,8 @@ class Squared(SmoothLoss):
     def error_model(self, fit: FittedRows) -> ErrorModel:
         return super().error_model(fit)._replace(dispersion=fit.squared_error / fit.freedom)
 
-    def deviance(self, fit: FittedRows) -> float | None:
+    def log_likelihood(self, fit: FittedRows) -> float | None:
         if fit.squared_error <= 0:
             return None
         variance = fit.squared_error / fit.rows
-        return fit.rows * (math.log(2 * math.pi * variance) + 1) - fit.total_log_weight()
+        return (fit.total_log_weight() - fit.rows * (math.log(2 * math.pi * variance) + 1)) / 2

@@ -23,7 +23,7 @@ class Curve(NamedTuple):
 
 
 def curves(known: Parameters) -> list[Curve]:
-    if known.tables:
+    if known.tables or known.loss.outputs > 1:
         return []
     entries_of: dict[int, list[Entry]] = defaultdict(list)
     for entry in known.basis.entries:

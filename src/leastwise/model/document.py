@@ -11,12 +11,18 @@ Variance = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Label = str | bool | int | float
 
 
+class SizeEntry(Struct):
+    name: str
+    spelling: dict[str, str]
+
+
 class TargetEntry(Struct):
     name: str
     transform: str | None
     correction: Finite | None
-    classes: tuple[Label, Label] | None
+    classes: Annotated[tuple[Label, ...], Meta(min_length=2, max_length=100)] | None
     date_unit: Literal["D", "s"] | None = None
+    sizes: dict[Literal["exposure", "offset", "trials"], SizeEntry] = {}
 
 
 class CodesEntry(Struct):
@@ -45,7 +51,7 @@ class CategoryEntry(Struct, tag_field="role", tag="category"):
 
 
 class TermEntry(Struct, gc=False):
-    weight: Finite
+    weight: Finite | list[Finite]  # for each of several classes
     mean: Finite
     factors: Annotated[tuple[tuple[Annotated[int, Meta(ge=0)], str, int], ...], Meta(min_length=1)]
 
@@ -90,6 +96,7 @@ class ResidualEntry(Struct, tag_field="kind", tag="residual"):
     residuals: int
     quantiles: Annotated[list[Finite], Meta(min_length=2)]
     local: BandsEntry | None = None
+    is_whole: bool = False
 
 
 class Document(Struct):
@@ -99,7 +106,7 @@ class Document(Struct):
     quantile: Finite | None
     penalty: str
     strength: Finite
-    baseline: Finite
+    baseline: Finite | list[Finite]
     columns: Annotated[list[NumberEntry | DateEntry | CategoryEntry], Meta(min_length=1)]
     terms: list[TermEntry]
     intervals: ExactEntry | ResidualEntry | None
@@ -107,3 +114,6 @@ class Document(Struct):
     tables: tuple[TableEntry, ...] = ()
     link: Literal["log"] | None = None
     ceiling: Finite | None = None
+    power: Annotated[float, Meta(ge=1, le=2)] | None = None
+    theta: Annotated[float, Meta(ge=1e-6, le=1e6)] | None = None
+    threshold: Annotated[float, Meta(gt=0, lt=1)] | None = None

@@ -7,13 +7,16 @@ import numpy as np
 from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse, runs
 from leastwise.linalg.design import Design
 from leastwise.linalg.stack import FIRST_LEVEL
-from leastwise.model.intervals import ExactIntervals
+from leastwise.losses.links import IDENTITY, LOGIT
+from leastwise.losses.multinomial import softmax
+from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.model.parameters import Parameters
 from leastwise.tables import MISSING, Column, as_dates
 from leastwise.tables.extremes import extremes
 from leastwise.terms.basis import Basis
 from leastwise.terms.cells import Cells
 from leastwise.terms.predictor import Predictor, average_unseen
+from leastwise.terms.sizes import Sizes
 from leastwise.terms.term import Entry, columns_of
 
 Answers = dict[str, np.typing.NDArray[np.generic]]
@@ -45,7 +48,7 @@ class LinearPart:
         self._near_zero = (
             bool((np.abs(high) <= 100 * (high - low)).all()) and not self.basis.computed
         )
-        self.mean = self.predictor(np.append(parameters.baseline, parameters.weights)[None])
+        self.mean = self.predictor(np.column_stack([parameters.baseline, parameters.weights]))
 
     def predictor(self, weights: Floats) -> Predictor:
         """From rows of weights on (1, terms - means)."""
@@ -61,8 +64,12 @@ class LinearPart:
 class Evaluator:
     """`columns` are the model's, as read from the table: with its gaps, and some perhaps unused."""
 
-    def __init__(self, parameters: Parameters, columns: Sequence[Column]) -> None:
-        self._target, self._link = parameters.target, parameters.loss.link
+    def __init__(
+        self, parameters: Parameters, columns: Sequence[Column], is_linear: bool = False
+    ) -> None:
+        """If it `is_linear`, a model with a link answers with its linear predictors."""
+        self._is_linear = is_linear
+        self._target, self._loss = parameters.target, parameters.loss
         self._intervals, self._log = parameters.intervals, parameters.log
         entries = [
             entry
@@ -86,21 +93,30 @@ class Evaluator:
         return int(np.count_nonzero((low >= least) & (high <= most))) == len(low)
 
     def __call__(
-        self, cells: Cells, level: float | None, is_within_bounds: bool, weights: Floats | None
+        self,
+        cells: Cells,
+        level: float | None,
+        is_within_bounds: bool,
+        weights: Floats | None,
+        sizes: Sizes,
     ) -> tuple[Answers, Ints]:
         """The columns of the output, and counts: each input's unseen levels or far-out values,
         and last the predictions that met the ceiling."""
         design, target = self._linear.basis.design(cells), self._target
-        [linear] = self._linear.mean(design)
-        linear = self._log(linear) if self._log else linear
-        capped = np.count_nonzero(linear >= self._log.ceiling) if self._log else 0
+        outputs, link = self._linear.mean(design), self._loss.link
+        outputs = self._log(outputs) if self._log else outputs
+        capped = np.count_nonzero(outputs >= self._log.ceiling) if self._log else 0
         strange = np.append(self._strange(cells, design, is_within_bounds), capped)
-        if target.classes:
-            labels = np.array(target.classes)[(linear > 0).astype(np.intp)]
-            return {"prediction": labels, "probability": self._link.to_mean(linear)}, strange
-        answers = {"prediction": linear}
+        offsets = 0.0 if sizes.offsets is None else sizes.offsets
+        if self._is_linear and link is not IDENTITY:
+            return {str(at): each for at, each in enumerate(outputs + offsets)}, strange
+        if link is not IDENTITY:
+            return self._through_link(outputs + offsets, level, sizes), strange
+        answers = {"prediction": outputs[0]}
         if level is not None:
-            answers["low"], answers["high"] = self._ends(design, linear, level, weights)
+            answers["low"], answers["high"] = self._ends(design, outputs[0], level, weights)
+        if sizes.offset is not None:
+            answers = {name: each + offsets for name, each in answers.items()}
         if target.transform:
             answers = {name: target.transform.undo(each) for name, each in answers.items()}
             if target.correction is not None:
@@ -111,6 +127,39 @@ class Evaluator:
             answers = {name: as_dates(days, target.date_unit) for name, days in answers.items()}
         return dict(answers), strange
 
+    def _through_link(self, outputs: Floats, level: float | None, sizes: Sizes) -> Answers:
+        loss, classes = self._loss, self._target.classes
+        if classes:
+            answers: Answers = {"prediction": np.array(classes)[loss.named_classes(outputs)]}
+            if loss.outputs == 1:
+                return answers | {"probability": loss.link.to_mean(outputs[0])}
+            names = (f"probability:{label}" for label in classes)
+            return answers | dict(zip(names, softmax(outputs)[0], strict=True))
+        means, trials = loss.link.to_mean(outputs[0]), 1.0 if sizes.trials is None else sizes.trials
+        answers = {"prediction": means * trials}
+        if loss.link is LOGIT:
+            answers["probability"] = means
+        if level is not None:
+            answers["low"], answers["high"] = self._ends_in_range(means, trials, level)
+        return answers
+
+    def _ends_in_range(
+        self, means: Floats, trials: Floats | float, level: float
+    ) -> tuple[Floats, Floats]:
+        intervals, loss = self._intervals, self._loss
+        assert isinstance(intervals, ResidualIntervals)
+        spreads = loss.spreads(means) / np.sqrt(np.maximum(trials, 1))
+        ends = np.array(intervals.ends(means, spreads, level, keeps_sign=False))
+        # A target that cannot be 0 gets no nearer to it than any row has been.
+        least = means + spreads * intervals.quantiles[0] if loss.support.least > 0 else 0
+        ends = (
+            ends.clip(np.maximum(least, 0), 1 if loss.link is LOGIT else None)
+            * trials
+            * (means > 0)
+        )
+        low, high = np.rint(ends) if intervals.is_whole else ends
+        return low, high
+
     def _ends(
         self, design: Design, linear: Floats, level: float, weights: Floats | None
     ) -> tuple[Floats, Floats]:
@@ -119,7 +168,7 @@ class Evaluator:
         if not isinstance(intervals, ExactIntervals):
             # The sign of a logarithm, or of a count of days, is not the target's.
             is_shifted = self._target.date_unit or (transform and transform.undo(np.zeros(1))[0])
-            return intervals.ends(linear, level, keeps_sign=not is_shifted)
+            return intervals.ends(linear, 1.0, level, keeps_sign=not is_shifted)
         from scipy import special
 
         root = self._linear.predictor(intervals.root)

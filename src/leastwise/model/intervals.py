@@ -46,25 +46,32 @@ class Bands(NamedTuple):
 
 
 class ResidualIntervals(NamedTuple):
-    """Evenly spaced order statistics of the residuals on rows that the model had not seen."""
+    """Evenly spaced order statistics of the residuals on rows that the model had not seen.
+
+    Under a link, each residual is over its row's spread.
+    """
 
     residuals: int  # how many there were; with uneven weights, how many they are worth
     quantiles: Floats
     local: Bands | None = None
+    is_whole: bool = False  # whether the target counts, so that the ends are whole numbers
 
     @property
     def highest_level(self) -> float:
         return _highest_level(self.residuals)
 
-    def ends(self, linear: Floats, level: float, keeps_sign: bool) -> tuple[Floats, Floats]:
+    def ends(
+        self, predicted: Floats, spreads: Floats | float, level: float, keeps_sign: bool
+    ) -> tuple[Floats, Floats]:
         tail = (1 - level) / 2
         below, above = _quantiles(self.residuals, self.quantiles, [tail, 1 - tail])
+        below, above = predicted + spreads * below, predicted + spreads * above
         if self.local is None:
-            return linear + below, linear + above
-        low, high = _local_ends(self.local, linear, level)
+            return below, above
+        low, high = _local_ends(self.local, predicted, spreads, level)
         if level > _highest_level(min(band.residuals for band in self.local.bands)):
             # So far out, a band has too few rows to go by alone.
-            low, high = np.minimum(low, linear + below), np.maximum(high, linear + above)
+            low, high = np.minimum(low, below), np.maximum(high, above)
         least, most = self.local.span
         if keeps_sign and (least >= 0 or most <= 0):
             side = np.maximum if least >= 0 else np.minimum
@@ -83,7 +90,9 @@ def _quantiles(residuals: int, quantiles: Floats, shares: Sequence[float]) -> Fl
     return found
 
 
-def _local_ends(local: Bands, linear: Floats, level: float) -> tuple[Floats, Floats]:
+def _local_ends(
+    local: Bands, predicted: Floats, spreads: Floats | float, level: float
+) -> tuple[Floats, Floats]:
     """An end that would cut through rows tied at the target's extreme takes them all in, and the
     other end then leaves out both tails' worth."""
     bands, trend, (least, most) = local
@@ -98,10 +107,10 @@ def _local_ends(local: Bands, linear: Floats, level: float) -> tuple[Floats, Flo
         ]
     )
     # Round-off must not shut out a whole number that an end stands on.
-    middle, slack = linear + np.interp(linear, *trend), 1e-9 * (most - least)
-    low = middle + np.interp(linear, centres, offsets[:, 0]) - slack
-    high = middle + np.interp(linear, centres, offsets[:, 1]) + slack
-    at_least, at_most = is_tied[np.searchsorted((centres[1:] + centres[:-1]) / 2, linear)].T
+    middle, slack = predicted + spreads * np.interp(predicted, *trend), 1e-9 * (most - least)
+    low = middle + spreads * np.interp(predicted, centres, offsets[:, 0]) - slack
+    high = middle + spreads * np.interp(predicted, centres, offsets[:, 1]) + slack
+    at_least, at_most = is_tied[np.searchsorted((centres[1:] + centres[:-1]) / 2, predicted)].T
     low, high = np.where(at_least, least, low), np.where(at_most, most, high)
     low = np.where(at_most, np.minimum(low, most), low)
     return low, np.maximum(high, low)

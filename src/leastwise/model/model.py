@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from leastwise.arrays import Floats, Ints, dense
 from leastwise.errors import InputError, PredictionWarning, counted
 from leastwise.files import PathLike, write_text
+from leastwise.losses.links import LOGIT
 from leastwise.model.evaluation import Answers, Evaluator
 from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.model.parameters import Parameters
+from leastwise.model.size_reader import SizeReader
 from leastwise.options import make_read_settings
 from leastwise.tables import Batch, Column, Table, TrainedCodes, read_like, write_rows
 from leastwise.terms.cells import BatchCells
@@ -29,10 +31,15 @@ class Model:
 
     `data` is anything that `fit` reads; columns are matched by name. The `reading` keywords are
     names, header, sheet, separator, encoding, na, literal, unreadable, threads and scheduler.
+    A model with an exposure, an offset or trials reads that column too, unless a keyword of that
+    name gives an array or one number in its place.
     """
 
-    def __init__(self, parameters: Parameters, protected: Sequence[Path] = ()) -> None:
-        self.parameters = parameters
+    def __init__(
+        self, parameters: Parameters, protected: Sequence[Path] = (), is_linear: bool = False
+    ) -> None:
+        """If it `is_linear`, a model with a link answers with its linear predictors."""
+        self.parameters, self._is_linear = parameters, is_linear
         self._protected = tuple(protected)
         self._last: tuple[Sequence[Column], Evaluator] | None = None
 
@@ -46,18 +53,19 @@ class Model:
 
     @property
     def classes(self) -> tuple[Any, ...] | None:
-        """A logistic model's two labels; the second is the positive one."""
+        """The labels of a model of classes. Of two, the second is the positive one."""
         return self.parameters.target.classes
 
     def predict(self, data: Any, **reading: Any) -> NDArray[Any]:
-        """One prediction a row: a number, a date, or a logistic model's label."""
+        """One prediction a row: a number, a date, or a class's label."""
         return self.answers(data, **reading)["prediction"]
 
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
-        """Each row's probability of the positive class."""
-        if not self.classes:
+        """Each row's probability of the positive class; for a multinomial model, rows × classes."""
+        if self.parameters.loss.link is not LOGIT:
             raise InputError("Only a logistic model gives probabilities. Use predict.")
-        return np.asarray(self.answers(data, **reading)["probability"], dtype=np.float64)
+        chances = list(self.answers(data, **reading).values())[1:]
+        return np.asarray(np.column_stack(chances) if chances[1:] else chances[0], dtype=np.float64)
 
     def predict_interval(self, data: Any, level: float = 0.95, **reading: Any) -> NDArray[Any]:
         """Rows × (low, high): where a new value falls with probability `level`."""
@@ -98,7 +106,7 @@ class Model:
     def _needed(self) -> list[Column]:
         """The columns, with those that have no weight marked as unused."""
         known = self.parameters
-        used = known.weights != 0
+        used = known.weights.any(axis=0)
         if isinstance(known.intervals, ExactIntervals):
             used |= known.intervals.root[:, 1:].any(axis=0)
         positions, basis = known.terms[used], known.basis
@@ -121,22 +129,36 @@ class Model:
             self._check_interval(level)
         # An array has every column anyway, and skipping some would mean copying the rest.
         wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
+        sizes = SizeReader(self.parameters, reading)
         settings = make_read_settings(**reading)
+        weight_columns = self._weight_columns(level)
         kept = [keep] if isinstance(keep, str) else keep
-        table = read_like(data, wanted, settings, kept, optional=self._weight_columns(level))
+        table = read_like(
+            data,
+            [*wanted, *sizes.required],
+            settings,
+            kept,
+            sizes.arrays,
+            [*sizes.optional, *weight_columns],
+        )
         if self._trained_codes:
             table = self._trained_codes.apply(table, settings.literal)
         count, last = len(wanted), self._last
-        inputs, has_weights = table.columns[:count], len(table.columns) > count
+        inputs, has_weights = (
+            table.columns[:count],
+            len(table.columns) > count + len(sizes.required),
+        )
+        has_weights &= bool(weight_columns)
         if last is None or last[0] != inputs:
-            last = self._last = inputs, Evaluator(self.parameters, inputs)
-        evaluator, positions, sizes = last[1], np.arange(count), table.sizes
+            last = self._last = inputs, Evaluator(self.parameters, inputs, self._is_linear)
+        evaluator, positions, lengths = last[1], np.arange(count), table.sizes
+        sizes_of, last_column = sizes.on(table, count), np.array([len(table.columns) - 1])
         is_within_bounds = evaluator.is_within_bounds(table.ranges)
 
         def compute(batch: Batch, part: int) -> tuple[Answers, Ints]:
-            weights = dense(batch.numbers(np.array([count])))[:, 0] if has_weights else None
-            cells = BatchCells(batch, positions, sum(sizes[:part]))
-            return evaluator(cells, level, is_within_bounds, weights)
+            weights = dense(batch.numbers(last_column))[:, 0] if has_weights else None
+            cells = BatchCells(batch, positions, sum(lengths[:part]))
+            return evaluator(cells, level, is_within_bounds, weights, sizes_of(cells))
 
         return table, compute
 
@@ -162,8 +184,10 @@ class Model:
         if isinstance(intervals, ResidualIntervals) and level > intervals.highest_level:
             raise InputError(
                 f"The residuals are worth {intervals.residuals:,} rows, which allow a level of at "
-                f"most {math.floor(intervals.highest_level * 1e4) / 1e4:g}. Ask for less, or fit "
-                "with --penalty none for exact intervals."
+                f"most {math.floor(intervals.highest_level * 1e4) / 1e4:g}. Ask for less"
+                + ", or fit with --penalty none for exact intervals"
+                * self.parameters.loss.is_quadratic
+                + "."
             )
 
     def _warn(self, table: Table, strange: Any) -> None:

@@ -1,6 +1,6 @@
 """Everything that a model knows. The model file is these values, written out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,7 @@ class Target(NamedTuple):
     classes: tuple[str | float | int | bool, ...] | None = None
     # For a target of dates, what predictions are rounded to: "D" for days or "s" for seconds.
     date_unit: str | None = None
+    sizes: Mapping[str, Column] = {}  # the exposure, offset and trials
 
 
 class MissingCodes(NamedTuple):
@@ -35,7 +36,7 @@ class MissingCodes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
-    """The prediction is baseline + Σ weight · (term - mean)."""
+    """Each linear predictor is baseline + Σ weight · (term - mean), plus any offset."""
 
     target: Target
     loss: Loss
@@ -46,8 +47,8 @@ class Parameters:
     basis: Basis
     terms: Ints  # positions in its stack
     means: Floats
-    weights: Floats
-    baseline: float
+    weights: Floats  # outputs × terms
+    baseline: Floats  # of each output
     intervals: ExactIntervals | ResidualIntervals | None
     missing_codes: MissingCodes | None  # None reads every number as a number
     log: LearnedLog | None = None

@@ -11,11 +11,12 @@ import msgspec
 import numpy as np
 
 from leastwise import limits
+from leastwise.arrays import Floats
 from leastwise.errors import InputError
 from leastwise.files import PathLike
 from leastwise.linalg.stack import FIRST_LEVEL
-from leastwise.losses import LOSSES, Loss
-from leastwise.losses.links import LearnedLog
+from leastwise.losses import LOSSES, Binomial, Logistic, Loss, Multinomial
+from leastwise.losses.links import LOG, LearnedLog
 from leastwise.model import document as entries
 from leastwise.model.document import Document
 from leastwise.model.intervals import (
@@ -49,13 +50,13 @@ def dumps(model: Parameters) -> str:
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
-        "target": target._asdict() | {"transform": target.transform and target.transform.function},
+        "target": _target_entry(target),
         "loss": model.loss.name,
         "quantile": None,
         **model.loss.parameters,
         "penalty": model.penalty,
         "strength": model.strength,
-        "baseline": model.baseline,
+        "baseline": _by_output(model.baseline),
         "missing_codes": model.missing_codes and model.missing_codes._asdict(),
         "columns": list(map(_column_entry, model.columns, model.stats)),
         "terms": [] if model.tables else list(_term_entries(model)),
@@ -68,6 +69,20 @@ def dumps(model: Parameters) -> str:
     }
     lines = (f' "{key}": {_written(value)}' for key, value in document.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _target_entry(target: Target) -> dict[str, Any]:
+    sizes = {
+        duty: {"name": column.name, "spelling": dict(column.spelling or {})}
+        for duty, column in target.sizes.items()
+    }
+    transform = target.transform and target.transform.function
+    return target._asdict() | {"transform": transform, "sizes": sizes}
+
+
+def _by_output(values: Floats) -> Any:
+    """With the first axis last, or left out for a model of one output."""
+    return (values[0] if len(values) == 1 else values.T).tolist()
 
 
 def _plain(value: Any) -> Any:
@@ -99,7 +114,7 @@ def _column_entry(column: Column, stats: ColumnStats) -> dict[str, Any]:
 
 def _term_entries(model: Parameters) -> Iterator[dict[str, Any]]:
     names = model.basis.names(model.terms, model.columns)
-    columns = names, model.weights.tolist(), model.means.tolist(), model.terms.tolist()
+    columns = names, _by_output(model.weights), model.means.tolist(), model.terms.tolist()
     for name, weight, mean, position in zip(*columns, strict=True):
         feature = model.basis.feature(position)
         factors = [(factor.column, factor.function, factor.argument) for factor in feature]
@@ -165,6 +180,10 @@ def _parameters(document: Document) -> Parameters:
     basis, terms = basis_with(features, columns, dict(enumerate(stats)))
     _require(len(np.unique(terms)) == len(terms), "terms")
     loss = _loss(document)
+    weights = [term.weight for term in document.terms] + [1.0] * len(document.tables)
+    by_output = np.array([document.baseline, *weights])
+    _require(by_output.shape[1:] == ((loss.outputs,) if loss.outputs > 1 else ()), "weights")
+    by_output = np.atleast_2d(by_output.T)
     return Parameters(
         target=_target(document.target, loss),
         loss=loss,
@@ -175,8 +194,8 @@ def _parameters(document: Document) -> Parameters:
         basis=basis,
         terms=terms,
         means=np.array([term.mean for term in document.terms] + [0.0] * len(document.tables)),
-        weights=np.array([term.weight for term in document.terms] + [1.0] * len(document.tables)),
-        baseline=document.baseline,
+        weights=by_output[:, 1:],
+        baseline=by_output[:, 0],
         intervals=_intervals(document.intervals, len(terms)),
         missing_codes=_missing_codes(document.missing_codes),
         log=None if document.ceiling is None else LearnedLog(document.ceiling),
@@ -185,7 +204,17 @@ def _parameters(document: Document) -> Parameters:
 
 def _loss(document: Document) -> Loss:
     _require(document.loss in LOSSES, "loss")
-    return LOSSES[document.loss].of(document)
+    kind, target = LOSSES[document.loss], document.target
+    _require(kind is Logistic or "trials" not in target.sizes, "trials")
+    _require(kind.link is LOG or "exposure" not in target.sizes, "exposure")
+    _require(
+        kind.is_quadratic or not isinstance(document.intervals, entries.ExactEntry), "intervals"
+    )
+    if kind is Multinomial:
+        _require(target.classes, "classes")
+        return Multinomial(len(target.classes or ()))
+    _require(target.classes is None or len(target.classes) == 2, "classes")
+    return Binomial() if "trials" in target.sizes else kind.of(document)
 
 
 def _missing_codes(entry: entries.CodesEntry | None) -> MissingCodes | None:
@@ -200,7 +229,11 @@ def _target(entry: entries.TargetEntry, loss: Loss) -> Target:
     _require(is_plain or entry.transform in TRANSFORMS, "transform")
     _require((entry.classes is not None) == loss.models_classes, "classes")
     transform = TRANSFORMS[entry.transform] if entry.transform else None
-    return Target(entry.name, transform, entry.correction, entry.classes, entry.date_unit)
+    sizes: dict[str, Column] = {
+        duty: Column(each.name, "number", spelling=each.spelling or None)
+        for duty, each in entry.sizes.items()
+    }
+    return Target(entry.name, transform, entry.correction, entry.classes, entry.date_unit, sizes)
 
 
 def _column(entry: entries.NumberEntry | entries.CategoryEntry) -> tuple[Column, ColumnStats]:
@@ -241,7 +274,8 @@ def _intervals(
     if entry is None:
         return None
     _require(len(entry.quantiles) <= entry.residuals, "intervals")
-    return ResidualIntervals(entry.residuals, np.array(entry.quantiles), _bands(entry.local))
+    quantiles = np.array(entry.quantiles)
+    return ResidualIntervals(entry.residuals, quantiles, _bands(entry.local), entry.is_whole)
 
 
 def _bands(entry: entries.BandsEntry | None) -> Bands | None:

@@ -60,6 +60,14 @@ class Options:
         "what they mean for standard errors (default: precision for mse, else sampling)",
         choices=("precision", "counts", "sampling"),
     )
+    exposure: Any = _option(
+        "columns", "column", "the time or size that a count or amount grows with", "COLUMN"
+    )
+    offset: Any = _option("columns", "column", "added to the linear predictor as it is", "COLUMN")
+    trials: Any = _option("columns", "column", "the target counts successes out of these", "COLUMN")
+    positive: str | None = _option(
+        "columns", "text", "of two classes, the one whose chance is modelled", "LEVEL"
+    )
 
     flexible: bool = _option(
         "model",
@@ -71,10 +79,24 @@ class Options:
     loss: str | None = _option(
         "model",
         "choice",
-        "what to minimise (default: mse; logistic for a target with two values)",
+        "what to minimise (default: mse; logistic for two classes, multinomial for more)",
         choices=tuple(LOSSES),
     )
     quantile: float | None = _option("model", "number", "for the quantile loss (default: 0.5)", "Q")
+    power: float | None = _option("model", "number", "for the Tweedie loss (default: 1.5)", "P")
+    theta: float | None = _option("model", "number", "for negbin (default: estimated)", "θ")
+    threshold: float | None = _option(
+        "model", "number", "the chance from which a row is called positive (default: 0.5)", "P"
+    )
+    increasing: tuple[str, ...] | None = _option(
+        "model", "texts", "columns with which the prediction may only rise", "COLUMN"
+    )
+    decreasing: tuple[str, ...] | None = _option(
+        "model", "texts", "columns with which it may only fall", "COLUMN"
+    )
+    unpenalized: tuple[str, ...] | None = _option(
+        "model", "texts", "columns that the penalty leaves alone", "COLUMN"
+    )
     penalty: str | None = _option(
         "model",
         "choice",

@@ -26,6 +26,9 @@ _EXPECTED = {
 _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "features": (bool, "name at least one column"),
     "quantile": (lambda share: 0 < share < 1, "lie between 0 and 1, such as 0.9"),
+    "threshold": (lambda chance: 0 < chance < 1, "lie between 0 and 1, such as 0.3"),
+    "power": (lambda power: 1 <= power <= 2, "be from 1 (as Poisson) to 2 (as Gamma)"),
+    "theta": (lambda theta: 1e-6 <= theta <= 1e6, "be from 0.000001 to 1,000,000"),
     "l1_ratio": (lambda share: 0 <= share <= 1, "be from 0 to 1"),
     "holdout": (lambda share: 0 <= share < 1, "be a share from 0 to below 1, such as 0.2"),
     "strength": (
@@ -101,7 +104,7 @@ def _converted(kind: str, value: Any) -> Any:
             return int(value)
         case "number" if isinstance(value, Real) and not is_switch and math.isfinite(value):
             return float(value)
-        case "text" if isinstance(value, str | Integral):
+        case "text" if isinstance(value, str | Real | np.bool_):
             return str(value)
         case "texts" if isinstance(value, Mapping):
             return tuple(f"{name}={each}" for name in value for each in _several(value[name]))

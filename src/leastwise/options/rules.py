@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from leastwise.errors import InputError
-from leastwise.losses import LOSSES, SmoothLoss
+from leastwise.losses import LOSSES, Logistic, Loss, Multinomial, SmoothLoss
+from leastwise.losses.links import LOG
 from leastwise.options.fields import Options, flag
 from leastwise.penalties import PENALTIES
 
@@ -13,8 +14,11 @@ _EXCLUSIVE = (
     ("fold_column", "folds", "the column decides how many folds there are"),
     ("fold_column", "group", "the column decides which rows stay together"),
     ("errors", "cluster", "each chooses the kind of standard error"),
+    ("exposure", "trials", "each is what the target is counted out of"),
+    ("positive", "trials", "the successes are the positive class"),
+    ("threshold", "trials", "a model of trials predicts a count, not a class"),
 )
-_PENALTY_OPTIONS = ("strength", "grid", "select", "l1_ratio")
+_PENALTY_OPTIONS = ("strength", "grid", "select", "l1_ratio", "unpenalized")
 _NOT_FLEXIBLE = (
     "penalty", *_PENALTY_OPTIONS, "splines", "reference", "standardize", "intercept", "errors",
     "cluster", "solver", "learning_rate", "epochs", "cv_epochs",
@@ -46,6 +50,42 @@ def _check_flexible(options: Options) -> None:
         )
 
 
+def _check_loss(options: Options, kind: type[Loss]) -> None:
+    """The options that only some losses have a use for."""
+    is_smooth, has_outputs = issubclass(kind, SmoothLoss), issubclass(kind, Multinomial)
+    needs = {
+        "exposure": (kind.link is LOG, "poisson, negbin, gamma or tweedie"),
+        "trials": (issubclass(kind, Logistic), "logistic"),
+        "positive": (issubclass(kind, Logistic), "logistic"),
+        **dict.fromkeys(
+            ("offset", "increasing", "decreasing"), (not has_outputs, "with one linear predictor")
+        ),
+    }
+    for name, (suits, which) in needs.items():
+        if not suits and getattr(options, name) is not None:
+            raise InputError(
+                f"{flag(name)} cannot be used with --loss {kind.name}. It needs a loss {which}."
+                if which.startswith("with")
+                else f"{flag(name)} cannot be used with --loss {kind.name}. It needs {which}.",
+                {name: None},
+            )
+    if options.solver == "gd" and (has_outputs or (is_smooth and not kind.largest_curvature)):
+        raise InputError(
+            f"--solver gd cannot fit --loss {kind.name}. Leave it out, to solve exactly.",
+            {"solver": "auto", "learning_rate": None, "epochs": None, "cv_epochs": None},
+        )
+
+
+def _check_terms(options: Options) -> None:
+    if both := set(options.increasing or ()) & set(options.decreasing or ()):
+        raise InputError(f'"{min(both)}" is in both --increasing and --decreasing. Keep it in one.')
+    for name in ("increasing", "decreasing", "unpenalized"):
+        if getattr(options, name) and options.solver == "gd":
+            raise InputError(
+                f"--solver gd cannot keep to {flag(name)}. Leave one of them out.", {name: None}
+            )
+
+
 def check_combination(options: Options) -> None:
     """Refuse options that cannot all be honoured. Defaults are judged once they are filled in."""
     if options.target is None and options.formula is None:
@@ -65,15 +105,22 @@ def check_combination(options: Options) -> None:
     refuse(not options.flexible, "pairs", "without --flexible. Add it", flexible=True)
     if options.flexible:
         _check_flexible(options)
+    if options.loss:
+        _check_loss(options, LOSSES[options.loss])
+    _check_terms(options)
     fixed = options.strength is not None and len(set(options.strength)) == 1
     unpenalised = options.penalty == "none"
     penalised = not unpenalised and bool(options.penalty or options.strength or options.grid)
     for option, name, parameter in _PARAMETERS:
-        is_absent = getattr(options, option) != name
+        # Two classes need no --loss, so a threshold is judged once the target is known.
+        is_absent = getattr(options, option) not in (
+            name,
+            None if parameter == "threshold" else name,
+        )
         refuse(is_absent, parameter, f"without --{option} {name}. Add it", **{option: name})
     refuse(
         unpenalised,
-        "strength grid select",
+        "strength grid select unpenalized",
         "with no penalty. Choose a --penalty, such as l2",
         penalty="l2",
     )

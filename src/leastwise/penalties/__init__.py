@@ -9,7 +9,7 @@ from leastwise.penalties.kinds import (
     Ridge,
     Smoothness,
 )
-from leastwise.penalties.penalty import Penalty, PenaltyPath
+from leastwise.penalties.penalty import Penalty, PenaltyPath, TermRules
 
 __all__ = [
     "PENALTIES",
@@ -21,4 +21,5 @@ __all__ = [
     "PenaltyPath",
     "Ridge",
     "Smoothness",
+    "TermRules",
 ]

@@ -1,5 +1,6 @@
 """The text in the cells of the score and term tables."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,12 @@ import numpy as np
 from leastwise.arrays import largest
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
+from leastwise.losses.links import LOG
 from leastwise.losses.scores import RankScore, Score
 from leastwise.present import phrases
 from leastwise.wording import number
+
+_WIDEST_CONFUSION = 6
 
 
 class ScoreRow(NamedTuple):
@@ -26,6 +30,10 @@ def score_text(score: Score | RankScore, value: float | None) -> str:
 def score_rows(outcome: Outcome) -> list[ScoreRow]:
     shown, fairest = outcome.settings.loss.shown, phrases.fairest_part(outcome)
     guess = outcome.settings.loss.guess_name
+    if outcome.given.exposure is not None or (
+        outcome.given.offset and "ratio" in outcome.term_values
+    ):
+        guess = "one rate"
     entries = [
         (part, label, outcome.scores[part], outcome.spread[part])
         for part, label in phrases.PART_LABELS.items()
@@ -73,8 +81,8 @@ def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
     """Columns by heading, for every term or else the largest that are not 0."""
     names, values = outcome.term_names, outcome.term_values
     sizes = np.abs(values["std_weight"])
-    if names[:1] == ["(intercept)"]:
-        sizes[0] = np.inf
+    if outcome.intercepts <= most // 4:
+        sizes[: outcome.intercepts] = np.inf
     shown = largest(sizes, most)
     if len(names) > most:
         shown = shown[sizes[shown] > 0]
@@ -87,6 +95,12 @@ def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
     if outcome.inference:
         cells["std error"] = [number(each) for each in column["se"]]
         cells["p"] = [phrases.p_value(each) for each in column["p"]]
+    has_ratios = outcome.settings.loss.link is LOG or ("ratio" in column and outcome.inference)
+    if has_ratios:
+        cells["ratio"] = [_ratio(each) for each in column["ratio"]]
+    if outcome.inference and has_ratios:
+        cells["95% interval"] = list(map(_ratio_span, column["ratio_low"], column["ratio_high"]))
+    elif outcome.inference:
         cells["95% interval"] = list(map(_span, column["low"], column["high"]))
     elif outcome.fold_scores:
         cells["across folds"] = [_span(min(each), max(each)) for each in column["fold_weights"]]
@@ -95,6 +109,51 @@ def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
             f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
         ]
     return cells
+
+
+def class_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
+    """For a model of several classes: the commonest ones' scores, and what each is taken for."""
+    confusion, labels = (
+        outcome.confusion[class_part(outcome)],
+        [str(each) for each in outcome.classes or ()],
+    )
+    shown, rows = largest(confusion.sizes, most), confusion.by_class(labels)
+    cells = {
+        "class": [labels[at] for at in shown],
+        "rows": [number(confusion.sizes[at]) for at in shown],
+    }
+    for name in ("precision", "recall"):
+        cells[name] = ["" if rows[at][name] is None else f"{rows[at][name]:.3f}" for at in shown]
+    if len(labels) <= _WIDEST_CONFUSION:
+        for label, counts in zip(labels, confusion.matrix.T, strict=True):
+            cells[f"as {label}"] = [number(counts[at]) for at in shown]
+        return cells
+    mistakes = confusion.matrix * (1 - np.eye(len(labels)))
+    cells["most often taken for"] = [
+        f"{labels[each.argmax()]} ({number(each.max())})" if each.any() else ""
+        for each in mistakes[shown]
+    ]
+    return cells
+
+
+def class_part(outcome: Outcome) -> str:
+    """Whose rows say most of single classes: the folds have more of them than the holdout."""
+    return next(part for part in ("cv", "holdout", "train") if part in outcome.confusion)
+
+
+def _factor(ratio: float) -> str:
+    """With enough digits to show how far it is from 1."""
+    if not 0 < abs(ratio - 1) < 0.1:
+        return number(ratio, 3)
+    return f"{ratio:.{min(2 - int(math.log10(abs(ratio - 1))), 9)}f}"
+
+
+def _ratio(ratio: float | None) -> str:
+    return "" if ratio is None else f"× {_factor(ratio)}"
+
+
+def _ratio_span(low: float | None, high: float | None) -> str:
+    return "" if low is None or high is None else f"{_factor(low)} to {_factor(high)}"
 
 
 def _span(low: float | None, high: float | None) -> str:

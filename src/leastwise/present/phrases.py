@@ -7,11 +7,17 @@ import numpy as np
 
 from leastwise.errors import counted, joined, listed
 from leastwise.fitting import Outcome
+from leastwise.losses.links import LOG
+from leastwise.losses.logistic import USUAL_THRESHOLD
 from leastwise.wording import number
 
 PART_LABELS = {"train": "train", "cv": "cross-validation", "holdout": "holdout"}
+PART_ROWS = {"cv": "cross-validated", "holdout": "holdout", "train": "training"}
 _DUTY_LABELS = {
     "weights": "Weights",
+    "exposure": "Exposure",
+    "offset": "Offset",
+    "trials": "Trials",
     "group": "Groups",
     "fold_column": "Folds",
     "cluster": "Clusters",
@@ -37,8 +43,27 @@ def linear_scale(outcome: Outcome) -> str:
     """What a weight changes."""
     if outcome.flexible and outcome.flexible.link == "log":
         return f"the logarithm of {outcome.scale}"
-    name = outcome.settings.loss.link.scale_name
+    loss, name = outcome.settings.loss, outcome.settings.loss.link.scale_name
+    if loss.link is LOG:
+        return f"the logarithm of {outcome.scale}"
+    if loss.outputs > 1 and outcome.classes:
+        if outcome.settings.penalty.shrinks:
+            return "a class's score (whose differences are log-odds)"
+        return f'the log-odds against "{outcome.classes[0]}"'
     return f"the {name}" if name else outcome.scale
+
+
+def ratio_gloss(outcome: Outcome) -> str:
+    what = "the prediction" if outcome.settings.loss.link is LOG else "the odds"
+    interval = ", whose interval is shown" if outcome.inference else ""
+    return f"; a unit multiplies {what} by the ratio{interval}"
+
+
+def class_gloss(part: str) -> str:
+    return (
+        f"on the {PART_ROWS[part]} rows; precision is of the rows named so, and recall of the "
+        "class's own"
+    )
 
 
 def fairest_part(outcome: Outcome) -> str:
@@ -78,14 +103,18 @@ def data_sentence(outcome: Outcome) -> str:
 def model_sentence(outcome: Outcome) -> str:
     settings, searched = outcome.settings, len(outcome.search_values.get("strength", ()))
     text = settings.loss.title
-    if outcome.classes:
+    if settings.loss.outputs > 1:
+        text += f" for {settings.loss.outputs} classes"
+    elif outcome.classes:
         text += f' for the chance of "{outcome.classes[1]}"'
     if outcome.flexible:
         pairs = len(outcome.flexible.pairs)
         paired = counted(pairs, "pair") if pairs else "no pair"
         text += f", flexible: a shape for each column, and {paired}"
         text += ". Their effects multiply (a log link)." if outcome.flexible.link == "log" else "."
-        return text + " The final model is refitted on all rows." * outcome.refitted
+        return (
+            text + _known(outcome) + " The final model is refitted on all rows." * outcome.refitted
+        )
     if not settings.penalty.shrinks:
         text += ", no penalty."
     else:
@@ -101,25 +130,36 @@ def model_sentence(outcome: Outcome) -> str:
             if searched > 1
             else "."
         )
-    text += f" Solver: {outcome.solver}"
+    text += f"{_known(outcome)} Solver: {outcome.solver}"
     if outcome.descent:
         text += f", {counted(outcome.descent.epochs, 'epoch')} at rate {outcome.descent.rate:.3g}"
     return text + (". The final model is refitted on all rows." if outcome.refitted else ".")
 
 
+def _known(outcome: Outcome) -> str:
+    """What the user has said of some columns."""
+    given = outcome.given
+    said = {
+        "It never falls with": given.increasing,
+        "It never rises with": given.decreasing,
+        "The penalty spares": given.unpenalized,
+    }
+    return "".join(f" {words} {listed(names)}." for words, names in said.items() if names)
+
+
 def verdict(outcome: Outcome) -> str:
     """How good a prediction is, against guessing."""
     part = fairest_part(outcome)
-    if (
-        outcome.classes
-        and part == "holdout"
-        and outcome.scores["cv"]
-        and outcome.ranks[part].auc() is None
-    ):
+    has_one_class = part in outcome.ranks and outcome.ranks[part].auc() is None
+    if outcome.classes and part == "holdout" and outcome.scores["cv"] and has_one_class:
         part = "cv"  # the holdout has one class
     scores, guess = outcome.scores[part] or {}, outcome.baseline[part] or {}
     where = "On the rows it was fitted to" if part == "train" else "On rows it has not seen"
-    text = _ranking(outcome, part) or outcome.settings.loss.verdict(outcome.scale, scores, guess)
+    text = (
+        _at_threshold(outcome, part)
+        or _ranking(outcome, part)
+        or outcome.settings.loss.verdict(outcome.scale, scores, guess)
+    )
     if own := (outcome.target_scores or {}).get(part):
         text += (
             f". In the units of {outcome.target}, a prediction is off by {number(own['mae'], 3)} "
@@ -130,9 +170,28 @@ def verdict(outcome: Outcome) -> str:
     return f"{where}, {text}."
 
 
+def _at_threshold(outcome: Outcome, part: str) -> str:
+    threshold = outcome.settings.loss.parameters.get("threshold", USUAL_THRESHOLD)
+    if threshold == USUAL_THRESHOLD or not outcome.classes:
+        return ""
+    scores, name = outcome.scores[part] or {}, f'"{outcome.classes[1]}"'
+    if (precision := scores["precision"]) is None:
+        return f"no row's chance of {name} reaches the threshold of {threshold:g}"
+    sizes = outcome.confusion[part].sizes
+    return (
+        f"a threshold of {threshold:g} finds {scores['recall'] or 0:.0%} of the {name} rows "
+        f"(recall), and {precision:.0%} of the rows that it names are {name} (precision), against "
+        f"{sizes[1] / sizes.sum():.0%} of all rows"
+    )
+
+
 def _ranking(outcome: Outcome, part: str) -> str:
     """Where one class is rare, always guessing the other is nearly as accurate as any model."""
-    if not outcome.classes or not (found := (ranks := outcome.ranks[part]).caught(0.1)):
+    if (
+        not outcome.classes
+        or not (ranks := outcome.ranks.get(part))
+        or not (found := ranks.caught(0.1))
+    ):
         return ""
     is_positive, caught = found
     counts = ranks.negatives.sum(), ranks.positives.sum()
@@ -167,7 +226,14 @@ def importance_label(entry: Mapping[str, Any]) -> str:
 
 def reference_sentence(outcome: Outcome) -> str:
     levels = [f"{column}={level}" for column, level in outcome.references.items()]
-    return f"Levels are measured from {joined(levels, 8)}." if levels else ""
+    sentences = [f"Levels are measured from {joined(levels, 8)}."] if levels else []
+    if outcome.held:
+        rest = ", and the others' errors take that as given" if outcome.inference else ""
+        sentences.append(
+            f"{listed(outcome.held)} {'is' if len(outcome.held) == 1 else 'are'} held at 0, the "
+            f"bound on the sign{rest}."
+        )
+    return " ".join(sentences)
 
 
 def inference_sentence(outcome: Outcome) -> str:
@@ -192,17 +258,20 @@ def inference_sentence(outcome: Outcome) -> str:
     text = f"{_ERRORS[found['errors']]} standard errors, from {basis}."
     if (np.isnan(chances) & ~np.isnan(errors)).any():
         text += " An error that is only round-off gets no p-value."
-    from_zero = "" if outcome.term_names[:1] == ["(intercept)"] else " (measured from 0)"
+    from_zero = "" if outcome.intercepts else " (measured from 0)"
     labels = {
         "r2": f"R²{from_zero}",
         "adjusted_r2": "adjusted R²",
         "f": "F",
+        "deviance": "deviance",
+        "dispersion": "Pearson dispersion",
         "aic": "AIC",
         "bic": "BIC",
     }
     figures = [
         f"{label} {number(found[name])}" + (f" (p {p_value(found['f_p'])})" if name == "f" else "")
         for name, label in labels.items()
-        if found[name] is not None
+        if found.get(name) is not None
     ]
-    return f"{text} {', '.join(figures)}." if figures else text
+    listing = ", ".join(figures)
+    return f"{text} {listing[0].upper()}{listing[1:]}." if figures else text

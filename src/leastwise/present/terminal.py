@@ -63,6 +63,8 @@ def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
     )
     yield _scores(outcome)
     yield plain(phrases.verdict(outcome))
+    if outcome.term_classes is not None:
+        yield from _classes(outcome)
     if not outcome.flexible and (entries := phrases.importance_entries(outcome, _MOST_IMPORTANT)):
         label = outcome.settings.loss.searched.label
         yield from _heading(
@@ -149,6 +151,14 @@ def _importance(entries: Sequence[Mapping[str, Any]]) -> Table:
     return table
 
 
+def _classes(outcome: Outcome) -> Iterator[RenderableType]:
+    columns, count = cells.class_cells(outcome, _MOST_TERMS), len(outcome.classes or ())
+    yield from _heading("Classes", phrases.class_gloss(cells.class_part(outcome)))
+    yield _table(list(columns), zip(*columns.values(), strict=True))
+    if (shown := len(columns["class"])) < count:
+        yield plain(f"The {shown} commonest of {count} classes; --json lists them all.", "dim")
+
+
 def _shapes(outcome: Outcome) -> Iterator[RenderableType]:
     columns, count = cells.shape_cells(outcome, _MOST_TERMS), len(outcome.term_names) - 1
     if not count:
@@ -166,7 +176,8 @@ def _weights(outcome: Outcome) -> Iterator[RenderableType]:
     columns, count = cells.term_cells(outcome, _MOST_TERMS), len(outcome.term_names)
     unit = phrases.linear_scale(outcome)
     scaled = "standardised and across folds" if "across folds" in columns else "standardised"
-    yield from _heading("Weights", f"change in {unit} per unit; {scaled}, per standard deviation")
+    gloss = f"change in {unit} per unit; {scaled}, per standard deviation"
+    yield from _heading("Weights", gloss + phrases.ratio_gloss(outcome) * ("ratio" in columns))
     yield _table(list(columns), zip(*columns.values(), strict=True))
     if (shown := len(columns["term"])) < count:
         zero = np.count_nonzero(outcome.term_values["weight"] == 0)

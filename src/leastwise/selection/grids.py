@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leastwise.losses.links import IDENTITY
 from leastwise.penalties import Grid
 from leastwise.solvers.choose import allows_no_penalty
 from leastwise.solvers.forms import Form
@@ -31,17 +32,19 @@ class _Scales:
 
     @property
     def ridge_unit(self) -> float:
-        return self.trainer.loss.ridge_unit(self.training.encoding.target_scale)
+        return self.trainer.loss.ridge_unit(self.training.encoding.marginals)
 
     @property
     def can_fit_zero(self) -> bool:
         rows, stack = self.training.dataset.main.census.rows, self.training.encoding.stack
-        return self.trainer.plan.form is Form.DENSE and allows_no_penalty(rows, stack)
+        return self.trainer.plan.form is Form.DENSE and allows_no_penalty(
+            rows, stack, self.trainer.loss
+        )
 
     @property
     def tries_zero(self) -> bool:
-        """Classes may separate, and then λ = 0 has no optimum."""
-        return self.can_fit_zero and not self.trainer.loss.models_classes
+        """Classes may separate, and a level may have no event. Then λ = 0 has no optimum."""
+        return self.can_fit_zero and self.trainer.loss.link is IDENTITY
 
     @property
     def is_underdetermined(self) -> bool:
@@ -53,7 +56,10 @@ class _Scales:
 
     @property
     def first_entry(self) -> float:
-        return float(np.abs(self.trainer.null_gradient(self.training)[1:]).max(initial=0))
+        penalty = self.trainer.penalties(self.training, np.ones(1)).first
+        pressures = np.abs(penalty.within_bounds(-self.trainer.null_gradient(self.training)))
+        pressures *= 1 if penalty.rules is None else penalty.rules.factors
+        return float(pressures[..., 1:].max(initial=0))
 
     @property
     def level_entry(self) -> float:
@@ -62,5 +68,5 @@ class _Scales:
         if not spreads.any():
             return np.inf
         typical = np.sort(spreads[spreads > 0])[np.count_nonzero(spreads) // 2]
-        gradient = encoding.target_scale ** (self.trainer.loss.degree - 1)
+        gradient = self.trainer.loss.gradient_unit(encoding.marginals)
         return float(gradient * typical / encoding.rows**0.5)

@@ -26,15 +26,16 @@ class Trial(NamedTuple):
     predictor: Predictor
     blocks: tuple[int, ...]
     summary: Summary  # of those blocks
+    models: int  # each has one or more of the predictor's rows
 
 
 def on_held_out(fold: Fold, coef: Floats) -> Trial:
     assert fold.held is not None and fold.split.held is not None
-    return Trial(fold.encoding.predictor(coef), (fold.split.held,), fold.held)
+    return Trial(fold.encoding.predictor(coef), (fold.split.held,), fold.held, len(coef))
 
 
 def on_training(fold: Fold, coef: Floats) -> Trial:
-    return Trial(fold.encoding.predictor(coef), fold.split.train, fold.train)
+    return Trial(fold.encoding.predictor(coef), fold.split.train, fold.train, len(coef))
 
 
 def held_out_scores(
@@ -83,17 +84,17 @@ def measure_trials(
 
     Squared errors come from the moments, but for a nearly perfect fit if it `needs_digits`.
     """
-    shape = len(trials), len(trials[0].predictor.coef)
+    shape = len(trials), trials[0].models
     sums, weights, needs_rows = np.empty(shape), np.empty(shape), np.ones(shape, dtype=bool)
-    for at, (predictor, _, summary) in enumerate(trials):
+    for at, (predictor, _, summary, _) in enumerate(trials):
         if measure is squared_errors and isinstance(summary, Moments) and not ignored:
             errors, gross = summary.squared_errors(predictor.centre, predictor.coef)
             sums[at], weights[at] = np.maximum(errors, 0), summary.weight
             needs_rows[at] = needs_digits and errors < _CANCELLED * gross
     if needs_rows.any():
         asked = [
-            (predictor._replace(coef=predictor.coef[needed]), blocks)
-            for (predictor, blocks, _), needed in zip(trials, needs_rows, strict=True)
+            (predictor if needed.all() else predictor._replace(coef=predictor.coef[needed]), blocks)
+            for (predictor, blocks, *_), needed in zip(trials, needs_rows, strict=True)
             if needed.any()
         ]
         sums[needs_rows], weights[needs_rows] = dataset.scan(
@@ -115,8 +116,11 @@ def _on_piece(
     for predictor, blocks in asked:
         own = piece.of(blocks)
         design, weights = own.design(predictor.basis), own.weights_or_ones()
-        total = np.zeros(len(predictor.coef))
-        for run in runs(len(design), len(total), 64):
-            total += measure(own.y[run], predictor(design[run])) @ weights[run]
+        # A piece may have no row of these blocks, and still owes a sum for each model.
+        by_run = [
+            measure(own.y[run], own.offset(predictor(design[run]), run)) @ weights[run]
+            for run in runs(max(len(design), 1), len(predictor.coef), 64)
+        ]
+        total = np.sum(by_run, axis=0)
         sums.append([total, np.full(len(total), weights.sum())])
     return np.concatenate(sums, axis=1)

@@ -90,7 +90,8 @@ def score_grid(
     If it `may_stop`, it leaves out the weakest values once the score is plainly getting worse.
     """
     score, schedule = trainer.loss.searched, trainer.settings.fold_schedule
-    at_once = max(1, _KEPT_COEFFICIENTS // (len(folds) * folds[0].encoding.stack.width))
+    size = trainer.loss.outputs * folds[0].encoding.stack.width
+    at_once = max(1, _KEPT_COEFFICIENTS // (len(folds) * size))
     keeps_coefs = at_once >= len(values)
     if may_stop:
         at_once = min(at_once, max(len(values) // _STRETCHES, 2))

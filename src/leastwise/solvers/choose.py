@@ -51,6 +51,7 @@ class Task(NamedTuple):
     selects: bool  # whether the penalty has an L1 part
     needs_unpenalised: bool
     descends: bool
+    has_rules: bool = False  # signs, or terms that the penalty spares
 
 
 class Plan(NamedTuple):
@@ -64,8 +65,8 @@ class Plan(NamedTuple):
 ON_ROWS = Plan(Form.ROWS, False, Reduction.NONE, 0.0, "")
 
 
-def allows_no_penalty(rows: int, stack: Stack) -> bool:
-    return stack.width <= min(WIDEST_DENSE, max(rows, _ALWAYS_UNPENALISED))
+def allows_no_penalty(rows: int, stack: Stack, loss: Loss) -> bool:
+    return stack.width <= min(WIDEST_DENSE // loss.outputs, max(rows, _ALWAYS_UNPENALISED))
 
 
 def make_plan(shape: Shape, task: Task, settled: Form | None = None) -> Plan:
@@ -75,7 +76,7 @@ def make_plan(shape: Shape, task: Task, settled: Form | None = None) -> Plan:
         costs[Form.DENSE] = costs[Form.DENSE] / _DENSE_PREFERENCE - _DENSE_ALLOWANCE
     form = min(costs, key=costs.__getitem__)
     by_scan = isinstance(task.loss, SmoothLoss) and (task.loss.is_quadratic or not task.descends)
-    streams = by_scan and form is not Form.ROWS
+    streams = (by_scan and form is not Form.ROWS) or task.loss.outputs > 1
     reduction = Reduction.NONE if streams or task.descends else _reduction(shape, task, form)
     rivals = " or ".join(other.value for other in costs if other is not form)
     reason = f"estimated to be quicker than {rivals}" if rivals else "the only way that suits"
@@ -92,13 +93,13 @@ def make_plan(shape: Shape, task: Task, settled: Form | None = None) -> Plan:
 def _costs(shape: Shape, task: Task) -> dict[Form, float]:
     """Of each form that can serve."""
     stack, costs = shape.stack, {}
-    if task.needs_unpenalised and allows_no_penalty(shape.rows, stack):
+    if task.needs_unpenalised and allows_no_penalty(shape.rows, stack, task.loss):
         return {Form.DENSE: 0.0}
     if task.needs_unpenalised and not task.descends:
         raise InputError(
             f"With about {stack.width:,} terms a penalty is needed: an unpenalised fit takes fewer "
-            f"terms than rows, and at most {WIDEST_DENSE:,}. Use --penalty l2 or l1, with λ above "
-            "0."
+            f"terms than rows, and at most {WIDEST_DENSE // task.loss.outputs:,}. Use --penalty l2 "
+            "or l1, with λ above 0."
         )
     if stack.width <= WIDEST_DENSE and not task.needs_unpenalised:
         costs[Form.DENSE] = _dense_cost(shape, task)
@@ -131,9 +132,9 @@ def _dense_cost(shape: Shape, task: Task) -> float:
     width = shape.stack.width
     # Merging, scaling and explaining each training set.
     each_set = 40 * width**2 * _CELL + 3 * width**3 * _FACTORING
-    if not task.loss.is_quadratic:
+    if not task.loss.is_quadratic or task.has_rules:
         each_set += _solves(task) * (width**3 / 3 * _FACTORING + 6 * width**2 * _CELL + _STEP)
-        each_set += task.values * _scan_cost(shape)
+        each_set += task.values * _scan_cost(shape) * (not task.loss.is_quadratic)
     elif task.selects:
         each_set += task.values * width**2 * _CELL
     start_up = min(homotopy_cost(width, shape.training_sets), _LOADING) if task.selects else 0
@@ -171,7 +172,9 @@ def _dual_cost(shape: Shape, task: Task) -> float:
 
 
 def _iterative_cost(shape: Shape, task: Task) -> float:
-    passes = _ITERATIONS * (1 if task.loss.is_quadratic else _solves(task) / 3)
+    passes = _ITERATIONS * (
+        1 if task.loss.is_quadratic and not task.has_rules else _solves(task) / 3
+    )
     return passes * (2 * _cells_cost(shape) + _STEP)
 
 
@@ -194,7 +197,7 @@ def _reduction(shape: Shape, task: Task, form: Form) -> Reduction:
     if task.selects:
         has_many = form is Form.ROWS or (is_wide and shape.stack.width > 150)
         return Reduction.WORKING_SETS if has_many else Reduction.NONE
-    if not is_wide or shape.rows > WIDEST_DENSE:
+    if not is_wide or shape.rows > WIDEST_DENSE or task.has_rules:
         return Reduction.NONE
     # An interior point cannot iterate.
     may_iterate = form is Form.ROWS and not isinstance(task.loss, KinkedLoss)

@@ -2,14 +2,15 @@
 
 Each row has a dual value `a` between its loss's two slopes. At the optimum these balance the ridge,
 designᵀ a = l2 · coef, and only rows that the fit passes through are off their bounds. An L1 penalty
-is one more row for each term, with a target of 0 and slopes ±l1.
+is one more row for each term, with a target of 0 and slopes ±l1. So is a bound on a term's sign,
+with a slope on the forbidden side that is steeper than the loss can ever be.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import EPS, Floats
+from leastwise.arrays import EPS, Floats, Ints
 from leastwise.losses import KinkedLoss
 from leastwise.penalties import Penalty
 from leastwise.solvers.problem import Problem
@@ -29,26 +30,23 @@ class Solution(NamedTuple):
 
 def interior_point(problem: Problem, loss: KinkedLoss, penalty: Penalty, start: Floats) -> Solution:
     design, rows = problem.design, len(problem.y)
-    extra = design.width - 1 if penalty.l1 else 0
-    ridge = np.append(0.0, np.full(design.width - 1, penalty.l2))
+    cornered, costs = _corners(problem, penalty)
+    extra, ridge = len(cornered), np.append(0.0, np.ones(design.width - 1)) * penalty.l2s
 
     def times(coef: Floats) -> Floats:
-        return np.concatenate([design.times(coef), coef[1 : 1 + extra]])
+        return np.concatenate([design.times(coef), coef[cornered]])
 
     def sums(values: Floats) -> Floats:
         total = design.sums(values[:rows])
-        total[1 : 1 + extra] += values[rows:]
+        total[cornered] += values[rows:]
         return total
 
     # Both are 2 × rows: the room between each dual value and its lower and upper bound, and the
     # negative and positive parts of each residual. The duality gap is their inner product.
     room = np.array(
-        [
-            np.append(problem.weights * abs(slope), np.full(extra, penalty.l1))
-            for slope in loss.slopes
-        ]
+        [np.append(problem.weights * abs(slope), costs.mean(axis=0)) for slope in loss.slopes]
     )
-    lowest, coef = -room[0], start.copy()
+    lowest, coef = -np.append(room[0, :rows], costs[0]), start.copy()
     residuals = np.append(problem.y, np.zeros(extra)) - times(coef)
     floor = EPS * float(np.abs(problem.y).max()) or EPS
     typical = float(problem.weights @ np.abs(residuals[:rows])) + 1e-3 * problem.target_scale
@@ -60,7 +58,7 @@ def interior_point(problem: Problem, loss: KinkedLoss, penalty: Penalty, start: 
             break
         stiffness = 1 / (parts / room).sum(axis=0)
         gram, diagonal = problem.gram(stiffness[:rows], _DAMPING), ridge.copy()
-        diagonal[1 : 1 + extra] += stiffness[rows:]
+        diagonal[cornered] += stiffness[rows:]
         imbalance = sums(lowest + room[0]) - ridge * coef
         aim = np.zeros_like(room)
         for is_correcting in (False, True):
@@ -82,9 +80,22 @@ def interior_point(problem: Problem, loss: KinkedLoss, penalty: Penalty, start: 
         residuals -= primal * moved
     if extra:
         # A slope is exactly 0 where its own row's dual value has stayed clear of both bounds.
-        clearance = room[:, rows:].min(axis=0) / penalty.l1
-        coef[1:][clearance * problem.target_scale > np.abs(coef[1:]) * 1e2] = 0
+        clearance = room[:, rows:].min(axis=0) / costs.mean(axis=0)
+        coef[cornered[clearance * problem.target_scale > np.abs(coef[cornered]) * 1e2]] = 0
+        coef = penalty.within_bounds(coef)
     return Solution(coef, -(lowest + room[0])[:rows], gap <= _ACCEPTED_GAP * objective + floor)
+
+
+def _corners(problem: Problem, penalty: Penalty) -> tuple[Ints, Floats]:
+    """The terms that need a row, and the cost of a positive and of a negative unit of each."""
+    width = problem.design.width
+    cornered = 1 + np.flatnonzero(np.broadcast_to(penalty.is_cornered, width)[1:])
+    costs = np.tile(np.broadcast_to(penalty.l1s, width)[cornered], (2, 1))
+    if penalty.rules is not None:
+        gram = problem.gram(problem.weights)
+        steepest = 1 + 2 * np.sqrt(gram.diagonal + gram.mean**2)[cornered]
+        costs += steepest * (penalty.rules.signs[cornered] == -_SIDES)
+    return cornered, costs
 
 
 def _reach(values: Floats, steps: Floats) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.linalg.gram import DenseGram, Gram
 from leastwise.linalg.row_gram import RowGram
-from leastwise.penalties import Penalty, PenaltyPath
+from leastwise.penalties import PenaltyPath
 from leastwise.progress import report_progress
 from leastwise.solvers import choose, lasso_kernel
 from leastwise.solvers.active_set import active_set_slopes, slack
@@ -29,10 +29,12 @@ def lasso_slopes(
     gram: Gram, cross: Floats, penalties: PenaltyPath, start: Floats | None, scale: float
 ) -> Path:
     """`scale` is the target's spread, and `start` has 0 in the intercept's place."""
-    if isinstance(gram, RowGram):
+    if isinstance(gram, RowGram) and penalties.rules is None:
         return sparse_lasso_slopes(gram, cross, penalties, start, scale)
     if not isinstance(gram, DenseGram):
         return _by_active_set(gram, cross, penalties, start, _BLOCK_TOLERANCE * scale)
+    if penalties.rules is not None:
+        return _by_active_set(gram, cross, penalties, start, _TOLERANCE * scale)
     if not lasso_kernel.solve_path.is_worth(choose.active_set_cost(len(cross), len(penalties))):
         path = _by_active_set(gram, cross, penalties, start, _TOLERANCE * scale)
         if path.converged.all():
@@ -42,7 +44,7 @@ def lasso_slopes(
 
 def suits_homotopy(width: int, count: int, penalties: PenaltyPath) -> bool:
     """Whether that many problems with written-out Gram matrices are best solved together."""
-    is_lasso = penalties.selects and not penalties.l2[0]
+    is_lasso = penalties.selects and not penalties.l2[0] and penalties.rules is None
     return is_lasso and not lasso_kernel.solve_path.is_worth(choose.homotopy_cost(width, count))
 
 
@@ -79,15 +81,14 @@ def _tie_break(gram: Gram) -> float:
 
 def _approach(penalties: PenaltyPath, cross: Floats, start: Floats | None) -> PenaltyPath:
     """With steps down to the first penalty, which keep terms from entering only to leave again."""
-    if start is not None:
+    if start is not None or not penalties.selects:
         return penalties
     first, entry = penalties.first, float(np.abs(cross).max())
     if entry <= 2 * first.l1:
         return penalties
     steps = entry * 0.5 ** np.arange(1, min(np.log2(entry / first.l1), 20))
-    return PenaltyPath(
-        np.append(steps, penalties.l1), np.append(np.full(len(steps), first.l2), penalties.l2)
-    )
+    ridges = np.append(np.full(len(steps), first.l2), penalties.l2)
+    return PenaltyPath(np.append(steps, penalties.l1), ridges, penalties.rules)
 
 
 def _by_active_set(
@@ -102,7 +103,7 @@ def _by_active_set(
     for at, penalty in enumerate(route, len(penalties) - len(route)):
         if len(route) > 1:
             report_progress("Solving", max(at, 0), len(penalties), "values of λ")
-        ridged = Penalty(penalty.l1, _tie_break(gram)) if may_tie else penalty
+        ridged = penalty._replace(l2=_tie_break(gram)) if may_tie else penalty
         slopes, converged = active_set_slopes(gram, cross, ridged, slopes, tolerance)
         if at >= 0:
             path.coef[at], path.converged[at] = slopes, converged

@@ -22,7 +22,7 @@ def _slopes_of(coef: Floats) -> Floats:
 
 def quadratic_path(quadratic: Quadratic, penalties: PenaltyPath, start: Floats | None) -> Path:
     gram, cross, _, scale = quadratic
-    if not penalties.selects:
+    if not penalties.selects and penalties.rules is None:
         return quadratic.completed(ridge_slopes(gram, cross, penalties.l2))
     slopes = None if start is None else _slopes_of(start)
     return quadratic.completed(lasso_slopes(gram, cross, penalties, slopes, scale))
@@ -36,10 +36,10 @@ def newton_point(
     `scale` is a typical size of a row's gradient.
     """
     slopes, reduced = _slopes_of(at), hessian.reduced(gradient)
-    if not penalty.l1:
-        downhill = -reduced - penalty.l2 * slopes
-        step = hessian.solve(downhill, penalty.l2, tolerance=_STEP_TOLERANCE)
-    elif isinstance(hessian, RowGram):
+    if not penalty.has_corners:
+        downhill = -reduced - penalty.l2s * slopes
+        step = hessian.solve(downhill, penalty.l2s, tolerance=_STEP_TOLERANCE)
+    elif isinstance(hessian, RowGram) and penalty.rules is None:
         step = improved_slopes(hessian, slopes, reduced, penalty, scale) - slopes
     else:
         cross, start = hessian.times(slopes) - reduced, slopes if slopes.any() else None

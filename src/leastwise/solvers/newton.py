@@ -62,15 +62,25 @@ class _Point(NamedTuple):
 Run = Generator[Question, Answer, Path]
 
 
-def tolerance_for(rows: int, is_only_scored: bool) -> float | None:
-    """The gain at which to stop; None for a fit that is reported, and so needs every digit."""
-    if not is_only_scored:
-        return None
-    return min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
+class Tolerance(NamedTuple):
+    gain: float | None  # at which to stop; None for a fit that is reported, and needs every digit
+    unit: float  # of the loss, by which every tolerance is multiplied
+
+    @staticmethod
+    def of(rows: int, is_only_scored: bool, unit: float) -> "Tolerance":
+        gain = min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
+        return Tolerance(gain if is_only_scored else None, unit)
+
+    def is_met(self, gain: float, objective: float) -> bool:
+        reported = _REPORTED_TOLERANCE * max(objective / self.unit, 1e-3)
+        return -_ROUND_OFF < gain / self.unit < (self.gain or reported)
+
+    def allowing_for_round_off(self, objective: float) -> float:
+        return objective + 1e-14 * max(self.unit, objective)
 
 
 def newton_path(
-    start: Floats, penalties: PenaltyPath, tolerance: float | None, hessian: Gram | None = None
+    start: Floats, penalties: PenaltyPath, tolerance: Tolerance, hessian: Gram | None = None
 ) -> Run:
     """Any `hessian` must be the one at `start`."""
     answer = yield Question(start, hessian is None)
@@ -83,7 +93,8 @@ def newton_path(
         found = yield from _minimise(point, penalty, tolerance, miss)
         point, coef[at], converged[at] = found.last, found.coef, found.converged
         # Along a ridge's smooth path, each first step misses by about as much as the one before.
-        miss = found.coef - found.first_step if at and found.converged and not penalty.l1 else None
+        is_smooth = at and found.converged and not penalty.has_corners
+        miss = found.coef - found.first_step if is_smooth else None
     return Path(coef, converged, "Newton's method")
 
 
@@ -95,21 +106,25 @@ class _Minimum(NamedTuple):
 
 
 def _minimise(
-    point: _Point, penalty: Penalty, tolerance: float | None, miss: Floats | None
+    point: _Point, penalty: Penalty, tolerance: Tolerance, miss: Floats | None
 ) -> Generator[Question, Answer, _Minimum]:
-    """With no `tolerance`, to every digit. `miss` is added to the first step."""
+    """`miss` is added to the first step."""
     last_gain, first_step = np.inf, point.coef
     for count in range(_MOST_PASSES):
         objective = point.loss + penalty.value(point.coef)
         # Where classes separate the Hessian is nearly 0, and its step may overflow.
         with np.errstate(all="ignore"):
             trial = newton_point(
-                point.hessian, point.coef, point.gradient, penalty, _GRADIENT_SCALE
+                point.hessian,
+                point.coef,
+                point.gradient,
+                penalty,
+                _GRADIENT_SCALE * tolerance.unit**0.5,
             )
             gain = float(point.gradient @ (point.coef - trial))
             gain += penalty.value(point.coef) - penalty.value(trial)
         first_step = first_step if count else trial
-        if -_ROUND_OFF < gain < (tolerance or _REPORTED_TOLERANCE * max(objective, 1e-3)):
+        if tolerance.is_met(gain, objective):
             # Along a flat direction a step that gains nothing can be long, and is unchecked.
             is_short = np.abs(trial - point.coef).max() <= 1 + np.abs(point.coef).max()
             return _Minimum(trial if is_short else point.coef, True, point, first_step)
@@ -122,7 +137,8 @@ def _minimise(
             ):
                 trial = trial + miss
             question = Question(trial, gain > _SLOW_GAIN * last_gain)
-            found = yield from _backtrack(point.coef, question, objective, gain, penalty)
+            highest = tolerance.allowing_for_round_off(objective)
+            found = yield from _backtrack(point.coef, question, highest, gain, penalty)
         if found is None and point.is_fresh and (count or miss is None):
             break
         if found is None:
@@ -143,7 +159,7 @@ def _backtrack(
         question = Question(start + step, True)
     for attempt in range(_MOST_SHORTENINGS):
         answer = yield question
-        if answer.loss + penalty.value(question.coef) <= objective + 1e-14:
+        if answer.loss + penalty.value(question.coef) <= objective:
             return question.coef, answer
         step /= 2 ** (attempt + 1)
         question = Question(start + step, True)
@@ -174,15 +190,13 @@ def newton_on_rows(
 
     def answer(questions: Mapping[int, Question]) -> list[Answer]:
         [question] = questions.values()
-        linear = problem.design.times(question.coef)
+        linear = problem.linear(question.coef)
         values, gradients = loss.derivatives(y, linear)
         hessian = None
         if question.needs_hessian:
-            hessian = problem.gram(weights * loss.curvatures(y, linear, gradients))
+            hessian = problem.gram(weights * loss.second_derivatives(y, linear, gradients))
         return [Answer(float(weights @ values), problem.gradient(gradients), hessian)]
 
-    if start is None:
-        start = np.zeros(problem.design.width)
-        start[0] = loss.null_fit(y, weights) * problem.design.scaling.intercept
-    run = newton_path(start, penalties, tolerance_for(len(y), len(penalties) > 1))
+    tolerance = Tolerance.of(len(y), len(penalties) > 1, loss.unit(problem))
+    run = newton_path(problem.null_coef(loss) if start is None else start, penalties, tolerance)
     return run_together([run], answer)[0]

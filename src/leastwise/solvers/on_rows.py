@@ -1,5 +1,7 @@
 """Solving exactly on rows held in memory."""
 
+from dataclasses import replace
+
 from leastwise.arrays import Floats
 from leastwise.errors import InputError
 from leastwise.losses import KinkedLoss, Loss, ScaledLoss, SmoothLoss
@@ -42,7 +44,7 @@ def _solve(problem: Problem, loss: Loss, penalties: PenaltyPath, start: Floats |
 
 
 def _quadratic(problem: Problem) -> Quadratic:
-    level = float(problem.weights @ problem.y) * problem.design.scaling.intercept
+    level = problem.target_mean * problem.design.scaling.intercept
     gram = problem.gram(problem.weights, damping=0.0)
     cross = gram.reduced(problem.gradient(problem.y - level))
     return Quadratic(gram, cross, level, problem.target_scale)
@@ -57,4 +59,4 @@ def _factorable(problem: Problem, loss: KinkedLoss) -> Problem:
             "many "
             "rows. Use --loss huber, or --penalty l1 with a larger λ."
         )
-    return Problem(problem.design, problem.y, problem.weights, Form.DENSE)
+    return replace(problem, form=Form.DENSE)

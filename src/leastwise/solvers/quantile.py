@@ -26,7 +26,8 @@ def quantile_path(
 ) -> Path:
     rows, width = len(problem.y), problem.design.width
     near = int(2 * (rows * width) ** 0.5) + 200
-    steps = HuberSteps(problem, start, Penalty(0, penalties.first.l2 * problem.target_scale + 1e-8))
+    ridge = penalties.first.l2 * problem.target_scale + 1e-8
+    steps = HuberSteps(problem, start, Penalty(0, ridge, penalties.rules))
     coef, converged = np.empty((len(penalties), width)), np.zeros(len(penalties), dtype=bool)
     cuts_down = problem.design.is_dense_matrix and rows > 4 * near
     # Gradients are for screening, which only wide tables need.
@@ -35,7 +36,7 @@ def quantile_path(
         report_progress("Solving", at, len(penalties), "values of λ")
         if gradients is None:
             # With no penalty, a start is another quantile's optimum, and near enough.
-            if start is None or any(penalty):
+            if start is None or not penalty.is_nothing:
                 _approach(steps, loss, penalty, _SMOOTHING[-1:] if at else _SMOOTHING)
             coef[at], converged[at] = _on_near_rows(steps, loss, penalty, near)
         else:

@@ -45,7 +45,7 @@ def improved_slopes(
     sweep, moved = _sweeps.for_work(np.inf), np.zeros(len(gram.weights))
     for count in range(0, _MOST_SWEEPS, _SWEEPS_PER_CALL):
         report_progress("Solving", count, None, "steps")
-        if sweep(*columns, gram.weights, gradient[1:], *penalty, goal, slopes[1:], moved):
+        if sweep(*columns, gram.weights, gradient[1:], *penalty[:2], goal, slopes[1:], moved):
             break
     return slopes
 

@@ -1,6 +1,7 @@
 """Two ways to make a problem with very many terms small enough for any other solver."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def dual_path(problem: Problem, loss: Loss, penalties: PenaltyPath, solve: Solve
     small = ScaledDesign.of_numbers(
         vectors * roots, np.zeros(1 + len(roots)), design.scaling.intercept
     )
-    path = solve(Problem(small, problem.y, problem.weights, Form.DENSE), loss, penalties, None)
+    path = solve(replace(problem, design=small, form=Form.DENSE), loss, penalties, None)
     coef = design.sums(path.coef[:, 1:] / roots @ vectors.T)
     coef[:, 0] = path.coef[:, 0]
     return Path(coef, path.converged, path.solver)
@@ -43,19 +44,23 @@ def screened_path(
     design, count = problem.design, len(penalties)
     coef, converged = np.zeros((count, design.width)), np.zeros(count, dtype=bool)
     is_required = np.zeros(design.width, dtype=bool) if start is None else start != 0
-    linear = _starting_fit(problem, loss, start)
+    linear = problem.linear((problem.null_coef(loss) if start is None else start)[None])
+    rules = penalties.rules
+    is_spared = False if rules is None else rules.factors == 0
     urgency = np.abs(problem.gradient(loss.gradients_at(problem.y, linear, problem.weights))[0])
     done = 0
     while done < count:
         report_progress("Solving", done, count, "values of λ")
-        columns = _working_set(urgency, is_required)
+        columns = _working_set(urgency, is_required | is_spared)
         ahead = penalties[
             done : int(np.count_nonzero(penalties.l1 >= _LOOK_AHEAD * penalties.l1[done]))
         ]
         small = _with_columns(problem, loss, columns)
+        ahead = ahead.with_rules(rules and rules.on(columns))
         path = solve(small, loss, ahead, None if start is None else start[columns])
         # Each term's gradient over the L1 strength: above 1, it wants to enter.
-        pressure = np.abs(design.sums(_row_gradients(small, loss, path))) / ahead.l1[:, None]
+        downhill = -design.sums(_row_gradients(small, loss, path))
+        pressure = np.abs(penalties.first.within_bounds(downhill)) / ahead.l1[:, None]
         urgency = pressure[-1].copy()
         pressure[:, columns] = 0
         is_violated = pressure > 1 + 1e-9
@@ -76,13 +81,6 @@ def screened_path(
     return Path(coef, converged, path.solver)
 
 
-def _starting_fit(problem: Problem, loss: Loss, start: Floats | None) -> Floats:
-    if start is not None:
-        return problem.design.times(start[None])
-    level = loss.null_fit(problem.y, problem.weights) * problem.design.scaling.intercept
-    return np.full((1, len(problem.y)), level)
-
-
 def _working_set(urgency: Floats, is_required: Flags) -> Ints:
     """The intercept, the required terms and the most urgent others."""
     size = min(int(1.5 * is_required.sum()) + _LEAST_CANDIDATES, len(urgency))
@@ -95,12 +93,12 @@ def _with_columns(problem: Problem, loss: Loss, columns: Ints) -> Problem:
     design = problem.design.with_columns(columns)
     numbers = design.design.numbers
     form = choose.working_set_form(numbers.nnz if is_sparse(numbers) else None, len(columns), loss)
-    return Problem(design, problem.y, problem.weights, form)
+    return replace(problem, design=design, form=form)
 
 
 def _row_gradients(problem: Problem, loss: Loss, path: Path) -> Floats:
     """Penalties × rows, weighted."""
     if path.gradients is not None:
         return path.gradients
-    linear = problem.design.times(path.coef)
+    linear = problem.linear(path.coef)
     return problem.weights * loss.gradients_at(problem.y, linear, problem.weights)

@@ -81,14 +81,14 @@ class Encoding(Scaling):
         is_whole = np.zeros(stack.width, dtype=bool)
         is_whole[self.redundant] = self.is_live[self.redundant]
         has_every_level = np.logical_or.reduceat(is_whole[stack.dense :], stack.first_slots)
-        scales, on_slots = reciprocal(self.inverse_scale[stack.dense :]), coef[:, stack.dense :]
+        scales, on_slots = reciprocal(self.inverse_scale[stack.dense :]), coef[..., stack.dense :]
         sizes = np.add.reduceat(scales * scales, stack.first_slots) * has_every_level
-        shifts = np.add.reduceat(on_slots * scales, stack.first_slots, axis=1) * reciprocal(sizes)
-        on_slots -= shifts.repeat(stack.slot_counts, axis=1) * scales
+        shifts = np.add.reduceat(on_slots * scales, stack.first_slots, axis=-1) * reciprocal(sizes)
+        on_slots -= shifts.repeat(stack.slot_counts, axis=-1) * scales
 
     def predictor(self, coef: Floats) -> Predictor:
-        """`coef` is models × stack, and acts on the scaled columns."""
-        unscaled, stack = self.to_stack(coef), self.stack
+        """`coef` is models × stack, or models × classes × stack, and acts on the scaled columns."""
+        unscaled, stack = self.to_stack(coef.reshape(-1, self.stack.width)), self.stack
         if stack.slots:
             average_unseen(stack, unscaled, self.marginals.mean[stack.dense :])
         return Predictor(self.basis, self.centre, unscaled, self.near_zero)

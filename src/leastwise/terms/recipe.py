@@ -23,6 +23,7 @@ class Recipe:
     references: Mapping[int, int] = field(default_factory=dict)  # a chosen level's code, by column
     # A penalty shrinks toward whatever has no feature, so under one every level needs its own.
     every_level: bool = False
+    spared: Collection[int] = ()  # the columns that the penalty leaves alone
 
     @cached_property
     def _as_read(self) -> list[int | None]:
@@ -48,7 +49,7 @@ class Recipe:
 
     def keeps_reference(self, column: int) -> bool:
         """Whether the category's reference level has features too."""
-        return self.every_level and column not in self.references
+        return self.every_level and column not in self.references and column not in self.spared
 
     def reference(self, column: int, shares: Floats) -> int:
         """The code of the chosen reference level, or else of the first that is present."""

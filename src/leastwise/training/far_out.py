@@ -154,6 +154,8 @@ def far_cells(fold: Fold, columns: Ints, reach: float) -> list[FarCell]:
     if not len(columns):
         return []
     basis, picked = fold.encoding.basis, columns.tolist()
+    # A count that is far out only because its exposure is, is not.
+    has_rates = TARGET in picked and fold.dataset.schema.has_offset
 
     def on_piece(piece: Piece) -> list[_Tails]:
         numbers, rows = piece.design(basis).numbers, piece.cells.row_numbers
@@ -161,13 +163,17 @@ def far_cells(fold: Fold, columns: Ints, reach: float) -> list[FarCell]:
             piece.y if at == TARGET else dense(numbers[:, at - 1 : at])[:, 0].astype(float)
             for at in picked
         )
-        return [_Tails.of(each, rows) for each in values]
+        rates = [piece.y / np.exp(piece.offset(np.zeros(len(piece))))] if has_rates else []
+        return [_Tails.of(each, rows) for each in (*values, *rates)]
 
     tails = fold.dataset.scan_training(
         "Checking rows", fold.split, on_piece, lambda a, b: list(map(_Tails.merged, a, b))
     )
-    pairs = zip(picked, tails, strict=True)
+    pairs = zip(picked, tails, strict=False)
     cells = [cell for column, each in pairs for cell in each.far_cells(column, reach)]
+    if has_rates:
+        far_rates = rows_of(tails[-1].far_cells(TARGET, reach))
+        cells = [cell for cell in cells if cell.column != TARGET or cell.row in far_rates]
     return sorted(cells, key=lambda cell: (-cell.deviations, cell.row))
 
 

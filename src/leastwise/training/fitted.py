@@ -1,6 +1,6 @@
 """A training set together with the coefficients that were fitted to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,8 +36,9 @@ class Hat(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Fitted:
     fold: Fold
-    coef: Floats
+    coef: Floats  # over the stack; for several classes, a row for each
     penalty: Penalty
+    unit: float  # a typical size of the linear predictor's changes
     is_reported: bool = False  # whether it is an unpenalised final model, which needs every digit
 
     @property
@@ -51,15 +52,36 @@ class Fitted:
     @property
     def is_free(self) -> Flags:
         """Which slopes respond to a small change in the data."""
-        return (
-            self.encoding.is_live & (self.coef != 0) if self.penalty.l1 else self.encoding.is_live
-        )
+        return self.encoding.is_live & self.penalty.is_free(self.coef)
+
+    @property
+    def is_held(self) -> Flags:
+        """Which slopes are 0 where they may have only one sign."""
+        rules = self.penalty.rules
+        is_bound = False if rules is None else rules.signs != 0
+        is_held: Flags = self.encoding.is_live & is_bound & (self.coef == 0)
+        return is_held
+
+    def without_held(self) -> "Fitted":
+        """The same fit, as one that never had the terms that are held at 0."""
+        if not self.is_held.any():
+            return self
+        return replace(self, fold=self.fold.keeping(~self.is_held))
+
+    def by_output(self) -> list["Fitted"]:
+        """For several classes, each one's linear predictor as a fit of its own."""
+        return [self] if self.coef.ndim == 1 else [replace(self, coef=each) for each in self.coef]
+
+    @property
+    def sizes(self) -> Floats:
+        """Of each standardised weight; for several classes, the largest."""
+        sizes: Floats = np.abs(self.encoding.per_deviation(np.atleast_2d(self.coef))).max(axis=0)
+        return sizes
 
     @property
     def has_effect(self) -> Flags:
         """Which slopes are more than a solver's round-off."""
-        sizes = np.abs(self.encoding.per_deviation(self.coef)) * self.encoding.is_live
-        has_effect: Flags = sizes > 1e-8 * self.encoding.target_scale
+        has_effect: Flags = self.sizes * self.encoding.is_live > 1e-8 * self.unit
         return has_effect
 
     @property
@@ -76,15 +98,15 @@ class Fitted:
     @cached_property
     def hat(self) -> Hat | None:
         """The linear smoother behind a squared-loss fit; for a lasso, with its signs held."""
-        if not self.fold.has_moments:
+        if not self.fold.has_moments or self.coef.ndim > 1:
             return None
-        if any(self.penalty):
+        if not self.penalty.is_nothing:
             return self.hat_at(self.fold.quadratic.gram)
         return self._as_hat(Smoother(self.whitener, None, len(self.whitener)))
 
     def hat_at(self, hessian: Gram) -> Hat | None:
         """The same for any loss, whose leverage is then also times the row's curvature."""
-        smoother = hessian.smoother(self.penalty.l2, self.is_free)
+        smoother = hessian.smoother(self.penalty.l2s, self.is_free)
         return None if smoother is None else self._as_hat(smoother)
 
     def _as_hat(self, smoother: Smoother) -> Hat:

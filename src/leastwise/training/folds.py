@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from leastwise.arrays import Flags, Ints
 from leastwise.data.blocks import Split
 from leastwise.data.dataset import Dataset
 from leastwise.linalg.factorization import Factorization
@@ -51,6 +52,10 @@ class Fold:
 
     def with_encoding(self, encoding: Encoding) -> "Fold":
         return replace(self, encoding=encoding)
+
+    def keeping(self, kept: Flags | Ints) -> "Fold":
+        """With only these columns of the stack, and the intercept if there is one."""
+        return self.with_encoding(self.encoding.keeping(kept))
 
     def shed(self) -> None:
         """Let go of large matrices that cross-validation can make again."""

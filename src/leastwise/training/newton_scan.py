@@ -35,11 +35,12 @@ class _Sums(NamedTuple):
 class _Pass:
     """What is sent to the rows."""
 
-    loss: SmoothLoss
+    losses: list[SmoothLoss]
     panel: Panel
     trains_on: Floats  # models × blocks, 0 or 1
     centres: list[Floats]
     needs_hessian: list[bool]
+    is_expected: bool  # whether the Hessian is the expected one, and not that at these targets
 
     def __call__(self, piece: Piece) -> list[_Sums]:
         by_model: dict[int, _Sums] = {}
@@ -49,6 +50,8 @@ class _Pass:
 
     def _on_group(self, piece: Piece, group: Group) -> list[_Sums]:
         models, predictor = group
+        loss = self.losses[models[0]]
+        curvatures_of = loss.curvatures if self.is_expected else loss.second_derivatives
         design, trains_on = piece.design(predictor.basis), self.trains_on[models]
         stack, curved = design.stack, np.flatnonzero([self.needs_hessian[at] for at in models])
         losses, sums = np.zeros(len(models)), np.zeros((len(models), stack.width))
@@ -59,11 +62,11 @@ class _Pass:
             some, y, weights = design[run], piece.y[run], trains_on.take(piece.blocks[run], axis=1)
             if piece.weights is not None:
                 weights *= piece.weights[run]
-            linear = predictor(some)
-            values, gradients = self.loss.derivatives(y, linear)
+            linear = piece.offset(predictor(some), run)
+            values, gradients = loss.derivatives(y, linear)
             losses += np.vecdot(values, weights)
             if len(curved):
-                own = self.loss.curvatures(y, linear[curved], gradients[curved])
+                own = curvatures_of(y, linear[curved], gradients[curved])
                 curvatures[:, run] = own * weights[curved]
             gradients *= weights
             sums += some.sums(predictor.centre, gradients, predictor.near_zero)
@@ -73,30 +76,41 @@ class _Pass:
         }
         for model, own_sums in zip(models, sums, strict=True):
             stack.move_sums(own_sums, predictor.centre - self.centres[model])
-        return [_Sums(loss, sums[at], hessians.get(at)) for at, loss in enumerate(losses.tolist())]
+        return [
+            _Sums(total, sums[at], hessians.get(at)) for at, total in enumerate(losses.tolist())
+        ]
 
 
 def _merged(left: list[_Sums], right: list[_Sums]) -> list[_Sums]:
     return list(map(_Sums.merged, left, right))
 
 
+def training_blocks(folds: Sequence[Fold]) -> Floats:
+    """Folds × blocks: 1 where it trains on the block."""
+    trains_on = np.zeros((len(folds), folds[0].dataset.partition.holdout + 1))
+    for own, fold in zip(trains_on, folds, strict=True):
+        own[list(fold.split.train)] = 1
+    return trains_on
+
+
 def answer_by_scan(
-    loss: SmoothLoss,
+    losses: Sequence[SmoothLoss],
     folds: Sequence[Fold],
     encodings: Sequence[Encoding],
     questions: Mapping[int, Question],
+    is_expected: bool = False,
 ) -> list[Answer]:
     """`questions` are by the fold's number. A fold's encoding may have fewer terms than its own."""
     dataset, form = folds[0].dataset, folds[0].form
-    trains_on = np.zeros((len(questions), dataset.partition.holdout + 1))
-    for model, number in enumerate(questions):
-        trains_on[model, list(folds[number].split.train)] = 1
+    asked = [losses[number] for number in questions]
+    predictors = [encodings[number].predictor(ask.coef[None]) for number, ask in questions.items()]
     one_pass = _Pass(
-        loss,
-        Panel([encodings[number].predictor(ask.coef[None]) for number, ask in questions.items()]),
-        trains_on,
+        asked,
+        Panel(predictors, asked),
+        training_blocks([folds[number] for number in questions]),
         [encodings[number].centre for number in questions],
         [question.needs_hessian for question in questions.values()],
+        is_expected,
     )
     answers = []
     for number, sums in zip(

@@ -1,6 +1,6 @@
 """Several models on the same rows, with one matrix product for each distinct basis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +18,12 @@ class Group(NamedTuple):
 class Panel:
     """The predictors' rows, laid end to end, are its models."""
 
-    def __init__(self, predictors: Sequence[Predictor]) -> None:
+    def __init__(self, predictors: Sequence[Predictor], kinds: Sequence[Hashable] = ()) -> None:
+        """Predictors of different `kinds` are kept in different groups."""
         ends = np.cumsum([0, *(len(each.coef) for each in predictors)]).tolist()
-        by_basis: dict[int, list[int]] = {}
+        by_basis: dict[Hashable, list[int]] = {}
         for at, predictor in enumerate(predictors):
-            by_basis.setdefault(id(predictor.basis), []).append(at)
+            by_basis.setdefault((id(predictor.basis), *kinds[at : at + 1]), []).append(at)
         self.count, self.groups = ends[-1], list[Group]()
         for members in by_basis.values():
             first = predictors[members[0]]

@@ -14,7 +14,7 @@ _USUAL_VALUES = 30
 def plan_for(bases: Bases, settings: Settings) -> Plan:
     """The plan, once it is known to fit in memory."""
     dataset, shape = bases.dataset, _shape(bases, settings)
-    plan = make_plan(shape, _task(settings))
+    plan = make_plan(shape, _task(bases, settings))
     if plan.streams:
         folds = len(dataset.partition.folds)
         work = f"Cross-validating about {shape.stack.width:,} terms in {folds:,} folds"
@@ -22,13 +22,16 @@ def plan_for(bases: Bases, settings: Settings) -> Plan:
     else:
         work = f"This fit must hold all {dataset.rows:,} rows, which"
         remedy = "Fit a sample of the rows, or use the default loss and solver, which stream."
-    limits.require_memory(plan.memory, work, remedy)
+    # A solver of several classes remembers some steps in each fold, and a block for each class.
+    width, classes = shape.stack.width, settings.loss.outputs
+    steps = 8.0 * shape.training_sets * (classes - 1) * width * (50 + 3 * min(width, 300))
+    limits.require_memory(plan.memory + steps, work, remedy)
     return plan
 
 
 def exact_plan(bases: Bases, settings: Settings, form: Form) -> Plan:
     """For the exact solvers, on summaries that were made for gradient descent."""
-    return make_plan(_shape(bases, settings), _task(settings), form)
+    return make_plan(_shape(bases, settings), _task(bases, settings), form)
 
 
 def _shape(bases: Bases, settings: Settings) -> Shape:
@@ -42,7 +45,7 @@ def _shape(bases: Bases, settings: Settings) -> Shape:
     )
 
 
-def _task(settings: Settings) -> Task:
+def _task(bases: Bases, settings: Settings) -> Task:
     penalty = settings.penalty
     usual = _USUAL_VALUES * (3 if penalty.selects and settings.loss.is_quadratic else 1)
     return Task(
@@ -51,6 +54,7 @@ def _task(settings: Settings) -> Task:
         selects=penalty.selects,
         needs_unpenalised=not penalty.shrinks or 0 in settings.strengths,
         descends=settings.schedule is not None,
+        has_rules=bases.dataset.schema.constraints is not None,
     )
 
 

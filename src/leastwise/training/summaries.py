@@ -46,6 +46,10 @@ class Summaries:
                 held = None if split.held is None else blocks[split.held]
                 self._sets[split] = _TrainingSet(basis, train, held)
 
+    @property
+    def splits(self) -> list[Split]:
+        return list(self._sets)
+
     def _scan(self) -> list[list[Any]]:
         """Bases × blocks."""
         measure = spread_blocks if self.form is Form.ROWS else measure_blocks

@@ -1,8 +1,8 @@
 """Fitting a path of penalties in each fold, in the way that the plan says."""
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from leastwise.arrays import Floats
 from leastwise.data.blocks import Split
 from leastwise.data.settings import Settings
 from leastwise.linalg.gram import DenseGram, Gram
+from leastwise.linalg.moments import Moments
 from leastwise.linalg.scaling import ScaledDesign
 from leastwise.losses import Loss, SmoothLoss
 from leastwise.penalties import PenaltyPath
@@ -19,17 +20,20 @@ from leastwise.scan import Threads
 from leastwise.solvers import newton
 from leastwise.solvers.choose import Plan, Reduction
 from leastwise.solvers.descent import Schedule, descend_moments, descend_rows
-from leastwise.solvers.forms import Form
+from leastwise.solvers.forms import Form, gram_in
 from leastwise.solvers.lasso import homotopy_paths, suits_homotopy
 from leastwise.solvers.minimum import quadratic_path
 from leastwise.solvers.on_rows import solve_rows
 from leastwise.solvers.path import Path
 from leastwise.solvers.problem import Problem
+from leastwise.solvers.vertex import signed_vertex
 from leastwise.terms.encoding import Encoding
+from leastwise.training.classes import class_paths, null_class_gradient
 from leastwise.training.far_out import without_inflated_scales
 from leastwise.training.folds import Fold
 from leastwise.training.held_rows import RowStore
 from leastwise.training.newton_scan import answer_by_scan
+from leastwise.training.null_fit import beside_offsets, class_shares, unseen_share
 from leastwise.training.summaries import Summaries
 
 T = TypeVar("T")
@@ -48,11 +52,26 @@ class Trainer:
     plan: Plan
     is_rough: bool = False  # whether its fits are only to be scored
     rows: RowStore = field(default_factory=RowStore)
+    # Where the loss has a parameter that each training set estimates for itself.
+    own_losses: Mapping[Split, Loss] = field(default_factory=dict)
     _folds: dict[Split, Fold] = field(default_factory=dict)
+    _constants: dict[Split, Floats] = field(default_factory=dict)
 
     @property
     def loss(self) -> Loss:
+        """By which models are scored."""
         return self.settings.loss
+
+    def loss_of(self, fold: Fold) -> Loss:
+        """By which the fold is fitted."""
+        return self.own_losses.get(fold.split, self.settings.loss)
+
+    def with_losses(self, losses: Mapping[Split, Loss]) -> "Trainer":
+        settings = replace(self.settings, loss=losses[self.summaries.dataset.partition.training])
+        return replace(self, settings=settings, own_losses=losses, _constants={})
+
+    def _smooth_losses(self, folds: Sequence[Fold]) -> list[SmoothLoss]:
+        return [loss for fold in folds if isinstance(loss := self.loss_of(fold), SmoothLoss)]
 
     def fold(self, split: Split) -> Fold:
         """Centred even if not standardised, since that cannot change the optimum."""
@@ -70,9 +89,13 @@ class Trainer:
         return fold if self.settings.standardize else self.summaries.fold(fold.split, False, False)
 
     def penalties(self, fold: Fold, strengths: Floats) -> PenaltyPath:
-        return self.settings.penalty.path(
-            strengths, self.loss.link.unit(fold.encoding.target_scale)
-        )
+        path = self.settings.penalty.path(strengths, self.unit(fold))
+        constraints = fold.dataset.schema.constraints
+        return path.with_rules(constraints.on(fold.encoding.basis)) if constraints else path
+
+    def unit(self, fold: Fold) -> float:
+        """A typical size of the linear predictor's changes."""
+        return self.loss.link.unit(fold.encoding.target_scale)
 
     def paths(
         self,
@@ -84,16 +107,15 @@ class Trainer:
         """Fit each fold at each λ, which must fall. A schedule asks for gradient descent."""
         if schedule:
             return self.each(folds, lambda at: self._descend(folds[at], strengths, schedule))
-        stages = []
+        stages, starts = [], starts or [None] * len(folds)
         if strengths[0]:
-            stages.append(
-                self._penalised(folds, strengths[strengths > 0], starts or [None] * len(folds))
-            )
+            stages.append(self._penalised(folds, strengths[strengths > 0], starts))
             if not self.settings.penalty.selects:
                 for fold, path in zip(folds, stages[0], strict=True):
                     fold.encoding.balance(path.coef)
         if not strengths[-1]:
-            stages.append(self._unpenalised(folds))
+            is_resumed = not self.settings.penalty.shrinks
+            stages.append(self._unpenalised(folds, starts if is_resumed else [None] * len(folds)))
         return [Path.joined(paths) for paths in zip(*stages, strict=True)]
 
     def each(self, folds: Sequence[Fold], work: Callable[[int], T]) -> list[T]:
@@ -122,55 +144,81 @@ class Trainer:
         """The fold's rows, in memory. `encoding` may leave out some of its terms."""
         held, form = self.rows.training_rows(fold), self.plan.form
         design = ScaledDesign.of(held.design, encoding or fold.encoding, form is Form.BLOCKS)
-        return Problem(design, held.y, held.weights / held.weights.sum(), form)
+        return Problem(design, held.y, held.weights / held.weights.sum(), form, held.offsets)
 
     def hessians(self, folds: Sequence[Fold], coefs: Sequence[Floats]) -> Callable[[int], Gram]:
         """Of the mean loss at each fold's coefficients, by the fold's number.
 
-        A loss with no second derivative gets the Gram matrix, in its own units.
+        A loss with no second derivative gets the Gram matrix, in its own units. So does each of
+        several classes, times a typical curvature.
         """
         loss = self.loss
         if isinstance(loss, SmoothLoss) and not loss.is_quadratic and self.plan.streams:
             questions = {at: newton.Question(coef, True) for at, coef in enumerate(coefs)}
-            answers = answer_by_scan(loss, folds, [fold.encoding for fold in folds], questions)
+            losses, encodings = self._smooth_losses(folds), [fold.encoding for fold in folds]
+            answers = answer_by_scan(losses, folds, encodings, questions, is_expected=True)
             return [answer.hessian for answer in answers if answer.hessian].__getitem__
 
         def hessian(at: int) -> Gram:
-            fold = folds[at]
+            fold, loss = folds[at], self.loss_of(folds[at])
             if loss.is_quadratic and fold.has_moments:
                 return fold.quadratic.gram
+            if loss.outputs > 1 and isinstance(fold.train, Moments):
+                weight = fold.train.weight * 2 * loss.outputs
+                return gram_in(fold.form, fold.train.products, weight, fold.encoding)
             problem = self.problem(fold)
+            if loss.outputs > 1:
+                return problem.gram(problem.weights / (2 * loss.outputs))
             if not isinstance(loss, SmoothLoss):
-                return problem.gram(problem.weights * loss.ridge_unit(fold.encoding.target_scale))
-            linear = problem.design.times(coefs[at])
+                return problem.gram(problem.weights * loss.ridge_unit(fold.encoding.marginals))
+            linear = problem.linear(coefs[at])
             curvatures = loss.curvatures(problem.y, linear, loss.gradients(problem.y, linear))
             return problem.gram(problem.weights * curvatures)
 
         return hessian
 
-    def best_constant(self, fold: Fold) -> float:
-        """The linear predictor of the best guess that uses no column."""
+    def best_constant(self, fold: Fold) -> Floats:
+        """For each output, the linear predictor of the best guess that uses no feature."""
+        if self.loss.outputs > 1:
+            shares = self._scanned_guess(fold)
+            return np.log(np.where(shares > 0, shares, unseen_share(fold.encoding.rows)))
+        if fold.dataset.schema.has_offset:
+            return self._scanned_guess(fold)
         if isinstance(self.loss, SmoothLoss):
-            return float(self.loss.link.to_linear(np.asarray(fold.encoding.marginals.target_mean)))
+            return self.loss.link.to_linear(np.array([fold.encoding.marginals.target_mean]))
         held = self.rows.any_rows(fold)
         is_own = np.isin(held.blocks, fold.split.train)
-        return self.loss.null_fit(held.y[is_own], held.weights[is_own])
+        return np.array([self.loss.null_fit(held.y[is_own], held.weights[is_own])])
+
+    def _scanned_guess(self, fold: Fold) -> Floats:
+        """The classes' shares, or the constant beside an offset. One scan serves every fold."""
+        if not self._constants:
+            folds = [self.fold(split) for split in self.summaries.splits]
+            if self.loss.outputs > 1:
+                guesses = class_shares(folds, self.loss.outputs)
+            else:
+                guesses = beside_offsets(folds, self._smooth_losses(folds))[:, None]
+            self._constants.update(zip(self.summaries.splits, guesses, strict=True))
+        return self._constants[fold.split]
 
     def null_gradient(self, fold: Fold) -> Floats:
         """Of the mean loss, at the best fit that has no slopes."""
+        loss = self.loss_of(fold)
+        if loss.outputs > 1:
+            penalties = self.penalties(fold, np.ones(1))
+            return null_class_gradient(fold, self._scanned_guess(fold), penalties)
         if not self.plan.streams:
             held, encoding = self.rows.training_rows(fold), fold.encoding
-            level = self.loss.null_fit(held.y, held.weights) * encoding.intercept
-            gradients = self.loss.gradients_at(
-                held.y, np.full((1, len(held.y)), level), held.weights
-            )
+            linear = np.full((1, len(held.y)), self._null_coef(fold)[0])
+            linear += 0 if held.offsets is None else held.offsets
+            gradients = loss.gradients_at(held.y, linear, held.weights)
             [sums] = held.design.sums(encoding.centre, gradients * held.weights, encoding.near_zero)
             return encoding.from_stack(sums) / float(held.weights.sum())
-        if self.loss.is_quadratic:
+        if loss.is_quadratic:
             return -fold.quadratic.cross
-        assert isinstance(self.loss, SmoothLoss)
-        question = newton.Question(self._null_coef(fold.encoding), False)
-        return answer_by_scan(self.loss, [fold], [fold.encoding], {0: question})[0].gradient
+        questions = {0: newton.Question(self._null_coef(fold), False)}
+        [answer] = answer_by_scan(self._smooth_losses([fold]), [fold], [fold.encoding], questions)
+        return answer.gradient
 
     def _descend(self, fold: Fold, strengths: Floats, schedule: Schedule) -> Path:
         own, penalties = self.descended(fold), self.penalties(fold, strengths)
@@ -188,7 +236,11 @@ class Trainer:
             return self.each(
                 folds,
                 lambda at: solve_rows(
-                    self.problem(folds[at]), self.loss, penalties[at], starts[at], plan.reduction
+                    self.problem(folds[at]),
+                    self.loss_of(folds[at]),
+                    penalties[at],
+                    starts[at],
+                    plan.reduction,
                 ),
             )
         if not self.loss.is_quadratic:
@@ -200,36 +252,47 @@ class Trainer:
             folds, lambda at: quadratic_path(folds[at].quadratic, penalties[at], starts[at])
         )
 
-    def _unpenalised(self, folds: Sequence[Fold]) -> list[Path]:
+    def _unpenalised(self, folds: Sequence[Fold], starts: Starts) -> list[Path]:
         """An aliased term gets 0; but where λ = 0 ends a penalty's path, it gets its share."""
-        none = PenaltyPath(np.zeros(1), np.zeros(1))
+        nones = [self.penalties(fold, np.zeros(1)) for fold in folds]
 
         def identified(fold: Fold) -> Encoding:
             return fold.encoding.keeping(fold.factorization().kept)
 
         def on_rows(at: int) -> Path:
-            problem = self.problem(folds[at], identified(folds[at]))
-            return solve_rows(problem, self.loss, none, None, Reduction.NONE)
+            problem, loss = self.problem(folds[at], identified(folds[at])), self.loss_of(folds[at])
+            return solve_rows(problem, loss, nones[at], starts[at], Reduction.NONE)
 
         if not self.plan.streams:
             paths = self.each(folds, on_rows)
         elif self.loss.is_quadratic:
-            paths = self.each(folds, lambda at: least_squares(folds[at]))
+            paths = self.each(folds, lambda at: least_squares(self.off_bounds(folds[at])))
         else:
-            count = len(folds)
-            paths = self._by_newton(
-                folds, list(map(identified, folds)), [none] * count, [None] * count
-            )
-        if self.settings.penalty.shrinks:
+            paths = self._by_newton(folds, list(map(identified, folds)), nones, starts)
+        if self.settings.penalty.shrinks and nones[0].rules is None:
             for fold, path in zip(folds, paths, strict=True):
-                path.coef[:] = fold.factorization().least_norm(path.coef)
+                path.coef[0] = fold.factorization().least_norm(np.atleast_2d(path.coef[0]))
+                if self.loss.outputs > 1:
+                    path.coef[0] -= path.coef[0].mean(axis=0)
                 fold.shed()
         return paths
 
-    def _null_coef(self, encoding: Encoding) -> Floats:
-        coef = np.zeros(encoding.stack.width)
-        if encoding.intercept:
-            coef[0] = self.loss.link.to_linear(np.asarray(encoding.marginals.target_mean))
+    def off_bounds(self, fold: Fold) -> Fold:
+        """For least squares: the fold without the terms that their signs hold at 0."""
+        none = self.penalties(fold, np.zeros(1))
+        if not none.first.has_corners:
+            return fold
+        factorization = fold.factorization()
+        if len(factorization.aliased):
+            slopes = signed_vertex(factorization, none.first)
+        else:
+            slopes = quadratic_path(fold.quadratic, none, None).coef[0]
+        return fold.keeping(none.first.is_free(slopes))
+
+    def _null_coef(self, fold: Fold) -> Floats:
+        coef = np.zeros(fold.encoding.stack.width)
+        if fold.encoding.intercept:
+            [coef[0]] = self.best_constant(fold)
         return coef
 
     def _by_newton(
@@ -239,22 +302,30 @@ class Trainer:
         penalties: Sequence[PenaltyPath],
         starts: Starts,
     ) -> list[Path]:
-        loss, runs = self.loss, []
-        assert isinstance(loss, SmoothLoss)
-        for fold, encoding, path, start in zip(folds, encodings, penalties, starts, strict=True):
+        if self.loss.outputs > 1:
+            shares = [self._scanned_guess(fold) for fold in folds]
+            return class_paths(folds, encodings, shares, penalties, starts, self.is_rough)
+        losses, runs = self._smooth_losses(folds), []
+        for fold, loss, encoding, path, start in zip(
+            folds, losses, encodings, penalties, starts, strict=True
+        ):
             hessian = None
             if start is None:
-                start = self._null_coef(encoding)
-                # Where every slope is 0, the Hessian is a multiple of the Gram matrix.
-                if self.plan.form is Form.DENSE and isinstance(
-                    gram := fold.quadratic.gram, DenseGram
-                ):
+                start = self._null_coef(fold)
+                # Where every row is predicted alike, the Hessian is a multiple of the Gram matrix.
+                is_level = self.plan.form is Form.DENSE and not fold.dataset.schema.has_offset
+                if is_level and isinstance(gram := fold.quadratic.gram, DenseGram):
                     curvature = loss.null_curvature(float(loss.link.to_mean(start[:1])[0]))
                     hessian = gram.scaled(curvature, encoding.inverse_scale > 0)
-            tolerance = newton.tolerance_for(encoding.rows, len(path) > 1 or self.is_rough)
+            is_only_scored = len(path) > 1 or self.is_rough
+            tolerance = newton.Tolerance.of(
+                encoding.rows, is_only_scored, loss.unit(encoding.marginals)
+            )
             runs.append(newton.newton_path(start, path, tolerance, hessian))
             fold.shed()
-        return newton.run_together(runs, functools.partial(answer_by_scan, loss, folds, encodings))
+        return newton.run_together(
+            runs, functools.partial(answer_by_scan, losses, folds, encodings)
+        )
 
 
 def least_squares(fold: Fold, precise: bool = False) -> Path:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints
+from leastwise.arrays import Flags, Floats, Ints
 from leastwise.errors import counted, listed
 from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
 from leastwise.finding import Finding
+from leastwise.losses.links import LOG
 
 _FEW_CLUSTERS = 20
 
@@ -17,8 +18,17 @@ def _moved_by(evidence: Evidence, directions: Floats) -> Ints:
     """The terms that take part in these directions of the scaled coefficients."""
     assert evidence.inference is not None
     encoding = evidence.encoding
-    moves = evidence.inference.estimate.moves_along(encoding.to_own_units(directions))
-    return encoding.terms[moves[encoding.terms]]
+    own_units = encoding.to_own_units(directions.reshape(-1, encoding.stack.width))
+    return _terms_of(
+        evidence, evidence.inference.estimate.moves_along(own_units.reshape(directions.shape))
+    )
+
+
+def _terms_of(evidence: Evidence, is_picked: Flags) -> Ints:
+    """From a flag for each coefficient of the estimate."""
+    encoding = evidence.encoding
+    by_output = is_picked.reshape(-1, encoding.stack.width)[:, encoding.terms]
+    return encoding.terms[by_output.any(axis=0)]
 
 
 def ties(evidence: Evidence) -> Iterator[Finding]:
@@ -40,17 +50,26 @@ def flat(evidence: Evidence) -> Iterator[Finding]:
         return
     encoding = evidence.encoding
     names, shown = evidence.columns_behind(terms.tolist()), listed(encoding.names(terms))
-    if not evidence.has_classes:
+    if not evidence.has_link:
         claim = f"Too few rows lie near the fit to give a standard error for {shown}."
         yield Finding("few_rows", names, f"{claim} Merge rare levels, or add rows.", stake=0.3)
         return
-    largest = np.abs(encoding.per_deviation(evidence.final.coef)[terms]).max()
+    largest = evidence.final.sizes[terms].max()
+    cause, cure = (
+        f"In some rows the classes are told apart without fail by {shown}",
+        "Check for a leak",
+    )
+    if evidence.loss.link is LOG:
+        cause = (
+            f'"{evidence.target}" is 0, or nothing beside the rest, in all of some rows that '
+            f"{shown} can single out"
+        )
+        cure = "Merge such levels with others"
     yield Finding(
         "separation",
         names,
-        f"In some rows the classes are told apart without fail by {shown}. Such a weight grows "
-        f"without limit ({largest:.3g} when the solver stopped) and has no p-value. Check for a "
-        "leak.",
+        f"{cause}. Such a weight grows without limit ({largest:.3g} in size when the solver "
+        f"stopped) and has no p-value. {cure}.",
         "Keep the weights finite",
         remedies.with_ridge(evidence),
         stake=1.0,
@@ -76,7 +95,7 @@ def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.inference or not (clusters := evidence.inference.covariance.clusters):
         return
     encoding, column = evidence.encoding, evidence.dataset.schema.duties["cluster"].name
-    withheld = encoding.terms[evidence.inference.estimate.is_unknown[encoding.terms]]
+    withheld = _terms_of(evidence, evidence.inference.estimate.is_unknown)
     withheld = np.setdiff1d(withheld, _moved_by(evidence, evidence.inference.covariance.flat))
     doubtful, claims = np.setdiff1d(clusters.confined, withheld), []
     if clusters.size < _FEW_CLUSTERS:

@@ -16,6 +16,7 @@ from leastwise.explain.residuals import Residuals
 from leastwise.explain.scores import ScoreCard
 from leastwise.inference.table import Inference
 from leastwise.losses import Loss, SmoothLoss
+from leastwise.losses.links import IDENTITY
 from leastwise.options import Options
 from leastwise.terms.encoding import Encoding
 from leastwise.training.far_out import FarCell
@@ -79,6 +80,15 @@ class Evidence:
         return self.dataset.main.classes is not None
 
     @property
+    def has_link(self) -> bool:
+        """Whether a row's spread is expected to follow its prediction."""
+        return self.loss.link is not IDENTITY
+
+    def class_name(self, number: int) -> str:
+        assert self.dataset.main.classes is not None
+        return self.dataset.schema.shown(self.dataset.main.classes[number])
+
+    @property
     def rows(self) -> int:
         return self.encoding.rows
 
@@ -89,13 +99,14 @@ class Evidence:
         # In a long table whole weights are more likely a survey's, and no one row decides much.
         may_be = meaning is None and census.rows <= _MOST_CELLS and census.count >= census.rows
         are_counts = meaning == "counts" or may_be
-        return self.encoding.marginals.weight if are_counts else self.rows
+        has_trials = "trials" in self.dataset.schema.duties
+        return self.encoding.marginals.weight if are_counts or has_trials else self.rows
 
     @property
     def holds_out_cells(self) -> bool:
         """Whether a fold takes away whole counts, which makes a sound model look unsteady."""
         has_enough = self.cases >= max(2 * self.rows, 10 * self.term_count)
-        return has_enough and bool(np.median(self.points.weight) >= 2)
+        return has_enough and bool(np.median(self.points.weight / self.points.trials) >= 2)
 
     @property
     def term_count(self) -> int:
@@ -118,7 +129,7 @@ class Evidence:
         """Whether the model passes through so many rows that its residuals show no pattern."""
         if self.unexplained < 1e-20:
             return True
-        if isinstance(self.loss, SmoothLoss):
+        if isinstance(self.loss, SmoothLoss) or self.has_link:
             return False
         misses = np.abs(self.points.actual - self.points.fitted)
         hits = np.count_nonzero(misses < 1e-7 * self.encoding.target_scale)
@@ -129,4 +140,6 @@ class Evidence:
         """The share of the target's variance that the final model leaves on its own rows."""
         marginals = self.encoding.marginals
         total = marginals.weight * marginals.target_variance
-        return self.residuals.sums.weighted_squares / total if total else 0.0
+        # Residuals are over their spreads, and so must the variance be.
+        total /= float(self.loss.spreads(np.array(marginals.target_mean))) ** 2
+        return float(self.residuals.sums.weighted_squares / total) if total else 1.0

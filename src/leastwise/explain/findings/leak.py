@@ -22,7 +22,11 @@ _TELLING_AUC, _LEAST_IN_CLASS = 0.985, 15
 def leak(evidence: Evidence) -> Iterator[Finding]:
     if evidence.rows < _LEAK_ROWS or not evidence.final.fold.has_moments:
         return
-    if evidence.has_classes:
+    if evidence.loss.outputs > 1:
+        found = _every_class_right(evidence)
+    elif not evidence.encoding.target_scale:
+        return
+    elif evidence.has_classes:
         found = _telling_number(evidence) or _perfect_classes(evidence)
     else:
         found = _combination(evidence) or _same_order(evidence)
@@ -50,7 +54,7 @@ def _has_others(evidence: Evidence, columns: list[int]) -> bool:
 
 
 def _combination(evidence: Evidence) -> _Proof | None:
-    if evidence.unexplained > 0.05:
+    if evidence.unexplained > 0.05 and not evidence.has_link:
         return None
     columns, left = _best_few(evidence)
     if left >= _LEAKED or len(columns) > 1:
@@ -70,6 +74,16 @@ def _perfect_classes(evidence: Evidence) -> _Proof | None:
     columns = _best_few(evidence)[0][:1] if _unseen_auc(evidence) >= 0.9999 else []
     proof = "The classes are told apart without fail (AUC 1.000), above all by"
     return (columns, proof) if columns else None
+
+
+def _every_class_right(evidence: Evidence) -> _Proof | None:
+    scores, encoding = evidence.card.scores, evidence.encoding
+    accuracies = [each["accuracy"] or 0.0 for part in ("cv", "holdout") if (each := scores[part])]
+    terms = encoding.terms[encoding.basis.sources[encoding.terms] >= 0]
+    if min(accuracies, default=0) < 0.9999 or not len(terms):
+        return None
+    column = totals(encoding.basis.sources[terms], evidence.final.sizes[terms] ** 2).argmax()
+    return [int(column)], "The classes are told apart without fail on unseen rows, above all by"
 
 
 def _closest_numbers(evidence: Evidence, least: float) -> Iterator[tuple[int, Floats, Floats]]:
@@ -121,7 +135,8 @@ def _same_order(evidence: Evidence) -> _Proof | None:
         link = float(ours @ theirs) / (float((ours @ ours) * (theirs @ theirs)) ** 0.5 or np.inf)
         # In a series that only grows, all that grows has the same order.
         if abs(link) >= _SAME_ORDER and not sorting(evidence)[0]:
-            proof = f'"{evidence.target}" rises or falls in step (rank correlation {link:.4f}) with'
+            scale = evidence.dataset.schema.scale
+            proof = f'"{scale}" rises or falls in step (rank correlation {link:.4f}) with'
             return [column], proof
     return None
 

@@ -17,7 +17,7 @@ _IMPOSSIBLE_SHARE, _IMPOSSIBLE_ROWS = 0.01, 3
 
 def heteroscedastic(evidence: Evidence) -> Iterator[Finding]:
     points = evidence.points
-    if evidence.has_classes or evidence.is_exact or len(points.actual) < 20:
+    if evidence.has_link or evidence.is_exact or len(points.actual) < 20:
         return
     fitted = points.fitted[points.drawn]
     residuals = points.actual[points.drawn] - fitted
@@ -70,7 +70,8 @@ def _spread(residuals: Floats) -> tuple[float, float]:
 
 def impossible(evidence: Evidence) -> Iterator[Finding]:
     census, schema = evidence.dataset.main.census, evidence.dataset.schema
-    is_amount = not (evidence.has_classes or schema.transform or schema.target.role == "date")
+    is_plain = schema.scale == schema.target.name and schema.target.role != "date"
+    is_amount = is_plain and not evidence.has_link
     if not is_amount or census.low < 0 < census.high or census.rows < 30:
         return
     sign, fitted = (1 if census.low >= 0 else -1), evidence.points.fitted[evidence.points.drawn]

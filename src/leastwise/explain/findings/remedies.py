@@ -27,6 +27,12 @@ def _dropping(evidence: Evidence, *names: str) -> dict[str, Any]:
     return {name: None for name in names if getattr(evidence.given, name) is not None}
 
 
+def _unsigned(evidence: Evidence, names: Sequence[str]) -> list[str]:
+    """Without the columns whose direction is given, which must stay plain numbers."""
+    signed = _folded([*(evidence.given.increasing or ()), *(evidence.given.decreasing or ())])
+    return [name for name in names if not _folded([name]) & signed]
+
+
 def as_gap(evidence: Evidence, column: str, text: str) -> Remedy:
     return {"na": [*(evidence.given.na or ()), f"{column}={text}"]}
 
@@ -34,7 +40,8 @@ def as_gap(evidence: Evidence, column: str, text: str) -> Remedy:
 def leaving_out(evidence: Evidence, names: Sequence[str]) -> Remedy:
     given, formula, gone = evidence.given, _formula(evidence), _folded(names)
     rest = [column.name for column in evidence.encoding.inputs if column.name not in names]
-    if not rest or gone & _folded([*(given.reference or ())]):
+    ruled = [*(given.increasing or ()), *(given.decreasing or ())]
+    if not rest or gone & _folded([*(given.reference or ()), *ruled, *(given.unpenalized or ())]):
         return {}
     if formula and gone & _folded(formula.names()):
         kept = [term for term in formula.terms if not gone & _folded([at.name for at in term])]
@@ -55,6 +62,7 @@ def leaving_out(evidence: Evidence, names: Sequence[str]) -> Remedy:
 
 
 def as_categories(evidence: Evidence, names: Sequence[str]) -> Remedy:
+    names = _unsigned(evidence, names)
     if formula := _formula(evidence):
         inside = [call.name for term in formula.terms for call in term if not call.is_bare]
         names = [name for name in names if not _folded([name]) & _folded(inside)]
@@ -63,6 +71,8 @@ def as_categories(evidence: Evidence, names: Sequence[str]) -> Remedy:
 
 def with_ridge(evidence: Evidence) -> Remedy:
     if evidence.settings.penalty.shrinks:
+        return {}
+    if evidence.dataset.schema.reference_class is not None:
         return {}
     searches = {"folds": None} if evidence.given.folds == 0 else {}
     return {"penalty": "l2", **searches, **_dropping(evidence, "errors", "cluster")}
@@ -89,10 +99,13 @@ def with_terms(evidence: Evidence, curves: Sequence[str], pair: Sequence[str]) -
     given = evidence.given
     if given.flexible:
         return {}
+    curves, pair = _unsigned(evidence, curves), pair if _unsigned(evidence, pair) == [*pair] else ()
     terms = [str(Call(name, "spline")) for name in curves]
     terms += [":".join(str(Call(name)) for name in pair)] if pair else []
     if given.formula is None and not isinstance(given.target, str):
-        return {"splines": True} if curves else {}  # an array has no name to write
+        return (
+            {"splines": True} if curves and not (given.increasing or given.decreasing) else {}
+        )  # an array has no name to write
     if not terms or any("`" in name for name in (*curves, *pair, evidence.target)):
         return {}
     return {"formula": " + ".join([given.formula or f"{Call(evidence.target)} ~ .", *terms])}

@@ -12,6 +12,7 @@ from leastwise.finding import Finding
 
 _MOST_SUSPECTS = 20
 _HEAVY_SHARE = 0.2
+_FAR_OFFSET = 4.0
 
 
 def influential(evidence: Evidence) -> Iterator[Finding]:
@@ -29,9 +30,10 @@ def influential(evidence: Evidence) -> Iterator[Finding]:
     else:
         # The search can hide such a row from Cook's distance, by shrinking every weight for it.
         misses = np.abs(points.actual - points.unseen)
-        typical = evidence.encoding.target_scale * evidence.unexplained**0.5
-        rows = np.flatnonzero(misses > 4 * typical)
-        rows = rows[np.argsort(-misses[rows])[:_MOST_SUSPECTS]]
+        typical = evidence.residuals.sums.weighted_squares / evidence.encoding.marginals.weight
+        typical = (typical * points.trials.mean()) ** 0.5
+        rows = np.flatnonzero((points.surprise > 4 * typical) & ~np.isnan(misses))
+        rows = rows[np.argsort(-points.surprise[rows])[:_MOST_SUSPECTS]]
         if len(rows):
             share = points.weight[rows] / evidence.encoding.marginals.weight
             rows = rows[_far_out(evidence, rows)[1].max(axis=1, initial=0) ** 2 * share > 0.5]
@@ -63,7 +65,14 @@ def blamed_cell(evidence: Evidence, sampled: int) -> Blame:
     encoding = evidence.encoding
     weights = evidence.dataset.schema.duties.get("weights")
     weight = float(evidence.points.weight[sampled])
-    if weights and weight > _HEAVY_SHARE * encoding.marginals.weight and evidence.rows >= 50:
+    if blame := far_offset(evidence, sampled):
+        return blame
+    if (
+        weights
+        and "trials" not in evidence.dataset.schema.duties
+        and weight > _HEAVY_SHARE * encoding.marginals.weight
+        and evidence.rows >= 50
+    ):
         share = weight / encoding.marginals.weight
         return Blame(
             weights.name,
@@ -82,6 +91,17 @@ def blamed_cell(evidence: Evidence, sampled: int) -> Blame:
     if marginals.low[at] == 0 and marginals.high[at] == 1 and _is_flag(evidence, int(at)):
         return Blame(name, f'few rows share its "{name}" of {round(values[at])}', False)
     return Blame(name, f'its "{name}" of {values[at]:.6g} is far out')
+
+
+def far_offset(evidence: Evidence, sampled: int) -> Blame | None:
+    offsets, duties = evidence.residuals.sample.offsets, evidence.dataset.schema.duties
+    low, high = np.quantile(offsets, [0.1, 0.9]) if offsets.any() else (0, 0)
+    if max(offsets[sampled] - high, low - offsets[sampled]) <= _FAR_OFFSET + 2 * (high - low):
+        return None
+    name = duties["offset" if "offset" in duties else "exposure"].name
+    return Blame(
+        name, f'its "{name}" is far {"above" if offsets[sampled] > high else "below"} the usual'
+    )
 
 
 def _is_flag(evidence: Evidence, number: int) -> bool:

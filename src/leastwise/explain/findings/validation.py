@@ -79,13 +79,14 @@ def no_signal(evidence: Evidence) -> Iterator[Finding]:
         return
     is_constant = evidence.is_exact and not evidence.final.has_effect.any()
     if is_constant or not _shows_an_effect(evidence):
+        is_beside = evidence.dataset.schema.has_offset
+        guess = f'one {"rate" if is_beside else "value"} for "{evidence.target}" every time'
         amount = f"only {gain:.1%} below" if gain >= 0.0005 else "no lower than"
         yield Finding(
             "no_signal",
             (),
-            f"{how} the model's loss is {amount} that of guessing one value for "
-            f'"{evidence.target}" every time, so it is of little use for predicting. That does '
-            "not prove that the columns have no effect.",
+            f"{how} the model's loss is {amount} that of guessing {guess}, so it is of little "
+            "use for predicting. That does not prove that the columns have no effect.",
             stake=0.7,
         )
 
@@ -96,12 +97,17 @@ def _shows_an_effect(evidence: Evidence) -> bool:
 
     encoding, factorization = evidence.encoding, evidence.final.factorization
     if evidence.inference:
-        chances = evidence.inference.estimate.table()["p"][encoding.terms]
+        by_output = evidence.inference.estimate.table()["p"].reshape(-1, encoding.stack.width)
+        chances = by_output[:, encoding.terms].ravel()
         if (chances * len(chances) < 2 * _BEST_P).any():
             return True
         if isinstance(together := evidence.inference.overall["f_p"], float):
             return together < _TOGETHER_P
-    if factorization is None or not encoding.intercept:
+    if (
+        factorization is None
+        or not (encoding.intercept and encoding.target_scale)
+        or evidence.loss.outputs > 1
+    ):
         return False
     # For two classes too, these tests of a straight line are the score tests.
     weights, (gram, cross, _, _) = evidence.points.weight, evidence.final.fold.quadratic
@@ -149,7 +155,7 @@ def holdout_differs(evidence: Evidence) -> Iterator[Finding]:
     if (holdout := card.scores["holdout"]) is None or evidence.holds_out_cells:
         return
     name = "test table" if evidence.dataset.test else "holdout"
-    if evidence.has_classes and holdout.get("auc") is None:
+    if "auc" in holdout and holdout["auc"] is None and evidence.has_classes:
         claim = f"The {name} has rows of one class only, so its scores say little."
     elif card.scores["cv"] and _is_far_worse(evidence):
         theirs, ours = (number(each[searched.name], 3) for each in (holdout, card.scores["cv"]))

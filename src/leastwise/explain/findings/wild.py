@@ -8,7 +8,7 @@ from leastwise.arrays import Flags, Floats, Ints
 from leastwise.errors import joined, row_list
 from leastwise.explain.findings import remedies
 from leastwise.explain.findings.evidence import Evidence
-from leastwise.explain.findings.rows import blamed_cell
+from leastwise.explain.findings.rows import blamed_cell, far_offset
 from leastwise.finding import Finding
 from leastwise.tables import date_text, is_named_like_id, number_text
 from leastwise.training.far_out import (
@@ -25,6 +25,7 @@ from leastwise.training.far_out import (
 # half of its column's variance.
 _WILD_DEVIATIONS = (25, 50)
 _WILD_MISS = 8
+_LEAST_ROWS, _LOW_RATE = 20, 20
 # Of the other rows' squared error.
 _DOMINANT_SHARE = 0.25
 
@@ -43,11 +44,34 @@ def wild_rows(evidence: Evidence) -> Finding | None:
     cells = [
         min(its, key=lambda cell: (cell.column == TARGET, cell.column)) for its in by_row.values()
     ]
+    if huge := _huge_offset(evidence):
+        return huge
     missed = _dominant_misses(evidence)
     if cells:
         others = [row - 1 for row in evidence.points.row[missed & evidence.points.trained]]
         return _far_cell_finding(evidence, cells, others)
     return _miss_finding(evidence, np.flatnonzero(missed)) if missed.any() else None
+
+
+def _huge_offset(evidence: Evidence) -> Finding | None:
+    """Such a row outweighs all the others, so the model bends to fit it, and may not miss it."""
+    if not evidence.dataset.schema.has_offset or evidence.rows < _LEAST_ROWS:
+        return None
+    offsets, points = evidence.residuals.sample.offsets, evidence.points
+    blame = far_offset(evidence, largest := int(offsets.argmax()))
+    rates = points.actual / np.exp(offsets)
+    # A big row with as big a count is only big.
+    if not blame or rates[largest] > np.average(rates, weights=points.drawn) / _LOW_RATE:
+        return None
+    is_test = points.holdout[largest] and evidence.dataset.test
+    return Finding(
+        "influential",
+        (blame.column,),
+        f"Row {points.row[largest]:,}{' of the test table' if is_test else ''} is far out: "
+        f'{blame.cause}, and its "{evidence.target}" is low for that. The scores include it. '
+        "If the value is a mistake, correct it.",
+        stake=1.0,
+    )
 
 
 def _may_reach(evidence: Evidence, column: int, reach: float) -> bool:
@@ -106,7 +130,7 @@ def _described(evidence: Evidence, cell: FarCell) -> tuple[str, str, bool]:
     """The name of the cell's column, its value, and whether that is a number as it was read."""
     encoding, schema = evidence.encoding, evidence.dataset.schema
     if cell.column == TARGET:
-        name, column, is_computed = schema.scale, schema.target, schema.transform is not None
+        name, column, is_computed = schema.scale, schema.target, schema.scale != schema.target.name
     else:
         [name], column = (
             encoding.names([cell.column]),
@@ -135,7 +159,7 @@ def _dominant_misses(evidence: Evidence) -> Flags:
     dominant = np.zeros(len(points.row), dtype=bool)
     if evidence.has_classes or evidence.unexplained < 1e-20:
         return dominant
-    misses, few = _misses(evidence), few_of(len(points.row))
+    misses, few = points.surprise, few_of(len(points.row))
     # If a few rows dominate, the largest holds a good part of the whole.
     if misses.max() ** 2 < 0.1 / max(few, 1) * (misses @ misses):
         return dominant
@@ -152,7 +176,7 @@ def _dominant_misses(evidence: Evidence) -> Flags:
 
 def _miss_finding(evidence: Evidence, sampled: Ints) -> Finding:
     points, misses = evidence.points, _misses(evidence)
-    first, *others = sampled[np.argsort(-misses[sampled], kind="stable")].tolist()
+    first, *others = sampled[np.argsort(-points.surprise[sampled], kind="stable")].tolist()
     name, cause, may_be_typed = blamed_cell(evidence, first)
     is_test = points.holdout[first] and evidence.dataset.test
     return Finding(

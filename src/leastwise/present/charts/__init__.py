@@ -3,9 +3,11 @@
 from typing import Any
 
 from leastwise.fitting import Outcome
-from leastwise.present.charts import rows
+from leastwise.losses.links import IDENTITY
+from leastwise.present.charts import counts, rows
 from leastwise.present.charts.chart import Chart, Spec, escaped
 from leastwise.present.charts.classes import class_charts
+from leastwise.present.charts.confusion import confusion_charts
 from leastwise.present.charts.curves import curve_charts
 from leastwise.present.charts.data import correlation_chart, target_chart
 from leastwise.present.charts.effects import effect_sections
@@ -23,12 +25,15 @@ def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Section
 
     `searched` is an earlier fit that differs only in λ, whose search is shown beside this one.
     """
-    numeric = (rows.predicted_chart, rows.residuals_chart, rows.quantile_chart)
+    numeric = [rows.predicted_chart, rows.residuals_chart, rows.quantile_chart]
+    if outcome.settings.loss.link is not IDENTITY:
+        numeric = [counts.tenths_chart, counts.pearson_chart]
     sections = {
         **(effect_sections(outcome) if outcome.flexible else _line_sections(outcome, searched)),
         "Gradient descent": [*epoch_charts(outcome)],
         "The predictions": [
             *class_charts(outcome),
+            *confusion_charts(outcome),
             *(chart for make in numeric if not outcome.classes for chart in make(outcome)),
             *rows.influence_chart(outcome),
         ],

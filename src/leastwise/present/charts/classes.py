@@ -1,4 +1,4 @@
-"""How well a logistic model ranks its rows, and whether its probabilities hold."""
+"""How well a logistic model ranks its rows, whether its chances hold, and what a threshold does."""
 
 from collections.abc import Iterator
 
@@ -8,22 +8,104 @@ from leastwise.explain.scores import Ranks
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.losses.links import LOGIT
-from leastwise.present.charts.chart import BLUE, Chart, axis, diagonal, figure, label, trace
+from leastwise.present.charts.chart import (
+    BLUE,
+    GUIDE,
+    ORANGE,
+    Chart,
+    axis,
+    diagonal,
+    figure,
+    label,
+    quoted,
+    spaced,
+    trace,
+)
+from leastwise.present.phrases import PART_ROWS
 
 _ROC_POINTS = 500
 _BINS = 10
-_ROWS = {"cv": "cross-validated", "holdout": "holdout", "train": "training"}
 _SHARE = {"range": [-0.02, 1.02], "tickformat": ".0%"}
 
 
 def class_charts(outcome: Outcome) -> Iterator[Chart]:
     if not outcome.ranks or outcome.classes is None:
         return
-    part = next(part for part in _ROWS if part in outcome.ranks)
-    ranks, rows = outcome.ranks[part], _ROWS[part]
+    part = next(part for part in PART_ROWS if part in outcome.ranks)
+    ranks, rows = outcome.ranks[part], PART_ROWS[part]
     if (auc := ranks.auc()) is not None:
         yield _roc(ranks, auc, rows)
     yield _calibration(ranks, label(str(outcome.classes[1])), rows)
+    if auc is not None:
+        yield _lift(ranks, quoted(str(outcome.classes[1])), rows)
+        yield _along_threshold(ranks, outcome, part)
+
+
+def _lift(ranks: Ranks, positive: str, rows: str) -> Chart:
+    passed, found = (
+        np.append(0, each[::-1].cumsum()) / each.sum()
+        for each in (ranks.negatives + ranks.positives, ranks.positives)
+    )
+    shares = np.arange(2, 101) / 100
+    lifts = np.interp(shares, passed, found) / shares
+    hover = "top %{x:.0%} of rows<br>lift %{y:.2f}<br>holds %{customdata:.0%} of the positives"
+    curve = trace("lines", as_list(shares), as_list(lifts), hover, line={"color": BLUE})
+    curve["customdata"] = as_list(lifts * shares)
+    return Chart(
+        "lift",
+        "Lift",
+        "Rows are taken likeliest first. At a lift of 2, they are positive twice as often as rows "
+        "taken at random.",
+        f"On the {rows} rows, the likeliest tenth is {positive} "
+        f"{np.interp(0.1, passed, found) / 0.1:.1f} times as often as the average row.",
+        figure(
+            [curve, trace("lines", [0, 1], [1, 1], line=GUIDE)],
+            axis("share of rows taken", **_SHARE),
+            axis("lift", rangemode="tozero"),
+        ),
+    )
+
+
+def _along_threshold(ranks: Ranks, outcome: Outcome, part: str) -> Chart:
+    threshold, scores = outcome.settings.loss.parameters["threshold"], outcome.scores[part] or {}
+    chances = LOGIT.to_mean(ranks.values)
+    # Even steps, and steps by rank, which matter where one class is rare.
+    steps = np.concatenate(
+        [np.linspace(0, 1, 101), chances[spaced(len(chances), 100)], [threshold]]
+    )
+    steps = np.unique(steps[steps <= chances[-1]])
+    found, named = (
+        each[::-1].cumsum()[::-1][chances.searchsorted(steps)]
+        for each in (ranks.positives, ranks.negatives + ranks.positives)
+    )
+    lines = {"precision": (found / named, BLUE), "recall": (found / ranks.positives.sum(), ORANGE)}
+    traces = [
+        trace(
+            "lines",
+            as_list(steps),
+            as_list(values),
+            f"threshold %{{x:.3f}}<br>{name} %{{y:.1%}}",
+            name=name,
+            line={"color": colour},
+        )
+        for name, (values, colour) in lines.items()
+    ]
+    shows = "no row is called positive"
+    if scores["precision"] is not None:
+        shows = f"precision is {scores['precision']:.1%} and recall {scores['recall']:.1%}"
+    return Chart(
+        "threshold",
+        "Precision and recall",
+        "Precision is the share of the rows called positive that are; recall, the share of the "
+        "positive rows that are called so. The dashed line is the model's threshold.",
+        f"On the {PART_ROWS[part]} rows, at the threshold of {threshold:g}, {shows}.",
+        figure(
+            [*traces, trace("lines", [threshold] * 2, [0, 1], line=GUIDE, showlegend=False)],
+            axis("threshold", range=[0, min(1.05 * max(chances[-1], threshold), 1)]),
+            axis("share", **_SHARE),
+            showlegend=True,
+        ),
+    )
 
 
 def _roc(ranks: Ranks, auc: float, rows: str) -> Chart:

@@ -7,6 +7,7 @@ import numpy as np
 from leastwise.arrays import Floats, weighted_quantile
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
+from leastwise.losses.links import IDENTITY
 from leastwise.present.charts.chart import (
     BLUE,
     DIVERGING,
@@ -27,20 +28,25 @@ _MOST_BINS = 50
 
 def target_chart(outcome: Outcome) -> Iterator[Chart]:
     points = outcome.points
-    values, weights = points.actual[points.drawn], points.weight[points.drawn]
+    values, weights = points.actual[points.drawn], (points.weight / points.trials)[points.drawn]
     weights = weights / weights.sum()
-    edges = np.array([-0.5, 0.5, 1.5]) if outcome.classes else _bin_edges(values)
+    edges = np.arange(len(outcome.classes) + 1) - 0.5 if outcome.classes else _bin_edges(values)
     shares = np.histogram(values, edges, weights=weights)[0]
     x = axis(label(outcome.scale), showgrid=False)
     if outcome.classes:
-        x |= {"tickvals": [0, 1], "ticktext": [label(str(each)) for each in outcome.classes]}
+        x |= {
+            "tickvals": list(range(len(shares))),
+            "ticktext": [label(str(each)) for each in outcome.classes],
+        }
         reading = "The rarer one class is, the less accuracy alone says."
-        shows = f"{quoted(str(outcome.classes[1]))} makes up {shares[1]:.1%} of the rows."
+        named = 1 if len(shares) == 2 else int(shares.argmax())
+        shows = f"{quoted(str(outcome.classes[named]))} makes up {shares[named]:.1%} of the rows."
     else:
         low, middle, high = (
             number(weighted_quantile(values, weights, share), 3) for share in (0.05, 0.5, 0.95)
         )
         reading = "A long tail on the right often fits better as a logarithm."
+        reading *= outcome.settings.loss.link is IDENTITY
         shows = f"The median is {middle}, and nine rows in ten lie from {low} to {high}."
     bars = {
         "type": "bar",
@@ -53,7 +59,7 @@ def target_chart(outcome: Outcome) -> Iterator[Chart]:
     yield Chart(
         "target",
         "The target's distribution",
-        f"Each bar is a share of the rows. {reading}",
+        f"Each bar is a share of the rows. {reading}".rstrip(),
         shows + sample_note(outcome, len(values)),
         figure([bars], x, y, bargap=gap),
     )

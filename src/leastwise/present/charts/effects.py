@@ -40,8 +40,8 @@ _TICKS = {
 
 def effect_sections(outcome: Outcome) -> dict[str, list[Chart]]:
     assert outcome.flexible is not None
-    scale = outcome.settings.loss.link.scale_name or label(outcome.scale)
-    title = f"effect on {'log ' * (outcome.flexible.link == 'log')}{scale}"
+    scales = {"log": f"log {label(outcome.scale)}", "logit": "log-odds"}
+    title = f"effect on {scales.get(outcome.flexible.link, label(outcome.scale))}"
     curves, pairs = outcome.flexible.curves[:_MOST_CURVES], outcome.flexible.pairs[:_MOST_PAIRS]
     return {
         "Curves": [

@@ -9,6 +9,7 @@ import numpy as np
 from leastwise.arrays import Flags, Floats, Ints, largest
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
+from leastwise.losses.links import IDENTITY
 from leastwise.present.charts.chart import (
     BLUE,
     GREY,
@@ -37,7 +38,7 @@ def sample_note(outcome: Outcome, shown: int, kind: str = "") -> str:
     return f" Drawn from {shown:,} of {total:,} rows{kind}." if shown < total else ""
 
 
-def _picked(outcome: Outcome, usable: Flags, *sizes: Floats) -> tuple[Ints, str]:
+def picked_rows(outcome: Outcome, usable: Flags, *sizes: Floats) -> tuple[Ints, str]:
     """A sample of the usable points with those that are largest in each size, and a note."""
     every, drawn = np.flatnonzero(usable), np.flatnonzero(usable & outcome.points.drawn)
     if len(drawn) > _MOST_DOTS:
@@ -48,7 +49,7 @@ def _picked(outcome: Outcome, usable: Flags, *sizes: Floats) -> tuple[Ints, str]
     return picked, sample_note(outcome, len(picked), ", extreme ones included" * sampled)
 
 
-def _dots(outcome: Outcome, picked: Ints, x: Floats, y: Floats, names: str, **style: Any) -> Spec:
+def dots(outcome: Outcome, picked: Ints, x: Floats, y: Floats, names: str, **style: Any) -> Spec:
     across, up = names.split()
     hover = f"row %{{customdata:,}}<br>{across} %{{x:.5~g}}<br>{up} %{{y:.5~g}}"
     few = len(outcome.points.row) < 300
@@ -58,8 +59,21 @@ def _dots(outcome: Outcome, picked: Ints, x: Floats, y: Floats, names: str, **st
     return trace("markers", as_list(x[picked]), as_list(y[picked]), hover, customdata=rows, **style)
 
 
-def _residual_axis() -> Spec:
-    return axis("actual − fitted", zeroline=True, zerolinecolor=GREY)
+def local_means(fitted: Floats, residuals: Floats, rising: Ints) -> list[Spec]:
+    """A line through them, if there are rows enough."""
+    bins = min(_TREND_BINS, len(rising) // _LEAST_IN_BIN)
+    if bins <= 2:
+        return []
+    x, y = (
+        [float(each[rows].mean()) for rows in np.array_split(rising, bins)]
+        for each in (fitted, residuals)
+    )
+    line = {"color": ORANGE, "width": 2.5}
+    return [trace("lines", x, y, "mean residual %{y:.3~g}", line=line, name="local mean")]
+
+
+def _residual_axis(title: str = "actual − fitted") -> Spec:
+    return axis(title, zeroline=True, zerolinecolor=GREY)
 
 
 def predicted_chart(outcome: Outcome) -> Iterator[Chart]:
@@ -67,13 +81,13 @@ def predicted_chart(outcome: Outcome) -> Iterator[Chart]:
     unseen = bool(np.isfinite(points.unseen).any())
     predicted = points.unseen if unseen else points.fitted
     usable, errors = np.isfinite(predicted), points.actual - predicted
-    picked, note = _picked(outcome, usable, errors)
+    picked, note = picked_rows(outcome, usable, errors)
     sides: tuple[tuple[bool, str, Spec], ...] = (
         (False, "cross-validation" if unseen else "train", {}),
         (True, "holdout", {"color": ORANGE, "symbol": "diamond"}),
     )
     traces = [
-        _dots(outcome, rows, points.actual, predicted, "actual predicted", name=name, marker=marker)
+        dots(outcome, rows, points.actual, predicted, "actual predicted", name=name, marker=marker)
         for held, name, marker in sides
         if len(rows := picked[points.holdout[picked] == held])
     ]
@@ -100,17 +114,10 @@ def predicted_chart(outcome: Outcome) -> Iterator[Chart]:
 def residuals_chart(outcome: Outcome) -> Iterator[Chart]:
     points = outcome.points
     residuals = points.actual - points.fitted
-    picked, note = _picked(outcome, np.isfinite(residuals), residuals)
-    traces = [_dots(outcome, picked, points.fitted, residuals, "fitted residual", showlegend=False)]
+    picked, note = picked_rows(outcome, np.isfinite(residuals), residuals)
+    traces = [dots(outcome, picked, points.fitted, residuals, "fitted residual", showlegend=False)]
     rising = np.flatnonzero(points.drawn)[points.fitted[points.drawn].argsort(kind="stable")]
-    bins = min(_TREND_BINS, len(rising) // _LEAST_IN_BIN)
-    if bins > 2:
-        x, y = (
-            [float(each[rows].mean()) for rows in np.array_split(rising, bins)]
-            for each in (points.fitted, residuals)
-        )
-        line = {"color": ORANGE, "width": 2.5}
-        traces.append(trace("lines", x, y, "mean residual %{y:.3~g}", line=line, name="local mean"))
+    traces += local_means(points.fitted, residuals, rising)
     low, high = (number(np.abs(residuals[rows]).mean(), 3) for rows in np.array_split(rising, 2))
     yield Chart(
         "residuals",
@@ -132,7 +139,9 @@ def quantile_chart(outcome: Outcome) -> Iterator[Chart]:
     kept = np.unique(np.concatenate([tail, spaced(count, _QUANTILES), count - 1 - tail]))
     normal = [NormalDist().inv_cdf((rank + 0.5) / count) for rank in kept.tolist()]
     hover = "normal %{x:.2f}<br>residual %{y:.2f}"
-    dots = trace("markers", normal, as_list(scores[kept]), hover, marker={"color": BLUE, "size": 5})
+    marks = trace(
+        "markers", normal, as_list(scores[kept]), hover, marker={"color": BLUE, "size": 5}
+    )
     yield Chart(
         "quantiles",
         "Normal quantile plot",
@@ -140,7 +149,7 @@ def quantile_chart(outcome: Outcome) -> Iterator[Chart]:
         f"{np.mean(np.abs(scores) > 3):.1%} of the residuals lie beyond 3 standard deviations; "
         f"a normal distribution has 0.3% there.{sample_note(outcome, count)}",
         figure(
-            [dots, diagonal(normal[0], normal[-1])],
+            [marks, diagonal(normal[0], normal[-1])],
             axis("normal quantile"),
             axis("standardised residual"),
         ),
@@ -149,12 +158,13 @@ def quantile_chart(outcome: Outcome) -> Iterator[Chart]:
 
 def influence_chart(outcome: Outcome) -> Iterator[Chart]:
     points = outcome.points
-    usable, residuals = np.isfinite(points.leverage), points.actual - points.fitted
+    usable, residuals = np.isfinite(points.leverage), points.residual
     if not usable.any():
         return
+    is_plain = outcome.classes or outcome.settings.loss.link is IDENTITY
     has_distance = np.isfinite(points.cooks_distance).any()
     pull = np.nan_to_num(points.cooks_distance if has_distance else points.leverage, nan=-1)
-    picked, note = _picked(outcome, usable, pull, points.leverage, residuals)
+    picked, note = picked_rows(outcome, usable, pull, points.leverage, residuals)
     named = picked[np.argsort(-pull[picked], kind="stable")[:_NAMED_ROWS]]
     measure = "Cook's distance" if has_distance else "leverage"
     place = points.leverage, residuals, "leverage residual"
@@ -165,7 +175,7 @@ def influence_chart(outcome: Outcome) -> Iterator[Chart]:
         "opacity": 1,
         "line": {"width": 2},
     }
-    rings = _dots(outcome, named, *place, marker=ring, name=f"largest {measure}", cliponaxis=False)
+    rings = dots(outcome, named, *place, marker=ring, name=f"largest {measure}", cliponaxis=False)
     rings |= {"mode": "markers+text", "textposition": "top left"}
     rings["text"] = [f"row {points.row[named[0]]:,} "]
     yield Chart(
@@ -175,9 +185,9 @@ def influence_chart(outcome: Outcome) -> Iterator[Chart]:
         f"Row {points.row[named[0]]:,} has the largest {measure} here, "
         f"{number(pull[named[0]], 3)}.{note}",
         figure(
-            [_dots(outcome, picked, *place, showlegend=False), rings],
+            [dots(outcome, picked, *place, showlegend=False), rings],
             axis("leverage", rangemode="tozero", exponentformat="power"),
-            _residual_axis(),
+            _residual_axis() if is_plain else _residual_axis("Pearson residual"),
             showlegend=True,
         ),
     )

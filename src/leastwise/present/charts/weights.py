@@ -29,13 +29,9 @@ _HOVER = "%{hovertext}<br>%{x:.4~g}"
 
 def slopes(outcome: Outcome) -> dict[str, float]:
     """Each term's standardised weight, without the intercept."""
-    first = _first_slope(outcome)
+    first = outcome.intercepts
     weights = outcome.term_values["std_weight"][first:].tolist()
     return dict(zip(outcome.term_names[first:], weights, strict=True))
-
-
-def _first_slope(outcome: Outcome) -> int:
-    return int(outcome.term_names[:1] == ["(intercept)"])
 
 
 def weight_title(standardized: bool) -> str:
@@ -87,7 +83,7 @@ def weights_chart(
 
 
 def fold_weights_chart(outcome: Outcome) -> Iterator[Chart]:
-    first = _first_slope(outcome)
+    first = outcome.intercepts
     final = outcome.term_values["std_weight"][first:]
     if not outcome.fold_scores or not len(final):
         return

@@ -27,7 +27,7 @@ def _typical_row(known: Parameters) -> dict[str, Any]:
             row[column.name] = str(np.datetime64(round(stats.mean), "D"))
         else:
             row[column.name] = stats.mean
-    return row
+    return row | {column.name: int(duty != "offset") for duty, column in known.target.sizes.items()}
 
 
 def trial_fields(known: Parameters) -> list[dict[str, Any]]:
@@ -39,7 +39,10 @@ def trial_fields(known: Parameters) -> list[dict[str, Any]]:
             value = round(value, 2 - int(np.floor(np.log10(span))))
         levels = column.levels if len(column.levels) <= _MOST_LEVELS else ()
         fields.append({"name": column.name, "role": column.role, "value": value, "levels": levels})
-    return fields
+    sizes = [column.name for column in known.target.sizes.values()]
+    return [
+        {"name": name, "role": "number", "value": row[name], "levels": ()} for name in sizes
+    ] + fields
 
 
 def predict_row(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
@@ -58,7 +61,9 @@ def predict_row(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
         notes.append(f"Columns after the first {_MOST_FIELDS} keep their typical values.")
     shown = str if model.classes or model.parameters.target.date_unit else number
     value, detail = answers["prediction"][0], ""
-    if model.classes:
+    if model.classes and "probability" not in answers:
+        detail = f"{answers[f'probability:{value}'][0]:.1%} chance of it"
+    elif model.classes:
         detail = f'{answers["probability"][0]:.1%} chance of "{model.classes[1]}"'
     elif "low" in answers:
         low, high = shown(answers["low"][0]), shown(answers["high"][0])

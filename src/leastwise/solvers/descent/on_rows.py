@@ -35,7 +35,7 @@ def descend_rows(problem: Problem, loss: Loss, penalties: PenaltyPath, schedule:
         for epoch in range(most):
             report_progress("Descending", epoch, most, "epochs")
             old, steps = coef[moving], rates[moving] * decay**epoch
-            gradient = problem.gradient(loss.gradients_at(y, design.times(old), weights))
+            gradient = problem.gradient(loss.gradients_at(y, problem.linear(old), weights))
             coef[moving] = new = penalties[moving].proximal_step(old, gradient, steps)
             if trace is not None:
                 trace.append(new[0])
