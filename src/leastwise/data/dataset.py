@@ -1,7 +1,8 @@
 """A table's kept rows, each with its block: what every pass of a fit scans."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ from leastwise.tables import Batch, Table
 from leastwise.terms.basis import Basis
 
 T = TypeVar("T")
+_KEPT_CELLS = 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,33 @@ class KeptRows:
     classes: tuple[float, ...] | None
     subtracts_offset: bool = False
     first_index: int = 0
+    _kept: list[dict[int, Piece]] = field(default_factory=list)  # by part, while they are kept
+
+    @contextlib.contextmanager
+    def keeping_pieces(self) -> Iterator[None]:
+        """For a fit that scans many times: sift and gather the rows once, if they are not many."""
+        table = self.table
+        if table.is_local and table.rows * (len(self.sieve.positions) + 4) <= _KEPT_CELLS:
+            self._kept.append({})
+        try:
+            yield
+        finally:
+            self._kept.clear()
 
     def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         if self.table.is_small:
             report_progress(task, 0, self.table.rows)
             return function(self._only_piece)
-        to_piece = self._piece_maker()
-        return self.table.scan(task, lambda batch, part: function(to_piece(batch, part)), merge)
+        to_piece, kept = self._piece_maker(), self._kept[:1]
+
+        def on_batch(batch: Batch, part: int) -> T:
+            if not kept:
+                return function(to_piece(batch, part))
+            if part not in kept[0]:
+                kept[0][part] = to_piece(batch, part)
+            return function(kept[0][part])
+
+        return self.table.scan(task, on_batch, merge)
 
     @cached_property
     def _only_piece(self) -> Piece:

@@ -106,13 +106,19 @@ class Scorer:
             return totals(blocks, values if weights is None else values * weights, count)
 
         rows, shifted = totals(blocks, None, count), y - self.origin
-        measured = {measure: measure(y, linear) for measure in self._measures}
+        # With no folds, the model that did not see a row is only ever the training rows' own.
+        own = [0, 1, 2] if self.partition.folds else [0, 0, 1]
+        three = linear.reshape(3, self.loss.outputs, len(y))
+        measured = self.loss.measured(
+            y, linear if self.partition.folds else np.concatenate(three[::2])
+        )
+        sums = np.array([list(map(by_block, measured[measure])) for measure in self._measures])
         return Tally(
             rows=rows,
             weight=rows if weights is None else totals(blocks, weights, count),
             target=np.array([by_block(shifted), by_block(shifted * shifted)]),
-            measures=np.array([[by_block(each) for each in three] for three in measured.values()]),
-            searched_squares=by_block(measured[self.loss.searched.measure][UNSEEN] ** 2),
+            measures=sums[:, own],
+            searched_squares=by_block(measured[self.loss.searched.measure][own[UNSEEN]] ** 2),
             ranks=self._ranks(y, linear, weights, blocks) if AUC in self.loss.shown else [],
             confusion=self._confusion(y, linear, weights, blocks),
         )

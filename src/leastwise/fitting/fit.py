@@ -26,6 +26,8 @@ def fit(session: Session, given: Options) -> Outcome:
         if _is_mostly_scans(trainer):
             # After any product, BLAS's own threads spin for a while on the cores that scans need.
             stack.enter_context(blas_threads(1))
+        if trainer.plan.streams and not trainer.loss.is_quadratic:
+            stack.enter_context(trainer.summaries.dataset.main.keeping_pieces())
         training = train(trainer)
         if given.flexible:
             return flexible_outcome(given, training)

@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers, dense, gather, is_sparse, product, runs
+from leastwise.arrays import Floats, Ints, Numbers, dense, gather, is_sparse, product, runs, totals
 from leastwise.linalg.products import Products, SlotSums
 from leastwise.linalg.stack import Stack
 
 # Up to this many slots, BLAS on a run's 0/1 columns beats a sparse product and saves loading SciPy.
 _FEW_SLOTS = 32
+# Up to this many, tallying their pairs in a full table beats it too.
+_TALLIED_SLOTS = 400
+# With more models than this, a sparse product beats looking up each one's coefficients.
+_MANY_MODELS = 16
 
 
 def is_column_major(numbers: Numbers) -> bool:
@@ -68,9 +72,11 @@ class Design:
             values = np.empty((len(coef), len(self)))
             for run in runs(len(self), stack.dense):
                 values[:, run] = coef[:, : stack.dense] @ self[run].dense_part(centre).T
-        if stack.slots:
+        if stack.slots and len(coef) > _MANY_MODELS and _FEW_SLOTS < stack.slots < len(self):
+            values += (self.indicators() @ coef[:, stack.dense :].T).T
+        elif stack.slots:
             for slots in self.slots.T:
-                values += coef.take(slots + stack.dense, axis=1)
+                values += coef.take(np.add(slots, stack.dense, dtype=np.intp), axis=1)
         return values
 
     def sums(self, centre: Floats, values: Floats, near_zero: bool = False) -> Floats:
@@ -95,7 +101,10 @@ class Design:
         """Σ weight · s sᵀ over the rows s of the stack."""
         if is_sparse(self.numbers):
             return self.run_products(0 * centre, weights).moved(-centre)
-        cut = runs(len(self), self.stack.dense, max(1024, 2 * self.stack.slots))
+        slots = self.stack.slots
+        cut = runs(
+            len(self), self.stack.dense, max(1024, 2 * slots, 50 * min(slots, _TALLIED_SLOTS))
+        )
         each_run = (self[run].run_products(centre, weights[run]) for run in cut)
         return functools.reduce(Products.merged, each_run)
 
@@ -188,8 +197,30 @@ class Design:
                 touched, renumbered = np.unique(slots, return_inverse=True)
                 slots, count = renumbered.astype(np.int32), len(touched)
             indicators = _indicators(slots, count, roots)
-        pairs = indicators.T @ indicators if slots.shape[1] > 1 else None
+        pairs = None
+        if (
+            slots.shape[1] > 1
+            and _FEW_SLOTS < self.stack.slots <= _TALLIED_SLOTS
+            and touched is None
+        ):
+            pairs = _tallied_pairs(self, None if roots is None else roots * roots)
+        elif slots.shape[1] > 1:
+            pairs = indicators.T @ indicators
         return SlotSums(touched, product(indicators.T, part), pairs)
+
+
+def _tallied_pairs(design: Design, weights: Floats | None) -> Floats:
+    """Slots × slots, written out: each category's with itself and the later ones."""
+    stack, slots = design.stack, np.ascontiguousarray(design.slots.T, dtype=np.intp)
+    upper = np.empty((stack.slots, stack.slots))
+    repeated = None if weights is None else np.tile(weights, len(slots))
+    for at, (first, count) in enumerate(zip(stack.first_slots, stack.slot_counts, strict=True)):
+        places = (slots[at:] + (slots[at] - first) * stack.slots).ravel()
+        own = None if repeated is None else repeated[: len(places)]
+        upper[first : first + count] = totals(places, own, count * stack.slots).reshape(count, -1)
+    pairs: Floats = upper + upper.T
+    np.fill_diagonal(pairs, upper.diagonal())
+    return pairs
 
 
 def _indicators(slots: Ints, count: int, values: Floats | None) -> Any:

@@ -104,7 +104,7 @@ class Products:
 
         cells, rows, columns = [], [], []
         for batch in self.batches:
-            listed = batch.pairs.tocoo()
+            listed = sparse.coo_array(batch.pairs)
             cells.append(listed.data)
             rows.append(listed.row if batch.slots is None else batch.slots[listed.row])
             columns.append(listed.col if batch.slots is None else batch.slots[listed.col])

@@ -13,7 +13,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.losses.links import LOG
 from leastwise.losses.loss import FittedRows, SmoothLoss, Support, TargetMoments
-from leastwise.losses.scores import Explained, RankScore, RootMean, Score
+from leastwise.losses.scores import Explained, Measure, RankScore, RootMean, Score
 from leastwise.wording import number
 
 # No sound mean is beyond this on the linear scale, and within it no square overflows.
@@ -21,7 +21,7 @@ REACH = 200.0
 
 
 def means_of(linear: Floats) -> Floats:
-    means = np.minimum(np.maximum(linear, -REACH), REACH)
+    means: Floats = linear.clip(-REACH, REACH)
     return np.exp(means, out=means)
 
 
@@ -73,6 +73,14 @@ class LogFamily(SmoothLoss):
     def shown(self) -> tuple[Score | RankScore, ...]:
         return self.searched, _RMSE, _MAE
 
+    def measured(self, y: Floats, linear: Floats) -> dict[Measure, Floats]:
+        misses = np.abs(y - means_of(linear))
+        return {
+            self.deviances: self.deviances(y, linear),
+            _squared_errors: misses * misses,
+            _absolute_errors: misses,
+        }
+
     def curvatures(self, y: Floats, linear: Floats, gradients: Floats) -> Floats:
         means = means_of(linear)
         curvatures: Floats = means * means / self.variances(means)
@@ -83,7 +91,7 @@ class LogFamily(SmoothLoss):
         return float(mean * mean / self.variances(mean))
 
     def null_step(self, gradient: float, curvature: float) -> float:
-        """Exact in one step for a variance that is a power of the mean."""
+        """By the ratio of the targets to the means."""
         return math.log(max(1 - gradient / curvature, 1e-9))
 
     def unit(self, target: TargetMoments) -> float:

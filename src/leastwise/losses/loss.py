@@ -13,11 +13,11 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, weighted_quantile
 from leastwise.losses.links import IDENTITY, Link
-from leastwise.losses.scores import ERROR_SCORES, MAE, MSE, R2, RMSE, RankScore, Score
+from leastwise.losses.scores import ERROR_SCORES, MAE, MSE, R2, RMSE, Measure, RankScore, Score
 from leastwise.parameterised import Parameterised
 from leastwise.wording import number
 
-MOST_NULL_STEPS, NULL_TOLERANCE = 60, 1e-10
+MOST_NULL_STEPS = 60
 
 
 class FittedRows(Protocol):
@@ -202,6 +202,11 @@ class Loss(Parameterised, ABC):
     def scores(self) -> tuple[Score, ...]:
         return tuple(dict.fromkeys([*ERROR_SCORES, self.searched]))
 
+    def measured(self, y: Floats, linear: Floats) -> dict[Measure, Floats]:
+        """Every measure that the scores need."""
+        measures = dict.fromkeys(score.measure for score in self.scores)
+        return {measure: measure(y, linear) for measure in measures}
+
     @property
     def shown(self) -> tuple[Score | RankScore, ...]:
         """The scores worth a column in a summary, the searched one first."""
@@ -243,6 +248,9 @@ class SmoothLoss(Loss):
         """Toward the best constant, from the rows' totals at another."""
         return min(max(-gradient / curvature, -2.0), 2.0)
 
+    def is_null_reached(self, last_step: float) -> bool:
+        return abs(last_step) < 1e-10
+
     def null_fit_beside(self, y: Floats, weights: Floats, offsets: Floats | None) -> float:
         """The best constant to add to the offsets."""
         level = self.null_fit(y, weights)
@@ -253,7 +261,7 @@ class SmoothLoss(Loss):
             gradients, curvatures = self.gradients_and_curvatures(y, level + offsets)
             step = self.null_step(float(weights @ gradients), float(weights @ curvatures))
             level += step
-            if abs(step) < NULL_TOLERANCE:
+            if self.is_null_reached(step):
                 break
         return level
 

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from leastwise.arrays import Floats, totals
+from leastwise.arrays import Floats, Ints, totals
 from leastwise.losses.log_family import LogFamily, means_of
+from leastwise.losses.logistic import log_loss
 from leastwise.losses.loss import FittedRows
 from leastwise.wording import number
 
@@ -15,7 +16,14 @@ from leastwise.wording import number
 LEAST_THETA, MOST_THETA = 1e-6, 1e6
 _LONGEST_STEP = 2.0
 _MOST_STEPS = 30
-_TALLIED_COUNTS = 100_000
+
+
+def _as_whole(y: Floats) -> Ints | None:
+    """If they are counts, and small enough that working on each possible one is less work."""
+    if not 0 <= y.max(initial=-1) < len(y):
+        return None
+    whole = y.astype(np.intp)
+    return whole if (whole == y).all() else None
 
 
 @dataclass(frozen=True)
@@ -44,11 +52,24 @@ class NegativeBinomial(LogFamily):
         return means + means * means / self.theta
 
     def derivatives(self, y: Floats, linear: Floats) -> tuple[Floats, Floats]:
-        theta, ratios = self.theta, means_of(linear) / self.theta
-        # In this form no two large numbers cancel, whether the counts or θ are huge.
-        values = y * (np.log1p(1 / ratios) - np.log1p(theta / (y + (y == 0))))
-        values += theta * (np.log1p(ratios) - np.log1p(y / theta))
-        return values, (theta * ratios - y) / (1 + ratios)
+        """It is the log loss of y successes and θ failures, at the odds mean / θ. In that form no
+        two large numbers cancel, whether the counts or θ are huge."""
+        theta, log_odds = self.theta, linear - math.log(self.theta)
+        sizes, is_above = np.abs(log_odds), log_odds > 0
+        # The likelier outcome's loss, and the other's chance.
+        least, chances = log_loss(np.zeros(1), -sizes)
+        # The count of the less likely outcome, and which way its loss grows.
+        rarer, trials = np.where(is_above, theta, y), y + theta
+        values = trials * least + rarer * sizes - self._least_losses(y)
+        return values, (rarer - trials * chances) * (2 * is_above - 1)
+
+    def _least_losses(self, y: Floats) -> Floats:
+        whole, theta = _as_whole(y), self.theta
+        counts = y if whole is None else np.arange(whole.max() + 1.0)
+        losses: Floats = counts * np.log1p(theta / (counts + (counts == 0))) + theta * np.log1p(
+            counts / theta
+        )
+        return losses if whole is None else losses.take(whole)
 
     def second_derivatives(self, y: Floats, linear: Floats, gradients: Floats) -> Floats:
         ratios = means_of(linear) / self.theta
@@ -71,10 +92,7 @@ class NegativeBinomial(LogFamily):
         from scipy import special
 
         theta, means, counts, masses = self.theta, means_of(linear), y, weights
-        if (
-            y.max(initial=0) < min(_TALLIED_COUNTS, len(y))
-            and ((whole := y.astype(int)) == y).all()
-        ):
+        if (whole := _as_whole(y)) is not None:
             masses = totals(whole, weights)
             counts = np.arange(len(masses), dtype=np.float64)
         shares = 1 / (theta + means)

@@ -57,6 +57,10 @@ class Tweedie(LogFamily):
             return curvatures
         return np.maximum(curvatures - (self.power - 1) * gradients, 1e-8 * curvatures)
 
+    def is_null_reached(self, last_step: float) -> bool:
+        """One step is exact, but for round-off that grows with its length."""
+        return abs(last_step) < 5
+
     def error_model(self, fit: FittedRows) -> ErrorModel:
         scale = None if self.fixes_variance else fit.squared_error / fit.freedom
         return ErrorModel(self.gradients_and_curvatures, scale=scale)

@@ -32,7 +32,7 @@ def active_set_slopes(
     slopes = penalty.within_bounds(start).copy()
     gradient = gram.times(slopes) - cross
     is_firm = isinstance(gram, DenseGram) and not gram.is_singular
-    ridge = penalty.l2s if is_firm else penalty.l2s + _DAMPING * gram.diagonal
+    ridge = penalty.l2s if is_firm else np.maximum(penalty.l2s, _DAMPING * gram.diagonal)
     allowed, may_enter = slack(gram, slopes, penalty.l1s, tolerance), True
     for count in range(_MOST_STEPS):
         downhill = penalty.steepest_descent(slopes, gradient)

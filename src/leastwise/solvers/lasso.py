@@ -35,8 +35,11 @@ def lasso_slopes(
         return _by_active_set(gram, cross, penalties, start, _BLOCK_TOLERANCE * scale)
     if penalties.rules is not None:
         return _by_active_set(gram, cross, penalties, start, _TOLERANCE * scale)
-    if not lasso_kernel.solve_path.is_worth(choose.active_set_cost(len(cross), len(penalties))):
+    cost = choose.active_set_cost(len(cross), len(penalties))
+    if not lasso_kernel.solve_path.is_worth(cost):
         path = _by_active_set(gram, cross, penalties, start, _TOLERANCE * scale)
+        # Tied terms leave one at a time, so they have cost far more than that.
+        lasso_kernel.solve_path.is_worth(5 * cost * gram.is_singular)
         if path.converged.all():
             return path
     return _by_kernel(gram, cross, penalties, start, _TOLERANCE * scale)

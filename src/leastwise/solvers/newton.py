@@ -20,6 +20,8 @@ from leastwise.solvers.problem import Problem
 # Stop when a step would gain less than this. The step is still taken, and gains several digits.
 # A long table's passes are dear, and its scores move little with the last digits.
 _TOLERANCE, _LONG_TOLERANCE, _SHORT_ROWS = 1e-12, 1e-9, 2000
+# There the step leaves a fit about a thousandth of the way to that of the next λ.
+_SHARE_OF_STRIDE = 1e-4
 # A lone fit is the one that is reported, so it goes on to this share of its objective.
 _REPORTED_TOLERANCE = 2e-15
 _MOST_PASSES = 200
@@ -27,8 +29,9 @@ _MOST_PASSES = 200
 _MOST_SHORTENINGS = 12
 # The optimum of a model cannot be worse than its starting point by more than this.
 _ROUND_OFF = 1e-10
-# A new Hessian is asked for when a step gains more than this share of what the last one did.
-_SLOW_GAIN = 1 / 20
+# A new Hessian is asked for when a step gains more than this share of what the last one did;
+# or than the second share, if the Hessian has only just been measured.
+_SLOW_GAIN = 1 / 20, 1 / 6
 _GRADIENT_SCALE = 0.1
 
 
@@ -65,15 +68,20 @@ Run = Generator[Question, Answer, Path]
 class Tolerance(NamedTuple):
     gain: float | None  # at which to stop; None for a fit that is reported, and needs every digit
     unit: float  # of the loss, by which every tolerance is multiplied
+    share: float = 0.0  # of the gain from one λ to the next, at which to stop too
 
     @staticmethod
     def of(rows: int, is_only_scored: bool, unit: float) -> "Tolerance":
         gain = min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
-        return Tolerance(gain if is_only_scored else None, unit)
+        if not is_only_scored:
+            return Tolerance(None, unit)
+        return Tolerance(gain, unit, _SHARE_OF_STRIDE * gain / _LONG_TOLERANCE)
 
-    def is_met(self, gain: float, objective: float) -> bool:
+    def is_met(self, gain: float, objective: float, stride: float) -> bool:
+        """`stride` is what the first step from the last λ promised, or 0."""
         reported = _REPORTED_TOLERANCE * max(objective / self.unit, 1e-3)
-        return -_ROUND_OFF < gain / self.unit < (self.gain or reported)
+        least = max(self.unit * (self.gain or reported), self.share * stride)
+        return -_ROUND_OFF * self.unit < gain < least
 
     def allowing_for_round_off(self, objective: float) -> float:
         return objective + 1e-14 * max(self.unit, objective)
@@ -82,20 +90,29 @@ class Tolerance(NamedTuple):
 def newton_path(
     start: Floats, penalties: PenaltyPath, tolerance: Tolerance, hessian: Gram | None = None
 ) -> Run:
-    """Any `hessian` must be the one at `start`."""
+    """Any `hessian` must be about that at `start`."""
     answer = yield Question(start, hessian is None)
     hessian = hessian or answer.hessian
     assert hessian is not None
-    point = _Point(start, answer.loss, answer.gradient, hessian, True)
+    point = _Point(start, answer.loss, answer.gradient, hessian, answer.hessian is not None)
     coef, converged = np.empty((len(penalties), len(start))), np.zeros(len(penalties), dtype=bool)
-    miss = None
+    misses: list[Floats] = []
     for at, penalty in enumerate(penalties):
-        found = yield from _minimise(point, penalty, tolerance, miss)
+        found = yield from _minimise(
+            point, penalty, tolerance if at else tolerance._replace(share=0), _next_miss(misses)
+        )
         point, coef[at], converged[at] = found.last, found.coef, found.converged
-        # Along a ridge's smooth path, each first step misses by about as much as the one before.
         is_smooth = at and found.converged and not penalty.has_corners
-        miss = found.coef - found.first_step if is_smooth else None
+        misses = [*misses[-1:], found.coef - found.first_step] if is_smooth else []
     return Path(coef, converged, "Newton's method")
+
+
+def _next_miss(misses: Sequence[Floats]) -> Floats | None:
+    """Along a ridge's smooth path, first steps miss by amounts that change at a steady rate."""
+    if len(misses) < 2 or not misses[0].any():
+        return misses[-1] if misses else None
+    before, last = misses
+    return last * min(max(float(last @ before) / float(before @ before), 0.2), 2.0)
 
 
 class _Minimum(NamedTuple):
@@ -109,9 +126,9 @@ def _minimise(
     point: _Point, penalty: Penalty, tolerance: Tolerance, miss: Floats | None
 ) -> Generator[Question, Answer, _Minimum]:
     """`miss` is added to the first step."""
-    last_gain, first_step = np.inf, point.coef
+    last_gain, first_step, stride = np.inf, point.coef, 0.0
     for count in range(_MOST_PASSES):
-        objective = point.loss + penalty.value(point.coef)
+        objective = point.loss + (cost := penalty.value(point.coef))
         # Where classes separate the Hessian is nearly 0, and its step may overflow.
         with np.errstate(all="ignore"):
             trial = newton_point(
@@ -122,9 +139,9 @@ def _minimise(
                 _GRADIENT_SCALE * tolerance.unit**0.5,
             )
             gain = float(point.gradient @ (point.coef - trial))
-            gain += penalty.value(point.coef) - penalty.value(trial)
-        first_step = first_step if count else trial
-        if tolerance.is_met(gain, objective):
+            gain += cost - penalty.value(trial)
+        first_step, stride = (first_step, stride) if count else (trial, gain)
+        if tolerance.is_met(gain, objective, stride):
             # Along a flat direction a step that gains nothing can be long, and is unchecked.
             is_short = np.abs(trial - point.coef).max() <= 1 + np.abs(point.coef).max()
             return _Minimum(trial if is_short else point.coef, True, point, first_step)
@@ -136,7 +153,7 @@ def _minimise(
                 and miss @ miss < np.sum((trial - point.coef) ** 2) / 4
             ):
                 trial = trial + miss
-            question = Question(trial, gain > _SLOW_GAIN * last_gain)
+            question = Question(trial, gain > _SLOW_GAIN[point.is_fresh] * last_gain)
             highest = tolerance.allowing_for_round_off(objective)
             found = yield from _backtrack(point.coef, question, highest, gain, penalty)
         if found is None and point.is_fresh and (count or miss is None):

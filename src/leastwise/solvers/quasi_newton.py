@@ -32,6 +32,7 @@ def quasi_newton_path(start: Floats, penalties: PenaltyPath, tolerance: Toleranc
         np.empty((len(penalties), len(start))), np.zeros(len(penalties), dtype=bool), "L-BFGS"
     )
     for at, penalty in enumerate(penalties):
+        stride = np.nan if at else 0.0
         for _ in range(_MOST_STEPS):
             assert hessian is not None
             downhill = penalty.steepest_descent(coef, answer.gradient)
@@ -39,7 +40,10 @@ def quasi_newton_path(start: Floats, penalties: PenaltyPath, tolerance: Toleranc
             step = _direction(downhill, pairs, hessian, penalty, free)
             step[~penalty.is_free(coef) & (step * downhill <= 0)] = 0
             objective = answer.loss + penalty.value(coef)
-            if tolerance.is_met(float(downhill @ step), objective):
+            gain = float(downhill @ step)
+            stride = gain if np.isnan(stride) else stride
+            # No exact last step follows here, so it must get nearer by itself.
+            if tolerance.is_met(gain, objective, stride / 100):
                 path.converged[at] = True
                 break
             age = (age + 1) % _STEPS_BETWEEN

@@ -124,13 +124,17 @@ class Table:
         return self.executor.stream(_loading(function, self.missing_codes), self.parts)
 
     @property
+    def is_local(self) -> bool:
+        return isinstance(self.executor, Threads)
+
+    @property
     def is_small(self) -> bool:
         """Whether it is one part, on this machine."""
-        return len(self.parts) == 1 and isinstance(self.executor, Threads)
+        return len(self.parts) == 1 and self.is_local
 
     def serial(self) -> "Table":
         """The same table, scanned without starting threads."""
-        if self.is_small or not isinstance(self.executor, Threads):
+        if self.is_small or not self.is_local:
             return self
         return replace(self, executor=Threads(1))
 

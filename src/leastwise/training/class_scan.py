@@ -46,12 +46,12 @@ class Unknowns(NamedTuple):
     detail: Detail
 
     def packed(self, by_class: Floats) -> Floats:
-        return np.append(0.0, by_class[np.ix_(self.classes, self.terms)])
+        return np.concatenate([[0.0], by_class[self.classes[:, None], self.terms].ravel()])
 
     def unpacked(self, values: Floats) -> Floats:
         coef = np.zeros((len(self.shares), self.encoding.stack.width))
         coef[self.shares == 0, 0] = _ABSENT * self.encoding.intercept
-        coef[np.ix_(self.classes, self.terms)] = values[1:].reshape(len(self.classes), -1)
+        coef[self.classes[:, None], self.terms] = values[1:].reshape(len(self.classes), -1)
         return coef
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats, totals
 from leastwise.data.piece import Piece
 from leastwise.losses import SmoothLoss
-from leastwise.losses.loss import MOST_NULL_STEPS, NULL_TOLERANCE
+from leastwise.losses.loss import MOST_NULL_STEPS
 from leastwise.training.folds import Fold
 from leastwise.training.newton_scan import training_blocks
 
@@ -31,7 +31,9 @@ def beside_offsets(folds: Sequence[Fold], losses: Sequence[SmoothLoss]) -> Float
         sums = folds[0].dataset.main.scan("Fitting the mean", on_piece, operator.add).tolist()
         steps = np.array([loss.null_step(*own) for loss, own in zip(losses, sums, strict=True)])
         levels = levels + steps
-        if np.abs(steps).max() < NULL_TOLERANCE:
+        if all(
+            loss.is_null_reached(step) for loss, step in zip(losses, steps.tolist(), strict=True)
+        ):
             break
     return levels
 

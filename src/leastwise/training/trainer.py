@@ -313,9 +313,11 @@ class Trainer:
             if start is None:
                 start = self._null_coef(fold)
                 # Where every row is predicted alike, the Hessian is a multiple of the Gram matrix.
-                is_level = self.plan.form is Form.DENSE and not fold.dataset.schema.has_offset
-                if is_level and isinstance(gram := fold.quadratic.gram, DenseGram):
-                    curvature = loss.null_curvature(float(loss.link.to_mean(start[:1])[0]))
+                # Offsets leave it about that.
+                if encoding.intercept and self.plan.form is Form.DENSE:
+                    gram = fold.quadratic.gram
+                    assert isinstance(gram, DenseGram)
+                    curvature = loss.null_curvature(encoding.marginals.target_mean)
                     hessian = gram.scaled(curvature, encoding.inverse_scale > 0)
             is_only_scored = len(path) > 1 or self.is_rough
             tolerance = newton.Tolerance.of(
