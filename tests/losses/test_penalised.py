@@ -48,6 +48,25 @@ def test_glmnets_lambda_is_ours_for_the_elastic_net_and_twice_ours_for_ridge(cas
     assert_allclose(column(result), np.ravel(GLMNET[case, alpha]), 0, 2e-7)
 
 
+# glum 3.4.1 on the standardised numbers: at alpha = 0.1 for ridge, and 0.05 with an l1_ratio of 0.5.
+GLUM = {
+    ("tweedie", 0): [3.840675778, 0.382151428, -0.30176428, -0.092721726],
+    ("tweedie", 0.5): [3.840765457, 0.382615516, -0.301536592, -0.090510146],
+    ("negbin", 0): [1.245011461, 0.399389912, -0.238552453, -0.046626329],
+    ("negbin", 0.5): [1.245415789, 0.402798286, -0.233922401, -0.031133711],
+    ("poisson", 0): [0.152009547, 0.353842168, -0.27319419, -0.023781953],
+    ("poisson", 0.5): [0.152823074, 0.355034121, -0.271071892, -0.011640803],
+}
+
+
+@pytest.mark.parametrize(("case", "l1_ratio"), GLUM)
+def test_glums_alpha_is_ours_for_the_elastic_net_and_twice_ours_for_ridge(case, l1_ratio):
+    given = {"penalty": "elastic", "l1_ratio": l1_ratio} if l1_ratio else {}
+    given |= {"theta": 2} if case == "negbin" else {}
+    result = lw.fit(FRAME, **options(case, features=NUMBERS, strength=0.05, **given, **ALONE))
+    assert_allclose(column(result, "std_weight"), GLUM[case, l1_ratio], 0, 1e-8)
+
+
 @pytest.mark.parametrize("power", [1, 1.3, 2])
 def test_scikit_learns_alpha_is_twice_our_ridge(power):
     X, y = standardised(FRAME[NUMBERS].to_numpy()), FRAME.cost / 100
