@@ -105,8 +105,11 @@ def test_twice_the_variance_is_found(case):
         ("MASS/Insurance", {"target": "Claims", "exposure": "Holders"}),
     ],
 )
-def test_curves_do_no_harm(name, given):
-    straight, flexible = (lw.fit(from_r(name), flexible=each, **given) for each in (False, True))
-    ratio = flexible.scores["holdout"][straight.score] / straight.scores["holdout"][straight.score]
-    print(f"\n{name}, {straight.settings.loss.name}: {ratio:.3f}")
-    assert ratio < 1.03
+def test_curves_do_no_harm_over_several_holdouts(name, given):
+    ratios = []
+    for seed in range(4):
+        fits = [lw.fit(from_r(name), flexible=each, seed=seed, **given) for each in (False, True)]
+        straight, flexible = (each.scores["holdout"][each.score] for each in fits)
+        ratios.append(flexible / straight)
+    print(f"\n{name}, {given.get('loss', '')}: {np.round(ratios, 3)}")
+    assert np.mean(ratios) < 1.03

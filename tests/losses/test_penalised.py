@@ -48,7 +48,7 @@ def test_glmnets_lambda_is_ours_for_the_elastic_net_and_twice_ours_for_ridge(cas
     assert_allclose(column(result), np.ravel(GLMNET[case, alpha]), 0, 2e-7)
 
 
-# glum 3.4.1 on the standardised numbers: at alpha = 0.1 for ridge, and 0.05 with an l1_ratio of 0.5.
+# glum 3.4.1 on the standardised numbers: alpha is 0.1 for ridge, and 0.05 at an l1_ratio of 0.5.
 GLUM = {
     ("tweedie", 0): [3.840675778, 0.382151428, -0.30176428, -0.092721726],
     ("tweedie", 0.5): [3.840765457, 0.382615516, -0.301536592, -0.090510146],
