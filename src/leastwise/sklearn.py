@@ -115,6 +115,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             if (folds := _as_folds(splits, len(y))) is not None:
                 options["fold_column"] = folds
             else:
+                if is_classifier(self):
+                    _check_classes(y, splits)
                 parts = (_split(X, y, options["weights"], *rows) for rows in splits)
                 # A flexible model has no λ to choose on them.
                 found = (
@@ -154,15 +156,21 @@ class LinearRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     `strength_` and the whole `result_`.
     """
 
-    loss: str = "mse"
+    loss: str | None = None
     quantile: float | None = None
     power: float | None = None
     theta: float | None = None
     exposure: Any = None
 
+    @property
+    def _loss(self) -> str:
+        if self.loss is not None:
+            return self.loss
+        return "mse" if self.exposure is None else "poisson"
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        kind = LOSSES.get(self.loss) if isinstance(self.loss, str) else None
+        kind = LOSSES.get(self._loss) if isinstance(self._loss, str) else None
         tags.target_tags.positive_only = kind is not None and kind.link is LOG
         return tags
 
@@ -171,7 +179,7 @@ class LinearRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
             raise InputError(f"For the {self.loss} loss, use LogisticClassifier.")
         check_row_order(X, {"y": y, "sample_weight": sample_weight, "groups": groups})
         X = self._checked(X, reset=True)
-        weights = self._fit(X, _target(y, np.float64), sample_weight, groups)
+        weights = self._fit(X, _target(y, np.float64), sample_weight, groups, loss=self._loss)
         self.intercept_, self.coef_ = float(weights[0, 0]), weights[1:, 0]
         return self
 
@@ -254,6 +262,17 @@ def _row_weights(weights: Any, y: Any) -> Any:
     if not weights.any():
         raise InputError("Every sample weight is zero, which leaves no row to fit.")
     return np.broadcast_to(weights, y.shape)
+
+
+def _check_classes(codes: Floats, splits: list[tuple[Ints, Ints]]) -> None:
+    classes = len(np.unique(codes))
+    for number, (train, test) in enumerate(splits, 1):
+        seen = len(np.unique(codes[train]))
+        if seen < 2 or not np.isin(codes[test], codes[train]).all():
+            raise InputError(
+                f"Split {number} of cv trains on {seen} of the {classes} classes. Choose splits "
+                "that train on every class, such as StratifiedKFold's."
+            )
 
 
 def _as_folds(splits: list[tuple[Ints, Ints]], rows: int) -> Ints | None:

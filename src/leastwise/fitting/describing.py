@@ -174,11 +174,15 @@ def outcome_of(
 def theta_notes(scored: Loss, fitted: Loss) -> list[str]:
     if not isinstance(scored, NegativeBinomial) or not isinstance(fitted, NegativeBinomial):
         return []
+    notes = []
     if fitted.theta == MOST_THETA:
-        return ["The counts vary no more than Poisson's, so θ is at its limit."]
-    if number(scored.theta, 3) == number(fitted.theta, 3):
-        return []
-    return [f"Deviances are scored at θ = {number(scored.theta, 3)}, from the training rows."]
+        notes.append("The counts vary no more than Poisson's, so θ is at its limit.")
+    if number(scored.theta, 3) != number(fitted.theta, 3):
+        notes.append(
+            f"Deviances are scored at θ = {number(scored.theta, 3)}, that of straight lines on the "
+            "training rows."
+        )
+    return notes
 
 
 def _search_notes(search: Search | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, reciprocal, weighted_quantile
+from leastwise.arrays import Flags, Floats, Ints, reciprocal, weighted_quantile
 from leastwise.explain.findings import Evidence
 from leastwise.explain.influence import left_out_residuals
 from leastwise.fitting.building import about_means
@@ -20,6 +20,7 @@ _MOST_EXACT_TERMS = 1000
 _MOST_QUANTILES, _BAND_QUANTILES = 1001, 201
 _LEAST_RESIDUALS = 5
 _MOST_BANDS, _LEAST_IN_BAND = 10, 100
+_TELLING_TIES, _LUCKY_ROWS = 2, 20
 
 
 def describe_intervals(evidence: Evidence) -> ExactIntervals | ResidualIntervals | None:
@@ -113,7 +114,19 @@ def _bands(
         bottom, top = (float(np.average(each[own], weights=weights[own])) for each in at_ends)
         statistics = _order_statistics(about_trend[own], weights[own], _BAND_QUANTILES)
         bands.append(Band(centre, *statistics, (bottom, top)))
-    return Bands(bands, trend, span)
+    highest, lowest = _tie_limit(predicted, at_ends[0]), _tie_limit(-predicted, at_ends[1])
+    return Bands(bands, trend, span, (highest, None if lowest is None else -lowest))
+
+
+def _tie_limit(predicted: Floats, is_tied: Flags) -> float | None:
+    """A prediction above which so many rows are untied that it is no chance."""
+    if not is_tied.any():
+        return None
+    above = np.sort(predicted[predicted > predicted[is_tied].max()])
+    if len(above) * is_tied.mean() < _TELLING_TIES:
+        return None
+    # Ties grow rare before they stop, and the next few rows may have escaped by luck.
+    return float(above[min(len(above) // 4, _LUCKY_ROWS)])
 
 
 def _members(predicted: Floats, weights: Floats, count: int, least_width: float) -> list[Ints]:

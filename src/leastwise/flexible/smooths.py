@@ -24,6 +24,8 @@ _PAIR_SMOOTH, _PAIR_ROUGH = 3.0, 1.5
 _TAIL = 0.015
 # Unless those rows add less than this to the range, as with dates.
 _LONG_TAILS = 1.15
+# With few knots it stops only where this many rows stretch the range so many times over.
+_FEW_KNOTS, _FEW_ROWS, _VERY_LONG_TAILS = 12, 3, 4
 # A direction's rows in `spectra`. The last is shared with other smooths, and helps weak ones.
 FIRST, SECOND, SHARED = range(3)
 # A smooth's own components. Each jump has one more.
@@ -87,9 +89,11 @@ def _centred(on_knots: Floats, masses: Floats) -> Floats:
 def _line(knots: Floats, masses: Floats) -> tuple[Floats, Floats]:
     """In standard deviations: the line within the bulk of the rows, and the whole line."""
     shares = masses.cumsum() / masses.sum()
-    low, high = knots[shares.searchsorted([_TAIL, 1 - _TAIL])]
-    has_tails = np.ptp(knots[masses > 0]) > _LONG_TAILS * (high - low)
-    if len(knots) <= 12 or low == high or not has_tails:
+    tail, stretch = _TAIL, _LONG_TAILS
+    if len(knots) <= _FEW_KNOTS:
+        tail, stretch = min(_FEW_ROWS / masses.sum(), 0.1), _VERY_LONG_TAILS
+    low, high = knots[shares.searchsorted([tail, 1 - tail])]
+    if low == high or np.ptp(knots[masses > 0]) <= stretch * (high - low):
         low, high = knots[[0, -1]]
     bulk = (knots.clip(low, high) - low) / ((high - low) or 1)
     spread = np.sqrt(np.average((bulk - np.average(bulk, weights=masses)) ** 2, weights=masses))

@@ -124,7 +124,8 @@ class LogFamily(SmoothLoss):
         if not guess.get("deviance"):
             return text
         ratio = scores["deviance"] / guess["deviance"]
-        change = f"{1 - ratio:.1%} below" if ratio < 1 else "no lower than"
+        change = f"{1 - ratio:.1%} below" if ratio < 1 else f"{ratio - 1:.1%} above"
+        change = f"{number(ratio, 2)} times" if ratio >= 2 else change
         return (
             f"{text}, against {number(guess['mae'], 3)} for guessing with no feature. Its "
             f"deviance, which weighs each miss by how much such a row varies, is {change} the "

@@ -90,6 +90,7 @@ class BandsEntry(Struct):
     bands: Annotated[list[BandEntry], Meta(min_length=1)]
     trend: tuple[Annotated[list[Finite], Meta(min_length=1)], list[Finite]]
     span: tuple[Finite, Finite]
+    tie_limits: tuple[Finite | None, Finite | None]
 
 
 class ResidualEntry(Struct, tag_field="kind", tag="residual"):

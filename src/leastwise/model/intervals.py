@@ -43,6 +43,9 @@ class Bands(NamedTuple):
     bands: Sequence[Band]
     trend: Floats  # predictions, and under each the median residual there
     span: tuple[float, float]  # of the target
+    # The predictions above which no row is tied at the least value, and below which none is at
+    # the greatest; None where the rows show no such limit.
+    tie_limits: tuple[float | None, float | None]
 
 
 class ResidualIntervals(NamedTuple):
@@ -95,22 +98,32 @@ def _local_ends(
 ) -> tuple[Floats, Floats]:
     """An end that would cut through rows tied at the target's extreme takes them all in, and the
     other end then leaves out both tails' worth."""
-    bands, trend, (least, most) = local
+    bands, trend, (least, most), (highest_tied, lowest_tied) = local
     tail, centres = (1 - level) / 2, np.array([band.centre for band in bands])
     is_tied = np.array([band.tied for band in bands]) > tail
-    offsets = np.array(
-        [
-            _quantiles(
-                band.residuals, band.quantiles, [tail + tail * top, 1 - tail - tail * bottom]
-            )
-            for band, (bottom, top) in zip(bands, is_tied, strict=True)
+    may_be_least = predicted <= (np.inf if highest_tied is None else highest_tied)
+    may_be_most = predicted >= (-np.inf if lowest_tied is None else lowest_tied)
+    middle = predicted + spreads * np.interp(predicted, *trend)
+
+    def end(shares: Floats) -> Floats:
+        """From a share for each band."""
+        offsets = [
+            _quantiles(band.residuals, band.quantiles, [share])[0]
+            for band, share in zip(bands, shares, strict=True)
         ]
-    )
-    # Round-off must not shut out a whole number that an end stands on.
-    middle, slack = predicted + spreads * np.interp(predicted, *trend), 1e-9 * (most - least)
-    low = middle + spreads * np.interp(predicted, centres, offsets[:, 0]) - slack
-    high = middle + spreads * np.interp(predicted, centres, offsets[:, 1]) + slack
+        ends: Floats = middle + spreads * np.interp(predicted, centres, offsets)
+        return ends
+
+    tails, (more_above, more_below) = np.full(len(bands), tail), tail * is_tied.T
+    low, high = end(tails + more_below), end(1 - tails - more_above)
+    if lowest_tied is not None:
+        low = np.where(may_be_most, low, end(tails))
+    if highest_tied is not None:
+        high = np.where(may_be_least, high, end(1 - tails))
     at_least, at_most = is_tied[np.searchsorted((centres[1:] + centres[:-1]) / 2, predicted)].T
-    low, high = np.where(at_least, least, low), np.where(at_most, most, high)
+    at_least, at_most = at_least & may_be_least, at_most & may_be_most
+    # Round-off must not shut out a whole number that an end stands on.
+    slack = 1e-9 * (most - least)
+    low, high = np.where(at_least, least, low - slack), np.where(at_most, most, high + slack)
     low = np.where(at_most, np.minimum(low, most), low)
     return low, np.maximum(high, low)

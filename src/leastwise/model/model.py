@@ -173,7 +173,7 @@ class Model:
             raise InputError(f"--interval must lie between 0 and 1, such as 0.95; it is {level:g}.")
         if self.classes:
             raise InputError(
-                "A logistic model has no intervals; its probability says how sure it is."
+                "A model of classes has no intervals; its probabilities say how sure it is."
             )
         intervals = self.parameters.intervals
         if intervals is None:

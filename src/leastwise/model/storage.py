@@ -282,4 +282,4 @@ def _bands(entry: entries.BandsEntry | None) -> Bands | None:
     if entry is None:
         return None
     bands = [Band(at.centre, at.residuals, np.array(at.quantiles), at.tied) for at in entry.bands]
-    return Bands(bands, np.array(entry.trend), entry.span)
+    return Bands(bands, np.array(entry.trend), entry.span, entry.tie_limits)

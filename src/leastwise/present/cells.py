@@ -138,6 +138,8 @@ def class_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
 
 def class_part(outcome: Outcome) -> str:
     """Whose rows say most of single classes: the folds have more of them than the holdout."""
+    if outcome.holds_out_cells:
+        return "train"
     return next(part for part in ("cv", "holdout", "train") if part in outcome.confusion)
 
 

@@ -34,13 +34,14 @@ def latest_margin(training: Fold) -> float | None:
     return max(_LATEST_FOLD_MARGIN, partition.runs / rows) if partition.in_time else None
 
 
-def training_margin(training: Fold) -> float | None:
+def training_margin(training: Fold, loss: Loss) -> float | None:
     """See `Guards`: about what terms of pure noise gain on the rows that they were fitted to.
 
     None where a model's own rows say little about new ones.
     """
     dataset, terms = training.dataset, len(training.encoding.terms)
     rows = training.encoding.rows
-    if not dataset.is_shuffled or dataset.copies or 2 * terms > rows:
+    # Classes may be separable, and then the weakest penalty scores almost 0 there.
+    if loss.models_classes or not dataset.is_shuffled or dataset.copies or 2 * terms > rows:
         return None
     return max(MATERIAL, terms / (rows - terms) / 2)

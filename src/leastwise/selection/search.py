@@ -137,7 +137,9 @@ def run_search(trainer: Trainer, folds: Sequence[Fold], grid: Grid) -> Search:
     cells = guards.cells_to_guard_against(training, usual.scores, trainer.loss, settings.select)
     ignored, latest_margin = rows_of(cells), guards.latest_margin(training)
     # A path on all the training rows is too much to hold where the folds' paths were.
-    training_margin = guards.training_margin(training) if cells and usual.coefs else None
+    training_margin = (
+        guards.training_margin(training, trainer.loss) if cells and usual.coefs else None
+    )
 
     def choose(scored: Scored, rule: str = "min") -> Choice:
         calm = scored.calm_scores, scored.calm_training_scores

@@ -103,7 +103,8 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     # Large categories are not in the factorisation, and could only add to the inflation.
     bound = " or more" if gram.large_categories else ""
     for (factor, column), group in sorted(sets, reverse=True)[:_MOST_SETS]:
-        names, [worst] = evidence.column_names(group), evidence.column_names([column])
+        names = evidence.column_names(sorted({*group, *partners[column]}))
+        [worst] = evidence.column_names([column])
         explained = "over 99.9%" if factor > 1000 else f"{1 - 1 / factor:.1%}{bound}"
         yield Finding(
             "collinear",

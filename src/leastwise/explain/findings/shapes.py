@@ -52,7 +52,7 @@ def shapes(evidence: Evidence) -> Iterator[Finding]:
     if (test := ScoreTest.of(evidence, drawn)) is None:
         return
     numbers = _Numbers.of(evidence, drawn)
-    coded = _coded(evidence, test, numbers)
+    coded = _coded(evidence, test, numbers, evidence.residuals.sample.blocks[drawn])
     if coded:
         yield _codes_finding(evidence, numbers.terms[list(coded)], max(coded.values()))
         rest = [at for at in range(len(numbers.terms)) if at not in coded]
@@ -60,7 +60,9 @@ def shapes(evidence: Evidence) -> Iterator[Finding]:
     yield from _nonlinear(evidence, test, numbers, evidence.residuals.sample.fitted[drawn])
 
 
-def _coded(evidence: Evidence, test: ScoreTest, numbers: _Numbers) -> dict[int, float]:
+def _coded(
+    evidence: Evidence, test: ScoreTest, numbers: _Numbers, blocks: Ints
+) -> dict[int, float]:
     """The share of the loss that each column of labels would remove as a category."""
     encoding, terms = evidence.encoding, numbers.terms
     low, high = encoding.marginals.low[terms - 1], encoding.marginals.high[terms - 1]
@@ -84,6 +86,9 @@ def _coded(evidence: Evidence, test: ScoreTest, numbers: _Numbers) -> dict[int, 
             values, which = np.unique(whole, return_inverse=True)
         if 3 <= len(values) <= len(which) / _ROWS_A_CODE:
             found[at] = _gain_as_labels(test, values.astype(np.float64), which)
+            # A group's rows share their luck, which the test takes for a label's effect.
+            if found[at] and "group" in evidence.dataset.schema.duties:
+                found[at] = min(found[at], _gain_on_other_blocks(test, which, blocks))
     return {at: share for at, share in found.items() if share >= _CODES}
 
 
@@ -119,6 +124,20 @@ def _gain_as_labels(test: ScoreTest, values: Floats, which: Ints) -> float:
         return 0.0
     # Fitting each label's noise costs on new rows what it seemed to gain on these.
     return (beyond_line - 2 * chance) / test.total
+
+
+def _gain_on_other_blocks(test: ScoreTest, which: Ints, blocks: Ints) -> float:
+    """With each block's rows moved by what their labels show in the other blocks."""
+    count = int(which.max()) + 1
+    places = np.unique(blocks, return_inverse=True)[1]
+    cells, size = places * count + which, (int(places.max()) + 1) * count
+    sums, masses = (
+        totals(cells, each, size).reshape(-1, count) for each in (test.scores, test.curvatures)
+    )
+    others = np.maximum(masses.sum(axis=0) - masses, 0)
+    steps = (sums.sum(axis=0) - sums) * reciprocal(others * (others > 1e-9 * masses.sum(axis=0)))
+    steps = steps.clip(-test.longest_step, test.longest_step)
+    return float((steps * (2 * sums - masses * steps)).sum() / test.total)
 
 
 def _codes_finding(evidence: Evidence, terms: Ints, share: float) -> Finding:

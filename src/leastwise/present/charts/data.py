@@ -87,7 +87,8 @@ def correlation_chart(outcome: Outcome) -> Iterator[Chart]:
         f"The closest pair is {quoted(names[row])} and {quoted(names[column])}, "
         f"at {values[row, column]:.2f}."
     )
-    if not outcome.flexible and len(names) < len(outcome.term_names) - 1:
+    terms = (len(outcome.term_names) - outcome.intercepts) // len(set(outcome.term_classes or [0]))
+    if not outcome.flexible and len(names) < terms:
         shows += f" The {len(names)} terms that weigh most are drawn."
     cells = {
         "type": "heatmap",
