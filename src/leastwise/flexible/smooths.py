@@ -91,7 +91,7 @@ def _line(knots: Floats, masses: Floats) -> tuple[Floats, Floats]:
     shares = masses.cumsum() / masses.sum()
     tail, stretch = _TAIL, _LONG_TAILS
     if len(knots) <= _FEW_KNOTS:
-        tail, stretch = min(_FEW_ROWS / masses.sum(), 0.1), _VERY_LONG_TAILS
+        tail, stretch = float(np.clip(_FEW_ROWS / masses.sum(), 1e-9, 0.1)), _VERY_LONG_TAILS
     low, high = knots[shares.searchsorted([tail, 1 - tail])]
     if low == high or np.ptp(knots[masses > 0]) <= stretch * (high - low):
         low, high = knots[[0, -1]]

@@ -75,7 +75,7 @@ class Tolerance(NamedTuple):
         gain = min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
         if not is_only_scored:
             return Tolerance(None, unit)
-        return Tolerance(gain, unit, _SHARE_OF_STRIDE * gain / _LONG_TOLERANCE)
+        return Tolerance(gain, unit, _SHARE_OF_STRIDE * (gain / _LONG_TOLERANCE) ** 2)
 
     def is_met(self, gain: float, objective: float, stride: float) -> bool:
         """`stride` is what the first step from the last λ promised, or 0."""
