@@ -20,6 +20,7 @@ _PEERS = {
     "glmnet families": (_RSCRIPT, "families.R", ("-e", "library(glmnet)")),
     "quantreg pfn": (_RSCRIPT, "quantreg.R", ("-e", "library(quantreg)")),
     "mgcv bam": (_RSCRIPT, "bam.R", ("-e", "library(mgcv)")),
+    "fixest": (_RSCRIPT, "fixest.R", ("-e", "library(fixest)")),
     "adelie": (_ADELIE, "adelie_cv.py", ("-c", "import adelie")),
 }
 not_found = set()
@@ -46,7 +47,7 @@ def run(name, X, **vectors):
         for label, values in {"X": X, **vectors}.items():
             np.asarray(values, dtype=float).T.tofile(Path(folder, label))
         environment = os.environ | {"PEER_COMMON": _SCRIPTS / "common.R"}
-        if name == "mgcv bam":
+        if name in ("mgcv bam", "fixest"):
             environment["OPENBLAS_NUM_THREADS"] = "1"  # it has threads of its own
         done = subprocess.run(
             [program, _SCRIPTS / script],

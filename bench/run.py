@@ -10,7 +10,7 @@ import outside
 import threadpoolctl
 from timing import HEADER, Row, line
 
-SECTIONS = ("targets", "levels", "families", "flexible", "files", "sweep", "workbench")
+SECTIONS = ("targets", "levels", "families", "inference", "flexible", "files", "sweep", "workbench")
 
 
 def cases(section):

@@ -1,6 +1,6 @@
 """From a table to a cross-validated linear model that you can trust and explain."""
 
-from leastwise.api import cross_validate, fit, grid_search
+from leastwise.api import compare, cross_validate, fit, grid_search
 from leastwise.errors import InputError, PredictionWarning
 from leastwise.finding import Finding
 from leastwise.fitting.any_model import Validation
@@ -16,6 +16,7 @@ __all__ = [
     "Result",
     "Validation",
     "__version__",
+    "compare",
     "cross_validate",
     "fit",
     "grid_search",

@@ -1,14 +1,20 @@
 """The functions that users call."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from leastwise import fitting
 from leastwise.errors import InputError
 from leastwise.fitting.any_model import Validation, validate
+from leastwise.model import Model, load
 from leastwise.options import make_options
 from leastwise.remedy import as_keywords
 from leastwise.result import Result
+
+if TYPE_CHECKING:
+    from leastwise.comparing import Comparison
 
 
 def fit(data: Any, target: Any = None, **options: Any) -> Result:
@@ -25,6 +31,39 @@ def fit(data: Any, target: Any = None, **options: Any) -> Result:
             error.add_note(f"In Python: {as_keywords(error.remedy)}")
         raise
     return Result(**vars(outcome))
+
+
+def compare(
+    models: Sequence[Any] | Mapping[str, Any], data: Any = None, **reading: Any
+) -> "Comparison":
+    """Set results, models or model files side by side. A mapping's keys head the columns.
+
+    With labelled `data`, they are scored on the same rows, in the target's units.
+    """
+    from leastwise import comparing
+
+    if isinstance(models, str | PathLike) or not isinstance(models, Iterable) or not models:
+        raise InputError("Give a list of results, models or model files.")
+    if not isinstance(models, Mapping):
+        listed = list(models)
+        stems = [Path(each).stem for each in listed if isinstance(each, str | PathLike)]
+        numbers = [f"({at + 1})" for at in range(len(listed))]
+        models = dict(
+            zip(stems if len(set(stems)) == len(listed) else numbers, listed, strict=True)
+        )
+    return comparing.compare(
+        {str(name): _as_model(each) for name, each in models.items()}, data, reading
+    )
+
+
+def _as_model(given: Any) -> Model:
+    if isinstance(given, str | PathLike):
+        return load(given)
+    if not isinstance(given, Result | Model):
+        raise InputError(
+            f"Only results, models and model files can be compared, not a {type(given).__name__}."
+        )
+    return given.model if isinstance(given, Result) else given
 
 
 def cross_validate(

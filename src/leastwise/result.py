@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise.arrays import Floats
 from leastwise.errors import InputError
 from leastwise.files import PathLike, write_text
 from leastwise.fitting import Outcome
+from leastwise.fitting.outcome import Analyses
+from leastwise.inference.anova import wald_tests
+from leastwise.inference.estimate import Estimate
+from leastwise.inference.hypotheses import tested
 
 
 def arrow_table(columns: Mapping[str, NDArray[Any]]) -> Any:
@@ -47,6 +52,57 @@ class Result(Outcome):
     def history(self) -> Any:
         """An Arrow table with a row for each epoch of gradient descent, or else None."""
         return self.descent and arrow_table(self.descent.history())
+
+    @property
+    def covariance(self) -> Floats:
+        """Of the weights, in the order of `terms`. It is NaN for a term with no standard error."""
+        return self._estimated().covariance
+
+    def test(self, *hypotheses: str) -> dict[str, Any]:
+        """Wald's joint test of linear hypotheses about the weights, such as "a + a:b = 0"."""
+        return tested(self._estimated(), self.term_names, hypotheses)
+
+    @property
+    def anova(self) -> Any:
+        """An Arrow table with a type II test of each term of the formula."""
+        estimate, sources = self._estimated(), self.sources()
+        tests = (
+            self._with_rows().likelihood_ratios()
+            if self.has_likelihood_ratios
+            else wald_tests(estimate, sources)
+        )
+        return arrow_table(
+            {
+                "source": np.array([each.name for each in sources], dtype=str),
+                "df": np.array([each.df for each in tests], dtype=np.int64),
+                "statistic": np.array([each.statistic for each in tests]),
+                "p": np.array([each.p for each in tests]),
+            }
+        )
+
+    @property
+    def effects(self) -> Any:
+        """An Arrow table of each column's average marginal effect, in the target's units."""
+        return arrow_table(self._with_rows().effects())
+
+    def means(self, column: str) -> Any:
+        """An Arrow table of the mean prediction with every row at each of the column's levels."""
+        return arrow_table(self._with_rows().means(column))
+
+    def _estimated(self) -> Estimate:
+        if self.estimate is not None:
+            return self.estimate
+        if self.settings.penalty.shrinks:
+            raise InputError(
+                'This needs standard errors. Fit with penalty="none", and not flexible.'
+            )
+        raise InputError("This fit has no standard errors: it is short of the optimum, or of rows.")
+
+    def _with_rows(self) -> Analyses:
+        self._estimated()
+        if self.analyses is None:
+            raise InputError("This result no longer has its data. Fit again to get this.")
+        return self.analyses
 
     def diagnostics(self) -> Any:
         """An Arrow table of each row's fitted value, residual, leverage and Cook's distance."""

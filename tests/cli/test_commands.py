@@ -59,7 +59,7 @@ def run(capsys):
         ("t.csv --target y --l1-ratio 0.5", "without --penalty elastic"),
         ("t.csv --target y --quantile 0.5", "without --loss quantile"),
         ("t.csv --target y --strength 1 --errors robust", "--penalty none"),
-        ("t.csv --target y --cluster kind --cluster w", "--cluster is given twice"),
+        ("t.csv --target y --group kind --group w", "--group is given twice"),
         ("t.csv --target y --target a", "--target is given twice"),
         ("t.csv --target y --save one.json --save two.json", "--save is given twice"),
         ("t.csv --target y --grid 1 2 3 --grid 1 2 4", "--grid is given twice"),

@@ -144,7 +144,10 @@ def test_changing_the_holdout_changes_nothing_that_was_trained(options):
     assert_allclose(before.search["score"], after.search["score"], 1e-10)
     assert_allclose(*(quietly(each.model.predict, changed) for each in (before, after)), 1e-9)
     assert after.scores["holdout"]["rmse"] > 10 * before.scores["holdout"]["rmse"]
-    assert_close(*(json.loads(each.model.to_json()) for each in (before, after)), 1e-8)
+    files = [json.loads(each.model.to_json()) for each in (before, after)]
+    for file in files:
+        del file["record"]["scores"]["holdout"]
+    assert_close(*files, 1e-8)
 
 
 def test_no_model_is_fitted_to_a_test_table():

@@ -79,7 +79,7 @@ def test_a_report_of_many_terms_shows_the_largest_and_says_so():
     html = report_html(lw.fit(X, X[:, 1500] + X[:, 7], strength=1))
     assert len(html.encode()) < 8e6
     assert "The 20 largest of 2,000 terms are drawn" in html
-    assert "the 200 largest of 2,001 terms" in html
+    assert "The 200 largest of 2,001 terms" in html
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ _EXAMPLES = {
   leastwise fit homes.csv --target price --save model.json --report report.html
   leastwise fit homes.csv --formula "log(price) ~ spline(area) + district" --penalty none""",
     "predict": "leastwise predict model.json new.csv --keep id --interval 0.95 --out answers.csv",
+    "compare": "leastwise compare first.json second.json --format latex",
     "inspect": "leastwise inspect homes.csv",
     "serve": "leastwise serve homes.csv",
 }
@@ -56,7 +57,7 @@ def _add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
             how = {"action": "store_const", "const": not getattr(Options, name)}
         elif isinstance(metavar, tuple):
             how["nargs"] = len(metavar)
-        elif kind in ("texts", "numbers", "pairs"):
+        elif kind in ("texts", "numbers", "pairs", "columns"):
             how |= {"nargs": "+", "action": "extend"}
         groups[section].add_argument(flag(name), dest=name, help=text, **how)
 
@@ -112,7 +113,18 @@ def make_parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--interval", metavar="LEVEL", type=float, help="add low and high, as at 0.95"
     )
+    predict.add_argument(
+        "--of", choices=("row", "mean"), help="whose interval: a new row's (default), or the mean's"
+    )
     _add_options(predict, READING)
+
+    compare = command("compare", "set saved models side by side", "MODEL MODEL...")
+    compare.add_argument("models", metavar="MODEL", nargs="+", help="files written by fit --save")
+    compare.add_argument("--data", metavar="DATA", help="labelled rows to score them on")
+    compare.add_argument(
+        "--format", choices=("text", "markdown", "latex", "csv"), help="(default: text)"
+    )
+    _add_options(compare, READING)
 
     inspect = command("inspect", "show how a table is read", "DATA")
     inspect.add_argument("data", metavar="DATA", help=_DATA)

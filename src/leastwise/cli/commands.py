@@ -20,6 +20,8 @@ _OUTPUTS = ("save", "report", "history", "diagnostics")
 def fit(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in OPTIONS}
     options["reference"] = _references(arguments.reference or [])
+    if len(arguments.cluster or ()) > 2:
+        raise InputError("--cluster takes one column, or two.")
     outputs = {name: path for name in _OUTPUTS if (path := getattr(arguments, name)) is not None}
     if "history" in outputs and arguments.solver != "gd":
         raise InputError("--history would have no effect without --solver gd. Add it.")
@@ -73,8 +75,15 @@ def predict(arguments: Namespace) -> None:
             arguments.out,
             arguments.keep or (),
             arguments.interval,
+            arguments.of or "row",
             **_reading(arguments),
         )
+
+
+def compare(arguments: Namespace) -> None:
+    with progress_bar():
+        comparison = api.compare(arguments.models, arguments.data, **_reading(arguments))
+    print(comparison.format(arguments.format or "text"))
 
 
 def inspect(arguments: Namespace) -> None:
@@ -89,4 +98,4 @@ def serve(arguments: Namespace) -> None:
     serve(arguments.data, arguments.port or 0, open_browser=not arguments.no_browser)
 
 
-COMMANDS = {"fit": fit, "predict": predict, "inspect": inspect, "serve": serve}
+COMMANDS = {"fit": fit, "predict": predict, "compare": compare, "inspect": inspect, "serve": serve}

@@ -103,7 +103,8 @@ def _as_holdout(held: Counted, main: KeptRows, schema: Schema, partition: Partit
 
 def _read_test(table: Table, schema: Schema, options: Options) -> Table:
     """A test table is like the data; with arrays it is (X, y) or (X, y, weights)."""
-    duties = [schema.duties[duty] for duty in ("target", "weights") if duty in schema.duties]
+    plain = {duty: each for duty, each in schema.duties.items() if duty not in schema.derived}
+    duties = [plain[duty] for duty in ("target", "weights") if duty in plain]
     data, attached = options.test, {}
     if isinstance(data, tuple):
         data, *arrays = data
@@ -111,17 +112,22 @@ def _read_test(table: Table, schema: Schema, options: Options) -> Table:
     elif not isinstance(options.target, str | int | None):
         raise InputError("With the target as an array, give the test rows as test=(X, y).")
     if not isinstance(options.weights, str) and len(attached) < 2:
-        duties = duties[:1]
+        duties = [each for each in duties if each is not plain.get("weights")]
     settings = (
         replace(options.read_settings, sheet=None) if options.sheet else options.read_settings
     )
     for duty in SIZE_DUTIES:
         if not isinstance(getattr(options, duty), str | int | None):
             raise InputError(f"With test rows, {duty} must name a column that both tables have.")
-        if duty in schema.duties and schema.duties[duty] not in duties:
-            duties.append(schema.duties[duty])
-    columns = [*schema.recipe.inputs, *duties]
+        if duty in plain and plain[duty] not in duties:
+            duties.append(plain[duty])
+    consulted = [column for each in schema.derived.values() for column in each.columns]
+    by_name = {each.name: each for each in (*schema.recipe.inputs, *duties)}
+    columns = list(
+        (by_name | {each.name: each for each in consulted if each.name not in by_name}).values()
+    )
     ranges = table.ranges[:, [table.positions[column.name] for column in columns]]
-    ranges[:, len(schema.recipe.inputs) + 1 :] = np.nan  # a row's weight or size has no codes
+    codeless = [each.name for duty, each in plain.items() if duty in ("weights", *SIZE_DUTIES)]
+    ranges[:, [each.name in codeless for each in columns]] = np.nan
     test = read_like(data, columns, settings, attached=attached)
     return TrainedCodes(table.code_texts, settings.literal, ranges).apply(test, ())

@@ -17,7 +17,8 @@ from leastwise.terms.cells import BatchCells
 _FEW_VALUES = 5
 # Up to this many rows, the time of every one has a say in where a time split cuts.
 _TIMED_ROWS = 1_000_000
-_LABEL_DUTIES = ("group", "fold_column", "cluster")
+# Those that decide a split.
+_LABEL_DUTIES = ("group", "fold_column")
 
 
 class Occurrences(NamedTuple):

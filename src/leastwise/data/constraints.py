@@ -56,7 +56,7 @@ def make_constraints(recipe: Recipe, options: Options) -> Constraints | None:
             levels = [level.casefold() for level in recipe.inputs[column].levels]
             signs[column] = sign if levels == sorted(levels) else -sign
     unpenalised = frozenset(named("unpenalized"))
-    if len(unpenalised) == len(positions):
+    if unpenalised and len(unpenalised) == len(positions):
         raise InputError(
             "--unpenalized names every feature, which leaves nothing to penalise. Use --penalty "
             "none.",
@@ -74,10 +74,11 @@ def _check_has_direction(recipe: Recipe, at: int, option: str, options: Options)
         )
     for term in recipe.terms:
         is_monotone = term.as_read is not None or isinstance(term, Number | Transformed)
-        if not is_monotone and any(part.column == at for part in term.parts):
+        if not is_monotone and any(at in part.columns for part in term.parts):
             raise InputError(
-                f'{flag(option)} cannot hold for "{column.name}" while it is in a spline, a power '
-                "or a product, which could turn it round. For a curve that only goes one way, use "
+                f'{flag(option)} cannot hold for "{column.name}" while it is in a spline, an '
+                "expression or a product, which could turn it round. For a curve that only goes "
+                "one way, use "
                 "--flexible.",
                 {"splines": None, "flexible": True} if options.splines else {},
             )

@@ -81,7 +81,7 @@ def _summed_hashes(numbers: Numbers, columns: Ints) -> Hashes:
 
 def find_copies(table: Table, sieve: Sieve, rows: int) -> Copies | None:
     """`rows` is the number that the sieve keeps."""
-    if rows < _LEAST_DISTINCT + _LEAST_COPIES:
+    if rows < _LEAST_DISTINCT + _LEAST_COPIES or not len(sieve.positions):
         return None
     sample = _sampled_rows(tuple(table.sizes))
     # Half the pairs that the least share would leave in the sample, to allow for luck.
@@ -123,9 +123,9 @@ def _sampled_rows(sizes: tuple[int, ...]) -> list[Ints]:
 
 def _is_cleared_cheaply(table: Table, sieve: Sieve, sample: list[Ints], least_pairs: float) -> bool:
     """Whether the target and the first few numbers already tell the sampled rows apart."""
-    target = sieve.duties["target"]
+    target = [sieve.duties["target"]] if "target" in sieve.duties else []
     features = [] if table.sparse else sieve.positions[: _FIRST_COLUMNS[-1]].tolist()
-    numbers = [at for at in (target, *features) if not table.columns[at].levels]
+    numbers = [at for at in (*target, *features) if not table.columns[at].levels]
     # Scans this light gain nothing from threads.
     table, keys, done = table.serial(), np.zeros(1), 0
     for count in _FIRST_COLUMNS:

@@ -8,10 +8,13 @@ import numpy as np
 from leastwise.arrays import Floats, Ints, totals
 from leastwise.data.blocks import Split
 from leastwise.data.dataset import Dataset
+from leastwise.data.expression_tally import ExpressionTally
 from leastwise.data.merging import merge_blocks, merge_either, training_sets
 from leastwise.data.piece import Piece
 from leastwise.linalg.stack import FIRST_LEVEL, Stack
 from leastwise.terms.basis import Basis
+from leastwise.terms.computed import scaled_parts
+from leastwise.terms.evaluation import CellReader, Lowering, evaluate
 from leastwise.terms.spline import Sketch
 from leastwise.terms.term import ColumnStats
 
@@ -72,12 +75,16 @@ class Bases:
             return True
         if first.entries != second.entries or first.redundant != second.redundant:
             return False
+        expressions = self.dataset.schema.recipe.expressions
+        scaled = [part for each in expressions for part in scaled_parts(each.tree)]
         for column, stats in first.stats.items():
             other = second.stats[column]
             fills_differ = (
                 self.dataset.schema.recipe.inputs[column].missing and stats.mean != other.mean
             )
             if fills_differ or stats.knots != other.knots or (stats.shares != other.shares).any():
+                return False
+            if any(stats.learned[part] != other.learned[part] for part in scaled):
                 return False
         return True
 
@@ -93,15 +100,23 @@ def _learn(dataset: Dataset, splits: Sequence[Split]) -> list[Basis]:
         if recipe.inputs[column].role == "category"
     }
     columns = recipe.learns_from
+    studied = [(each, part) for each in recipe.expressions for part in each.studied]
+    lowered = [(Lowering(each.inputs, False, False)(part), each.read) for each, part in studied]
 
     def on_piece(piece: Piece) -> list[list[Any]]:
         members = [np.flatnonzero(piece.blocks == block) for block in range(block_count)]
-        return [
+        values = (evaluate(tree, CellReader(piece.cells, read)) for tree, read in lowered)
+        by_part = [
+            [ExpressionTally.of(np.broadcast_to(each, len(piece))[rows]) for rows in members]
+            for each in values
+        ]
+        by_column: list[list[Any]] = [
             _tally_levels(piece, column, members, slot_counts[column])
             if column in slot_counts
             else _tally_numbers(piece, column, members, column in knotted)
             for column in columns
         ]
+        return by_column + by_part
 
     def merge(left: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
         return list(map(merge_blocks, left, right))
@@ -110,8 +125,10 @@ def _learn(dataset: Dataset, splits: Sequence[Split]) -> list[Basis]:
     by_split: Any = zip(*(training_sets(blocks, splits) for blocks in by_column), strict=True)
     bases = []
     for tallies in by_split:
-        pairs = list(zip(columns, tallies, strict=True))
-        stats = {column: tally.stats() for column, tally in pairs}
+        pairs = list(zip(columns, tallies, strict=False))
+        of_parts = zip(studied, tallies[len(columns) :], strict=True)
+        learned = {part: tally.learned() for (_, part), tally in of_parts}
+        stats = {column: tally.stats()._replace(learned=learned) for column, tally in pairs}
         bases.append(recipe.basis(stats, [column for column, tally in pairs if tally.gaps]))
     return bases
 

@@ -1,25 +1,25 @@
 """Which columns of a table do what in a fit."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from leastwise.data.constraints import Constraints, make_constraints
+from leastwise.data.deriving import derive
+from leastwise.data.wanted import LABEL_DUTIES, Named
 from leastwise.errors import InputError, listed, suggestion
 from leastwise.options import Options, flag
-from leastwise.tables import Column, Table, Wanted, find_column, has_column, is_named_like_id
-from leastwise.terms.formula import OTHER_COLUMNS, Call, Formula, parse_formula
-from leastwise.terms.kinds import column_term, default_terms, product_of, with_spline
+from leastwise.tables import Column, Table, find_column, has_column, is_named_like_id
+from leastwise.terms.evaluation import Derived
+from leastwise.terms.formula import OTHER_COLUMNS, Formula, parse_formula
+from leastwise.terms.formula_recipe import formula_recipe
+from leastwise.terms.kinds import default_terms
 from leastwise.terms.recipe import Recipe
 from leastwise.terms.sizes import SIZE_DUTIES
-from leastwise.terms.term import ColumnTerm
 from leastwise.terms.transform import TRANSFORMS, Transform
 
-# Options that name a column, or bring an array in its place.
-DUTIES = ("target", "weights", *SIZE_DUTIES, "group", "fold_column", "cluster", "time")
 _PROBED_ROWS = 10_000
 _ORDERED_LEVEL = re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d.*")
 
@@ -36,6 +36,8 @@ class Schema:
     # With no link, an offset is simply taken from the target.
     subtracts_offset: bool = False
     reference_class: str | None = None  # as the user typed it
+    derived: Mapping[str, Derived] = field(default_factory=dict)  # the target, offset and "where"
+    named: frozenset[str] = frozenset()  # the features that the user has asked for by name
 
     @property
     def target(self) -> Column:
@@ -48,6 +50,14 @@ class Schema:
         if "trials" in self.duties:
             return f"{scale} / {self.duties['trials'].name}"
         return f"{scale} - {self.duties['offset'].name}" if self.subtracts_offset else scale
+
+    @property
+    def is_as_read(self) -> bool:
+        """Whether what is modelled is a column of the table as it stands."""
+        return self.scale == self.target.name and "target" not in self.derived
+
+    def source_of(self, duty: str) -> Derived:
+        return self.derived.get(duty) or Derived.of(self.duties[duty])
 
     @property
     def has_offset(self) -> bool:
@@ -72,100 +82,55 @@ class Schema:
         return replace(self, recipe=replace(self.recipe, inputs=inputs))
 
 
-def _duty_names(options: Options, formula: Formula | None) -> tuple[dict[str, str], dict[str, Any]]:
-    names, attached = {}, {}
-    for duty in DUTIES:
-        value = getattr(options, duty)
-        if isinstance(value, str | int):
-            names[duty] = str(value)
-        elif value is not None:
-            # The brackets keep clear of the table's own names. A target's own name is kept, so
-            # that a table which still holds the target is refused.
-            own = getattr(value, "name", None) if duty == "target" else None
-            names[duty] = own if own and isinstance(own, str) else f"({duty})"
-            attached[names[duty]] = value
-    if formula:
-        named = names.setdefault("target", formula.target.name)
-        if named.strip().casefold() != formula.target.name.strip().casefold():
-            raise InputError(
-                f'--target is "{named}", but the formula predicts "{formula.target.name}". '
-                "Keep one.",
-                {"target": None},
-            )
-    return names, attached
-
-
-def wanted_columns(options: Options) -> Wanted:
-    """What the reader needs to know of the options."""
-    formula = parse_formula(options.formula) if options.formula is not None else None
-    names, attached = _duty_names(options, formula)
-    features = options.features
-    if formula and features and not formula.has_dot:
-        raise InputError(
-            "--features would have no effect on a formula that lists its terms. Leave it out, or "
-            "write a dot for them in the formula.",
-            {"features": None},
-        )
-    if formula and (features or not formula.has_dot):
-        features = tuple(dict.fromkeys([*(features or ()), *formula.names()]))
-    return Wanted(
-        target=names["target"],
-        features=features,
-        exclude=_excluded(options, formula),
-        categorical=(options.categorical or ()) + (formula.names("C") if formula else ()),
-        numeric=tuple(names[duty] for duty in ("weights", *SIZE_DUTIES) if duty in names),
-        labels=tuple(names[duty] for duty in ("group", "fold_column", "cluster") if duty in names),
-        time=names.get("time"),
-        seeks_dates=options.split == "time" and options.time is None,
-        attached=attached,
-    )
-
-
-def _excluded(options: Options, formula: Formula | None) -> tuple[str, ...]:
-    """With the columns that a formula takes out of its dot, and does not use otherwise."""
-    if formula is None or not formula.has_dot:
-        return options.exclude or ()
-    named = {name.strip().casefold(): name for name in (*formula.names(), *formula.removed)}
-    spelled = parse_formula(
-        options.formula or "",
-        [*named.values(), OTHER_COLUMNS],
-        lambda name: named.get(name.strip().casefold(), name),
-    )
-    used = {name.strip().casefold() for name in spelled.names()}
-    gone = (name for name in formula.removed if name.strip().casefold() not in used)
-    return (*(options.exclude or ()), *gone)
-
-
 def make_schema(table: Table, options: Options) -> Schema:
-    formula = parse_formula(options.formula) if options.formula is not None else None
-    names, attached = _duty_names(options, formula)
-
     def column_named(name: str) -> Column:
         return table.columns[find_column(name, table.positions)]
 
-    duties = {duty: column_named(name) for duty, name in names.items()}
+    def exact_name(name: str) -> str:
+        return column_named(name).name
+
+    def parsed(others: Sequence[str]) -> Formula | None:
+        if options.formula is None:
+            return None
+        return parse_formula(
+            options.formula, others, exact_name, lambda name: has_column(name, table.positions)
+        )
+
+    named = Named.of(options, parsed([OTHER_COLUMNS]), exact_name)
+    duties = {duty: column_named(name) for duty, name in named.duties.items()}
+    derived = {duty: derive(tree, table, duty) for duty, tree in named.derived.items()}
     busy = _busy_columns(duties)
-    # Columns that were read only to put the rows in order.
-    spare = {column_named(name).name for name in _excluded(options, formula)} | set(attached)
+    duties |= {
+        duty: Column(each.name, "number") for duty, each in derived.items() if duty != "where"
+    }
+    # Columns that were read only to order or pick the rows.
+    spare = set(map(exact_name, named.excluded)) | set(named.attached)
+    picks_features = bool(options.features or named.formula)
     if "time" in duties:
         _check_time(duties["time"])
-        if is_named_like_id(duties["time"].name) and not (options.features or formula):
+        if is_named_like_id(duties["time"].name) and not picks_features:
             spare.add(duties["time"].name)
-    elif options.split == "time" and (date := _only_date(table, busy)):
+    elif options.follows_time and (date := _only_date(table, busy)):
         duties["time"] = date
-    taken = spare.union(busy)
+    absorbed = list(dict.fromkeys(map(exact_name, named.absorbed)))
+    taken = spare.union(busy, absorbed, _only_consulted(derived, table.rows))
     usable = [each for each in table.columns if each.role != "unused" and each.name not in taken]
     if options.features:
         usable = _named(table, options.features, busy, spare)
-    if formula and options.formula:
-        others = [column.name for column in usable]
-        formula = parse_formula(options.formula, others, lambda name: column_named(name).name)
-        _check_roles(table, formula, [column_named(name) for name in options.categorical or ()])
-        inputs = _named(table, formula.names(), busy, spare)
-        recipe = _formula_recipe(inputs, formula, options.splines)
+    formula = parsed([column.name for column in usable])
+    if formula:
+        _check_roles(
+            table,
+            formula,
+            [column_named(name) for name in (*(options.categorical or ()), *absorbed)],
+        )
+        recipe = formula_recipe(
+            _named(table, formula.names(), busy, spare), formula, options.splines
+        )
     else:
         recipe = Recipe(usable, default_terms(usable, options.splines))
-    if not recipe.inputs:
+    recipe = recipe.absorbing(_named(table, tuple(absorbed), _without_labels(busy), spare))
+    if not recipe.inputs and not (formula and formula.intercept and not formula.has_dot):
         raise InputError(
             f'No column is left to predict "{duties["target"].name}" from. Name some '
             f"{'in the formula' if formula else 'with --features'}, or see how the table was read "
@@ -176,16 +141,39 @@ def make_schema(table: Table, options: Options) -> Schema:
     reference_class = references.pop(of_target[0]) if of_target else None
     recipe = replace(
         recipe,
-        intercept=recipe.intercept and options.intercept,
+        intercept=(recipe.intercept and options.intercept) or bool(absorbed),
         references=_references(recipe, references),
     )
     recipe.check_size()
-    transform = TRANSFORMS.get(formula.target.function) if formula else None
-    lists_terms = formula is not None and not formula.has_dot
-    constraints = make_constraints(recipe, options)
     return Schema(
-        recipe, duties, transform, lists_terms, constraints, reference_class=reference_class
+        recipe=recipe,
+        duties=duties,
+        transform=TRANSFORMS.get(formula.target.kind) if formula else None,
+        lists_terms=formula is not None and not formula.has_dot,
+        constraints=make_constraints(recipe, options),
+        reference_class=reference_class,
+        derived=derived,
+        named=frozenset(
+            map(
+                exact_name,
+                (*(options.features or ()), *(named.formula.names() if named.formula else ())),
+            )
+        ),
     )
+
+
+def _only_consulted(derived: Mapping[str, Derived], rows: int) -> set[str]:
+    """What a target or an offset is made of is no feature; nor is an identifier that picks rows."""
+    return {
+        column.name
+        for duty, each in derived.items()
+        for column in each.columns
+        if duty != "where" or is_named_like_id(column.name) or 2 * len(column.levels) > rows
+    }
+
+
+def _without_labels(busy: Mapping[str, str]) -> dict[str, str]:
+    return {name: duty for name, duty in busy.items() if duty not in LABEL_DUTIES}
 
 
 def _busy_columns(duties: Mapping[str, Column]) -> dict[str, str]:
@@ -250,14 +238,13 @@ def _check_roles(table: Table, formula: Formula, categorical: Collection[Column]
             if not formula.has_dot or uses != [(call,)]:
                 raise InputError(
                     f"The formula takes {call} both as a category and as a number. Write "
-                    f"{call._replace(function='C')} in every term, or copy the column under "
-                    "another name to use both."
+                    f"{call._replace(function='C')} in every term, or I({call}) for the number."
                 )
     for call in formula.nesting:
         if call.name in table.positions and not table.columns[table.positions[call.name]].levels:
             raise InputError(
                 f'In a formula, the slash after "{call}" would not divide: a/b stands for a + a:b. '
-                "Write that out if you mean it; for a ratio, add it to the table as a column."
+                "Write that out if you mean it; for a ratio, write I(a / b)."
             )
 
 
@@ -267,7 +254,7 @@ def _named(
     positions = dict.fromkeys(find_column(name, table.positions) for name in names)
     columns = [table.columns[position] for position in positions]
     for column in columns:
-        if busy.get(column.name, "cluster") != "cluster":
+        if busy.get(column.name, "cluster") not in ("cluster", "second_cluster"):
             raise InputError(
                 f'"{column.name}" is the {flag(busy[column.name])}, so it cannot be a feature too.'
             )
@@ -276,20 +263,6 @@ def _named(
                 f'"{column.name}" cannot be a feature: it is excluded, empty or an identifier.'
             )
     return columns
-
-
-def _formula_recipe(inputs: list[Column], formula: Formula, splines: bool) -> Recipe:
-    """With `splines`, each number that stands bare and alone may bend."""
-    positions = {column.name: position for position, column in enumerate(inputs)}
-
-    def part(call: Call) -> ColumnTerm:
-        position = find_column(call.name, positions)
-        return column_term(position, inputs[position], call.function, call.degree)
-
-    terms = dict.fromkeys(product_of([part(call) for call in calls]) for calls in formula.terms)
-    if splines:
-        terms = dict.fromkeys(each for term in terms for each in with_spline(term))
-    return Recipe(inputs, list(terms), formula.intercept)
 
 
 def _references(recipe: Recipe, chosen: Mapping[str, str]) -> dict[int, int]:

@@ -34,7 +34,8 @@ class Settings:
     grid: tuple[float, ...] | None
     select: str
     standardize: bool
-    errors: str  # classical, robust, cluster, nid or sampling
+    errors: str  # as the option, or cluster, nid or sampling
+    lags: int | None
     weights_are: str | None  # precision, counts or sampling; None with no weights
     most_pairs: int | None  # of a flexible model; None for a straight one
     refit: bool
@@ -73,6 +74,7 @@ class Settings:
             select=given.select or "min",
             standardize=given.standardize,
             errors=_kind_of_errors(given, loss, weights_are),
+            lags=given.lags,
             weights_are=weights_are,
             most_pairs=(_USUAL_PAIRS if given.pairs is None else given.pairs)
             if given.flexible

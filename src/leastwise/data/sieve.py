@@ -14,7 +14,7 @@ from leastwise.terms.sizes import SIZE_DUTIES, Sizes, refuse_cells
 
 DROP_REASONS = (
     "no target", "a weight of 0", "a gap in a feature", "no time", "no exposure", "no offset",
-    "no trials",
+    "no trials", "--where unmet",
 )  # fmt: skip
 
 
@@ -26,8 +26,9 @@ class Sifted(NamedTuple):
     sizes: Sizes
 
 
-def column_numbers(batch: Batch, position: int) -> Floats:
-    return np.ascontiguousarray(dense(batch.numbers(np.array([position])))[:, 0], dtype=np.float64)
+def _codes(cells: BatchCells, position: int) -> Ints:
+    codes = cells.batch.codes(position)
+    return codes if cells.kept is None else codes[cells.kept]
 
 
 class Sieve:
@@ -35,11 +36,15 @@ class Sieve:
     that have a gap."""
 
     def __init__(self, table: Table, schema: Schema, complete_only: bool) -> None:
-        self.positions = np.array([table.positions[each.name] for each in schema.recipe.inputs])
+        inputs = schema.recipe.inputs
+        self.positions = np.array([table.positions[each.name] for each in inputs], dtype=np.intp)
+        self.derived = {
+            duty: each.on(table.columns, table.positions) for duty, each in schema.derived.items()
+        }
         self.duties = {
             duty: table.positions[column.name]
             for duty, column in schema.duties.items()
-            if column.name in table.positions
+            if column.name in table.positions and duty not in self.derived
         }
         self.names = {duty: column.name for duty, column in schema.duties.items()}
         self.target_levels = schema.target.levels
@@ -53,37 +58,43 @@ class Sieve:
 
     def __call__(self, batch: Batch, part: int) -> Sifted:
         first_row = self.first_rows[part]
-        y = self._target(batch, first_row)
+        cells, dropped = BatchCells(batch, self.positions, first_row), [0] * len(DROP_REASONS)
+        # The condition comes first, since it may be there to keep bad rows from the checks.
+        if "where" in self.derived:
+            cells = cells.take(np.flatnonzero(np.abs(self.derived["where"](cells)) > 0))
+            dropped[-1] = batch.size - len(cells.row_numbers)
+        y = self._target(cells)
         drop = np.isnan(y)
-        dropped = [int(np.count_nonzero(drop)), *[0] * (len(DROP_REASONS) - 1)]
+
+        def count(reason: str) -> None:
+            dropped[DROP_REASONS.index(reason)] = int(np.count_nonzero(drop)) - sum(dropped[:-1])
+
+        count("no target")
         weights = None
         if "weights" in self.duties:
-            weights = column_numbers(batch, self.duties["weights"])
-            self._check_weights(weights, ~(weights >= 0) & ~drop, first_row)
+            weights = self._numbers(cells, "weights")
+            self._check_weights(weights, ~(weights >= 0) & ~drop, cells.row_numbers)
             drop |= weights == 0
-            dropped[1] = int(np.count_nonzero(drop)) - sum(dropped)
+            count("a weight of 0")
         if len(self.gappy_numbers) or self.gappy_categories:
             if len(self.gappy_numbers):
-                drop |= np.isnan(batch.numbers(self.gappy_numbers)).any(axis=1)
+                drop |= np.isnan(batch.numbers(self.gappy_numbers, cells.kept)).any(axis=1)
             for position in self.gappy_categories:
-                drop |= batch.codes(position) == MISSING
-            dropped[2] = int(np.count_nonzero(drop)) - sum(dropped)
-        cells = BatchCells(batch, self.positions, first_row)
+                drop |= _codes(cells, position) == MISSING
+            count("a gap in a feature")
         if "time" in self.duties:
             drop |= np.isnan(self.times(cells))
-            dropped[3] = int(np.count_nonzero(drop)) - sum(dropped)
+            count("no time")
+        duties = self.duties.keys() | self.derived
         sizes = Sizes(
-            *(
-                column_numbers(batch, self.duties[at]) if at in self.duties else None
-                for at in SIZE_DUTIES
-            )
+            **{duty: self._numbers(cells, duty) for duty in SIZE_DUTIES if duty in duties}
         )
         if sizes.given:
             self._check_sizes(sizes, np.where(drop, np.nan, y), cells.row_numbers)
         for duty, values in sizes.given.items():
             drop |= np.isnan(values) if duty == "offset" else ~(values > 0)
-            dropped[DROP_REASONS.index(f"no {duty}")] = int(np.count_nonzero(drop)) - sum(dropped)
-        if any(dropped):
+            count(f"no {duty}")
+        if any(dropped[:-1]):
             kept = np.flatnonzero(~drop)
             sizes = sizes.take(kept)
             cells, y, weights = (
@@ -112,42 +123,47 @@ class Sieve:
 
     def times(self, cells: BatchCells) -> Floats:
         """Each row's place in time; NaN if it has none."""
-        if self.time_is_category:
-            codes = cells.batch.codes(self.duties["time"])
-            times = np.where(codes < 0, np.nan, codes)
-        else:
-            times = column_numbers(cells.batch, self.duties["time"])
-        return times if cells.kept is None else times[cells.kept]
+        if not self.time_is_category:
+            return self._numbers(cells, "time")
+        codes = _codes(cells, self.duties["time"])
+        return np.where(codes < 0, np.nan, codes)
 
     def labels(self, cells: BatchCells, duty: str) -> Ints:
         """Each kept row's group, fold or cluster."""
-        codes = cells.batch.codes(self.duties[duty])
-        codes = codes if cells.kept is None else codes[cells.kept]
+        codes = _codes(cells, self.duties[duty])
         if len(codes) and codes.min() < 0:
             row = cells.row_numbers[codes.argmin()] + 1
             raise InputError(
-                f'Column "{self.names[duty]}" ({flag(duty)}) is empty in row {row:,}. '
+                f'Column "{self.names[duty]}" ({flag(duty.removeprefix("second_"))}) is '
+                f"empty in row {row:,}. "
                 "Fill it in, or remove the row."
             )
         return codes
 
-    def _target(self, batch: Batch, first_row: int) -> Floats:
+    def _numbers(self, cells: BatchCells, duty: str) -> Floats:
+        if duty in self.derived:
+            return self.derived[duty](cells)
+        numbers = dense(cells.batch.numbers(np.array([self.duties[duty]]), cells.kept))
+        return np.ascontiguousarray(numbers[:, 0], dtype=np.float64)
+
+    def _target(self, cells: BatchCells) -> Floats:
         if not self.target_levels:
-            return column_numbers(batch, self.duties["target"])
-        codes = batch.codes(self.duties["target"])
+            return self._numbers(cells, "target")
+        codes = _codes(cells, self.duties["target"])
         if (codes == UNSEEN).any():
             raise InputError(
                 f'The target "{self.names["target"]}" holds a class in row '
-                f"{first_row + codes.argmin() + 1:,} of the test table that the training rows "
+                f"{cells.row_numbers[codes.argmin()] + 1:,} of the test table that the "
+                "training rows "
                 "lack. Correct or remove the row."
             )
         return np.where(codes == MISSING, np.nan, codes)
 
-    def _check_weights(self, weights: Floats, bad: Flags, first: int) -> None:
+    def _check_weights(self, weights: Floats, bad: Flags, row_numbers: Ints) -> None:
         if bad.any():
             row = int(bad.argmax())
             found = "is empty" if np.isnan(weights[row]) else f"is negative ({weights[row]:g})"
             raise InputError(
-                f'The weight in column "{self.names["weights"]}", row {first + row + 1:,}, '
+                f'The weight in column "{self.names["weights"]}", row {row_numbers[row] + 1:,}, '
                 f"{found}. Weights must be 0 or more; 0 drops the row."
             )

@@ -29,7 +29,7 @@ def split_rows(
 ) -> tuple[Partition, Assignment]:
     if "group" in sieve.duties:
         return _by_group(census, sieve, splitting)
-    if "time" in sieve.duties:
+    if "time" in sieve.duties and splitting.order == "time":
         return _by_time(census, sieve, splitting)
     if copies and shuffles_rows(sieve, splitting):
         return _by_original(table, census, sieve, splitting, copies)

@@ -58,6 +58,8 @@ def _hat(final: Fitted, trainer: Trainer, insists: bool) -> Hat | None:
     fold, loss = final.fold, trainer.loss
     if not isinstance(fold.train, Moments) or loss.outputs > 1:
         return None
+    if fold.encoding.absorbed:
+        return final.hat_with_effects() if insists else final.hat
     is_curved = isinstance(loss, SmoothLoss) and not loss.is_quadratic
     hat = final.hat_at(trainer.hessians([fold], [final.coef])(0)) if is_curved else final.hat
     if hat or not insists or fold.encoding.stack.width > WIDEST_DENSE:

@@ -28,6 +28,7 @@ from leastwise.training.trainer import Trainer
 
 _LINEAR_ONLY = (
     "penalty", "l1_ratio", "strength", "grid", "errors", "cluster", "weights_are", "solver",
+    "absorb", "hypothesis", "lags",
     "refit", "flexible", "increasing", "decreasing", "unpenalized", *SIZE_DUTIES,
 )  # fmt: skip
 
@@ -60,6 +61,8 @@ def validate(
     trainer = Session(data).prepare(replace(given, penalty="l2"), encodes_only=True)
     dataset, loss, scaled = trainer.summaries.dataset, trainer.loss, given.standardize
     partition = dataset.partition
+    if "offset" in dataset.schema.duties:
+        raise InputError("An offset would have no effect on a model of your own.")
     if isinstance(loss, NegativeBinomial) and loss.is_estimated:
         raise InputError("To score a model of your own by --loss negbin, give its --theta.")
     training, *folds = (

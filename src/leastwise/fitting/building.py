@@ -15,10 +15,11 @@ from leastwise.flexible.sums import Tables
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.losses import Loss
 from leastwise.losses.links import LearnedLog
-from leastwise.model.intervals import ExactIntervals, ResidualIntervals
-from leastwise.model.parameters import MissingCodes, Parameters, Target
+from leastwise.model.intervals import ExactIntervals, MeanBand, ResidualIntervals
+from leastwise.model.parameters import MissingCodes, Parameters, Record, Target
 from leastwise.penalties import Smoothness
 from leastwise.tables import Column
+from leastwise.tables.missing_codes import code_of
 from leastwise.terms.basis import Basis
 from leastwise.terms.encoding import Encoding
 from leastwise.terms.lookup import Lookup
@@ -33,13 +34,12 @@ def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target
         dataset.schema.transform,
         dataset.main.classes,
     )
-    sizes = {
-        duty: each._replace(missing=0)
-        for duty, each in dataset.schema.duties.items()
-        if duty in SIZE_DUTIES
+    schema = dataset.schema
+    sources = {
+        duty: schema.source_of(duty) for duty in ("target", *SIZE_DUTIES) if duty in schema.duties
     }
     if values:
-        return Target(column.name, classes=_labels(column, values), sizes=sizes)
+        return Target(column.name, classes=_labels(column, values), sources=sources)
     correction = date_unit = None
     # A quantile passes through a transform unchanged.
     if transform and smear and loss.predicts_mean:
@@ -47,7 +47,24 @@ def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target
     if column.role == "date":
         table = dataset.main.table
         date_unit = "s" if (table.ranges[:, table.positions[column.name]] % 1).any() else "D"
-    return Target(column.name, transform, correction, date_unit=date_unit, sizes=sizes)
+    return Target(
+        column.name,
+        transform,
+        correction,
+        date_unit=date_unit,
+        sources=sources,
+        missing_codes=_target_codes(dataset),
+    )
+
+
+def _target_codes(dataset: Dataset) -> tuple[float, ...]:
+    schema, source = dataset.schema, dataset.main
+    if "target" in schema.derived or not schema.target.missing:
+        return ()
+    ends = np.array([source.census.low, source.census.high])
+    low, high = schema.transform.undo(ends) if schema.transform else ends
+    values = (code_of(text).low for text in source.table.code_texts)
+    return tuple(value for value in values if not low <= value <= high)
 
 
 def _labels(column: Column, values: tuple[float, ...]) -> tuple[str | float | int | bool, ...]:
@@ -65,6 +82,12 @@ def _indicator_means(encoding: Encoding) -> Floats:
     means = encoding.marginals.mean.copy()
     means[: encoding.stack.gaps.start] = 0
     return means
+
+
+def term_means(encoding: Encoding) -> Floats:
+    means = _indicator_means(encoding)
+    means[: encoding.stack.dense] += encoding.centre
+    return means[encoding.terms]
 
 
 def about_means(encoding: Encoding, coef: Floats) -> Floats:
@@ -136,6 +159,7 @@ def with_tables(
         weights=np.ones((1, count)),
         baseline=np.array([model.intercept]),
         log=log,
+        band=None,
     )
 
 
@@ -144,11 +168,11 @@ def build_parameters(
     target: Target,
     intervals: ExactIntervals | ResidualIntervals | None,
     literal: Sequence[str],
+    record: Record,
+    band: MeanBand | None,
 ) -> Parameters:
     final, settings = training.final, training.trainer.settings
     encoding, inputs = final.encoding, _trained_inputs(final)
-    means = _indicator_means(encoding)
-    means[: encoding.stack.dense] += encoding.centre
     return Parameters(
         target=target,
         loss=training.final_loss,
@@ -158,9 +182,11 @@ def build_parameters(
         stats=inputs.stats,
         basis=inputs.basis,
         terms=inputs.terms,
-        means=means[encoding.terms],
+        means=term_means(encoding),
         weights=np.atleast_2d(training.own_units)[:, encoding.terms],
         baseline=about_means(encoding, np.atleast_2d(final.coef))[:, 0],
         intervals=intervals,
         missing_codes=MissingCodes(final.fold.dataset.main.table.code_texts, tuple(literal)),
+        record=record,
+        band=band,
     )

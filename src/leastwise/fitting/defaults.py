@@ -5,26 +5,58 @@ A default gives way rather than cause a refusal that another default avoids.
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from leastwise.data.census import Census
 from leastwise.data.schema import Schema
 from leastwise.data.settings import Settings
-from leastwise.errors import listed
+from leastwise.errors import InputError, listed
 from leastwise.fitting.loss_choice import choose_loss, class_order
 from leastwise.losses import Loss
-from leastwise.options import Options, check_combination
+from leastwise.options import Options, check_combination, flag
 from leastwise.penalties import PENALTIES, NoPenalty, PenaltyKind, Ridge
 
 _SMALL_ROWS = 50
 _SMALL_TERMS = 3
 _USUAL_HOLDOUT = 0.2
+_WITH_FIXED_EFFECTS: dict[str, Any] = {"loss": "mse", "penalty": "none"}
+_NOT_WITH_FIXED_EFFECTS = (
+    "flexible", "strength", "grid", "select", "unpenalized", "increasing", "decreasing", "solver",
+    "exposure", "trials", "positive", "threshold",
+)  # fmt: skip
+_ASK_FOR_VALIDATION = ("folds", "holdout", "test", "split", "group", "fold_column")
 
 
-def resolve_model(given: Options, schema: Schema, census: Census) -> Settings:
+def with_fixed_effects(given: Options, schema: Schema) -> tuple[Options, dict[str, str]]:
+    """The options that fixed effects settle, filled in; and the notes that say so."""
+    if not schema.recipe.absorbed:
+        return given, {}
+    others = [name for name in _NOT_WITH_FIXED_EFFECTS if name in given.given()]
+    others += [
+        name
+        for name, value in _WITH_FIXED_EFFECTS.items()
+        if getattr(given, name) not in (None, value)
+    ]
+    if others:
+        raise InputError(
+            f"{flag(others[0])} cannot be used like this with fixed effects, which are fitted by "
+            "plain least squares. Leave it out, or make the absorbed columns --categorical.",
+            dict.fromkeys(others),
+        )
+    given = replace(given, **_WITH_FIXED_EFFECTS)
+    if any(getattr(given, name) is not None for name in _ASK_FOR_VALIDATION):
+        return given, {}
+    note = "With fixed effects no rows are held out; to score on some, add --folds 5."
+    return replace(given, folds=0, holdout=0.0), {"folds": note}
+
+
+def resolve_model(
+    given: Options, schema: Schema, census: Census, notes: dict[str, str]
+) -> Settings:
     """Fill in the loss, the penalty and the treatment of gaps."""
     loss, loss_note = choose_loss(given, schema, census)
     penalty, penalty_note = _penalty(given, loss, schema, census)
-    notes = {"loss": loss_note, "penalty": penalty_note, "time": _time_note(given, schema)}
+    notes = {"loss": loss_note, "penalty": penalty_note, "time": _time_note(given, schema)} | notes
     if not (given.weights_are or penalty.shrinks) and _is_cross_tabulation(schema, census):
         notes["weights_are"] = "For the standard errors of counts, add --weights-are counts."
     classes = class_order(given, schema, census, loss, penalty.shrinks)
@@ -61,11 +93,11 @@ def _is_cross_tabulation(schema: Schema, census: Census) -> bool:
 
 
 def _needs_no_penalty(given: Options) -> bool:
-    return bool(given.errors) or given.cluster is not None
+    return bool(given.errors or given.hypothesis) or given.cluster is not None
 
 
 def _time_note(given: Options, schema: Schema) -> str:
-    if given.split != "time" or given.time is not None:
+    if not given.follows_time or given.time is not None:
         return ""
     if "time" in schema.duties:
         return f'Time follows "{schema.duties["time"].name}", the only date column.'

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from leastwise.arrays import Floats
 from leastwise.data.blocks import Split
 from leastwise.data.dataset import Dataset
-from leastwise.errors import row_list
+from leastwise.errors import InputError, row_list
 from leastwise.explain.aliasing import Aliasing
 from leastwise.explain.confusion import Confusion
 from leastwise.explain.findings import Evidence, Shortfall, find_all
@@ -20,19 +21,27 @@ from leastwise.explain.residuals import scan_residuals
 from leastwise.explain.split_model import SplitModel
 from leastwise.explain.target_scores import target_scores
 from leastwise.fitting import building, terms
-from leastwise.fitting.intervals import describe_intervals
-from leastwise.fitting.outcome import Columns, DescentRun, Later, Outcome
+from leastwise.fitting.analyses import RowAnalyses
+from leastwise.fitting.intervals import describe_band, describe_intervals
+from leastwise.fitting.outcome import Columns, DescentRun, Later, Outcome, as_list, finite_or_none
 from leastwise.fitting.training import Training
+from leastwise.inference.anova import Source, has_likelihood_ratios
+from leastwise.inference.estimate import Estimate
+from leastwise.inference.hypotheses import tested
 from leastwise.inference.rows import FinalRows
 from leastwise.inference.table import infer
 from leastwise.losses import Loss, NegativeBinomial
 from leastwise.losses.negative_binomial import MOST_THETA
 from leastwise.model import Model
+from leastwise.model.parameters import Record, TermRecord
 from leastwise.options import Options
 from leastwise.selection.choice import search_table
 from leastwise.selection.search import Search
 from leastwise.training.far_out import rows_of
 from leastwise.wording import number
+
+# Every table and chart has room for this many terms.
+_ALL_SHOWN = 20
 
 
 def gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
@@ -67,7 +76,7 @@ def gather_evidence(given: Options, training: Training, shortfall: Shortfall | N
 
 
 def _importance(training: Training, evidence: Evidence) -> list[dict[str, Any]]:
-    if not (search := training.search):
+    if not (search := training.search) or not evidence.encoding.inputs:
         return []
     scores = search.grid.deciding_scores(search.choice)[:, search.choice.position]
     ignored, card = rows_of(search.sidelined), evidence.card
@@ -116,9 +125,20 @@ def outcome_of(
             trainer.rows.release()
         return row_diagnostics(dataset, by_split[final.fold.split], loss, influence)
 
+    inference, names = evidence.inference, reported.names
+    estimate = inference.estimate.on(reported.places) if inference else None
+    values, absorbed = terms.term_values(training, evidence, reported), _absorbed_levels(evidence)
+
     def model() -> Model:
         intervals, literal = describe_intervals(evidence), given.literal or ()
-        return Model(building.build_parameters(training, target, intervals, literal), paths)
+        record = _record(evidence, names, values)
+        band = describe_band(evidence, building.term_means(final.encoding))
+        known = building.build_parameters(training, target, intervals, literal, record, band)
+        return Model(known, paths)
+
+    def sources() -> list[Source]:
+        is_cut_short = dataset.schema.named and len(names) > _ALL_SHOWN
+        return reported.sources(final) if inference or is_cut_short else []
 
     return Outcome(
         given=_without_data(given, dataset),
@@ -130,6 +150,10 @@ def outcome_of(
         classes=target.classes,
         rows=row_counts(dataset, training.trained.encoding.rows),
         columns=_column_roles(dataset),
+        consulted=[
+            column.name for each in dataset.schema.derived.values() for column in each.columns
+        ],
+        has_offset=dataset.schema.has_offset,
         notes=[
             *settings.notes.values(),
             *_search_notes(search),
@@ -141,14 +165,18 @@ def outcome_of(
         solver_reason=training.trainer.plan.reason,
         converged=evidence.converged,
         refitted=final is not training.trained,
-        term_names=reported.names,
+        term_names=names,
         intercepts=reported.intercepts,
         term_classes=[reported.classes[at] for at in reported.outputs]
         if reported.classes
         else None,
         held=final.encoding.names(np.flatnonzero(final.is_held)),
-        term_values=terms.term_values(training, evidence, reported),
-        inference=evidence.inference.overall if evidence.inference else None,
+        term_values=values,
+        inference=inference.overall if inference else None,
+        estimate=estimate,
+        sources=Later(sources),
+        hypothesis=_hypothesis(given, estimate, names),
+        absorbed=absorbed,
         scores=card.scores,
         baseline=card.baseline,
         spread=card.spread,
@@ -168,6 +196,46 @@ def outcome_of(
         descent=descent,
         build_model=Later(model),
         diagnose=diagnose,
+        analyses=RowAnalyses(inference, target) if inference else None,
+        has_likelihood_ratios=inference is not None and has_likelihood_ratios(inference),
+    )
+
+
+def _hypothesis(
+    given: Options, estimate: Estimate | None, names: list[str]
+) -> dict[str, Any] | None:
+    if not given.hypothesis:
+        return None
+    if estimate is None:
+        raise InputError(
+            "--hypothesis needs standard errors, and this fit has none: it is short of the "
+            "optimum, or of rows.",
+            {"hypothesis": None},
+        )
+    return tested(estimate, names, given.hypothesis)
+
+
+def _absorbed_levels(evidence: Evidence) -> dict[str, int]:
+    if evidence.inference and (effects := evidence.inference.rows.effects):
+        return effects.levels
+    encoding, columns = evidence.encoding, evidence.dataset.schema.recipe.absorbed
+    return {
+        encoding.inputs[column].name: int(np.count_nonzero(encoding.marginals.mean[slots]))
+        for column, slots in zip(columns, encoding.absorbed, strict=True)
+    }
+
+
+def _record(evidence: Evidence, names: list[str], values: Mapping[str, Floats]) -> Record:
+    inference, table = evidence.inference, []
+    if inference:
+        columns = (as_list(values[name]) for name in ("weight", "se", "p"))
+        table = list(map(TermRecord, names, *columns))
+    return Record(
+        rows=evidence.rows,
+        scores=finite_or_none(evidence.card.scores),
+        inference=inference and finite_or_none(inference.overall),
+        terms=table,
+        absorbed=evidence.column_names(evidence.dataset.schema.recipe.absorbed),
     )
 
 
@@ -210,7 +278,11 @@ def row_counts(dataset: Dataset, training_rows: int) -> dict[str, int]:
 
 def _column_roles(dataset: Dataset) -> list[dict[str, Any]]:
     roles: dict[str, str] = {column.name: column.role for column in dataset.schema.recipe.inputs}
-    roles[dataset.schema.target.name] = "target"
+    roles |= {
+        each.name: "target"
+        for each in dataset.schema.source_of("target").columns
+        if each.name not in roles
+    }
     return [
         {"name": column.name, "role": roles.get(column.name, "unused"), "missing": column.missing}
         for column in dataset.main.table.columns
@@ -222,8 +294,10 @@ def _without_data(options: Options, dataset: Dataset) -> Options:
     names: dict[str, Any] = {
         duty: column.name
         for duty, column in dataset.schema.duties.items()
-        if not isinstance(getattr(options, duty), str | None)
+        if duty != "second_cluster" and not isinstance(getattr(options, duty), str | None)
     }
+    if second := dataset.schema.duties.get("second_cluster"):
+        names["cluster"] = names["cluster"], second.name
     if dataset.test and not isinstance(options.test, str):
         names["test"] = dataset.test.table.source
     return replace(options, **names) if names else options

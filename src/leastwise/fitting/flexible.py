@@ -124,6 +124,7 @@ def _with_tables(
         term_names=["(intercept)", *(shape.name for shape in shapes)],
         intercepts=1,
         held=[],
+        sources=Later(list),
         term_values=values,
         references={},
         search_values={},

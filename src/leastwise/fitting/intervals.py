@@ -11,6 +11,7 @@ from leastwise.model.intervals import (
     Band,
     Bands,
     ExactIntervals,
+    MeanBand,
     PrecisionWeights,
     ResidualIntervals,
 )
@@ -28,11 +29,36 @@ def describe_intervals(evidence: Evidence) -> ExactIntervals | ResidualIntervals
     if loss.models_classes:
         return None
     may_be_exact = final.is_reported and loss.is_quadratic and final.fold.has_moments
+    may_be_exact &= not final.encoding.absorbed
     if not may_be_exact or evidence.term_count > _MOST_EXACT_TERMS:
         return _from_residuals(evidence)
     # Whoever asks for other errors does not trust the one variance that exact intervals assume.
     trusts_variance = evidence.settings.errors == "classical"
     return (None if trusts_variance else _from_residuals(evidence)) or _exact(evidence)
+
+
+def describe_band(evidence: Evidence, means: Floats) -> MeanBand | None:
+    """From the covariance of the table of errors. `means` are those of the terms."""
+    encoding, inference = evidence.encoding, evidence.inference
+    if not inference or evidence.loss.outputs > 1 or encoding.absorbed:
+        return None
+    is_exact = evidence.loss.is_quadratic and evidence.settings.errors == "classical"
+    if is_exact or evidence.term_count > _MOST_EXACT_TERMS:
+        return None
+
+    def about_term_means(rows: Floats) -> Floats:
+        slopes = rows[:, encoding.terms]
+        return np.column_stack([rows[:, 0] + slopes @ means, slopes])
+
+    estimate = inference.estimate
+    root, unknown, whitener = map(
+        about_term_means, (estimate.root, estimate.unknown, estimate.whitener)
+    )
+    if not np.isfinite(root).all() or not root.any():
+        return None
+    return MeanBand(
+        root, unknown * np.linalg.norm(root) / np.linalg.norm(whitener), estimate.freedom
+    )
 
 
 def _exact(evidence: Evidence) -> ExactIntervals | None:

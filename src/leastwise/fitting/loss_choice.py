@@ -25,6 +25,8 @@ def choose_loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, s
         )
     if kind.link is LOG and target.role == "date":
         raise InputError(f'--loss {name} cannot predict "{target.name}", a date. Use --loss mse.')
+    if kind is Multinomial and "offset" in schema.duties:
+        raise InputError("An offset cannot be used with --loss multinomial. Leave it out.")
     if kind is Multinomial:
         return Multinomial(_class_count(schema, census)), note
     if target.levels and (

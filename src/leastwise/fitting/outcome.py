@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,12 @@ from leastwise.explain.effect_shapes import Shape
 from leastwise.explain.points import Points
 from leastwise.explain.scores import Ranks, Scores
 from leastwise.finding import Finding
+from leastwise.inference.anova import Source, wald_tests
+from leastwise.inference.estimate import Estimate, Test
 from leastwise.model import Model
 from leastwise.options import Options
+
+_MOST_TESTED = 1000
 
 T = TypeVar("T")
 Columns = Mapping[str, NDArray[Any]]
@@ -54,6 +59,14 @@ class DescentRun(NamedTuple):
     optimum: dict[str, float]  # the history's scores at the exact optimum
 
 
+class Analyses(Protocol):
+    def likelihood_ratios(self) -> list[Test]: ...
+
+    def effects(self) -> Columns: ...
+
+    def means(self, column: str) -> Columns: ...
+
+
 class FlexibleFit(NamedTuple):
     link: str  # identity, logit or log
     shapes: list[Shape]  # in the order of the terms
@@ -62,7 +75,7 @@ class FlexibleFit(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         return {
             "link": self.link,
-            "straight": _finite(self.straight),
+            "straight": finite_or_none(self.straight),
             "curves": [shape.to_dict() for shape in self.shapes if len(shape.rulers) == 1],
             "pairs": [shape.to_dict() for shape in self.shapes if len(shape.rulers) == 2],
         }
@@ -93,6 +106,8 @@ class Outcome:
     classes: tuple[Any, ...] | None
     rows: dict[str, int]
     columns: list[dict[str, Any]]
+    consulted: list[str]  # the columns that an offset or --where reads
+    has_offset: bool
     notes: list[str]  # one for each default that depended on the data
     strength: float
     overruled: bool  # whether λ is another than the mean scores alone would choose
@@ -106,6 +121,10 @@ class Outcome:
     held: list[str]  # the terms that their signs hold at 0
     term_values: Mapping[str, Floats]  # weight, std_weight, fold_weights (terms × folds), vif, ...
     inference: dict[str, Any] | None
+    estimate: Estimate | None  # in the order of the terms
+    sources: Later[list[Source]]  # the terms as the user wrote them, by their places in that order
+    hypothesis: dict[str, Any] | None
+    absorbed: dict[str, int]  # how many levels each fixed effect has
     scores: dict[str, Scores | None]
     baseline: dict[str, Scores | None]
     spread: dict[str, float | None]
@@ -125,7 +144,28 @@ class Outcome:
     descent: DescentRun | None
     build_model: Later[Model]
     diagnose: Callable[[], Columns] | None  # None once the data has been let go
+    analyses: Analyses | None  # likewise, and None with no standard errors
+    has_likelihood_ratios: bool
     flexible: FlexibleFit | None = None
+
+    @property
+    def leads_with_inference(self) -> bool:
+        """Whether the user has set out a model to be read, more than one to predict with."""
+        return self.inference is not None and bool(self.given.formula or self.absorbed)
+
+    @cached_property
+    def category_tests(self) -> list[tuple[Source, Test]]:
+        """Wald's, of each category that has several terms."""
+        if self.estimate is None:
+            return []
+        sources = [
+            each
+            for each in self.sources()
+            if each.has_levels
+            and len(each.positions) > 1
+            and len(each.positions) + len(each.within) <= _MOST_TESTED
+        ]
+        return list(zip(sources, wald_tests(self.estimate, sources), strict=True))
 
     @property
     def score(self) -> str:
@@ -137,15 +177,15 @@ class Outcome:
         return self.build_model()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"diagnose": None}
+        return vars(self) | {"diagnose": None, "analyses": None}
 
     def detached(self, **changes: Any) -> Self:
         """A copy that has let go of the data, and so cannot give diagnostics."""
-        for later in (self.path, self.correlation, self.build_model):
+        for later in (self.path, self.correlation, self.sources, self.build_model):
             later()
         if self.descent:
             self.descent.history()
-        return replace(self, diagnose=None, **changes)
+        return replace(self, diagnose=None, analyses=None, **changes)
 
     def term_rows(self) -> list[dict[str, Any]]:
         classes = {} if self.term_classes is None else {"class": self.term_classes}
@@ -178,9 +218,11 @@ class Outcome:
             "epochs": descent and descent.epochs,
             "terms": self.term_rows(),
             **{
-                name: _finite(getattr(self, name))
+                name: finite_or_none(getattr(self, name))
                 for name in (
                     "inference",
+                    "hypothesis",
+                    "absorbed",
                     "scores",
                     "baseline",
                     "spread",
@@ -190,6 +232,10 @@ class Outcome:
                     "importance",
                 )
             },
+            "category_tests": [
+                finite_or_none({"source": source.name, **test._asdict()})
+                for source, test in self.category_tests
+            ],
             "held": list(self.held),
             "confusion": {part: each.matrix.tolist() for part, each in self.confusion.items()}
             or None,
@@ -203,11 +249,11 @@ class Outcome:
         }
 
 
-def _finite(value: Any) -> Any:
+def finite_or_none(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _finite(each) for key, each in value.items()}
+        return {key: finite_or_none(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_finite(each) for each in value]
+        return [finite_or_none(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 from leastwise.data.assembly import Counted, check_support, make_dataset
 from leastwise.data.census import Census
 from leastwise.data.learning import Bases
-from leastwise.data.schema import DUTIES, Schema, make_schema, wanted_columns
+from leastwise.data.schema import Schema, make_schema
 from leastwise.data.settings import Settings, Splitting
+from leastwise.data.wanted import DUTIES, Named
 from leastwise.errors import HoldoutError, InputError
 from leastwise.fitting import defaults
 from leastwise.fitting.target import check_target
@@ -23,7 +24,7 @@ from leastwise.training.trainer import Trainer
 T = TypeVar("T")
 
 # The options that each stage depends on, besides the stage before it.
-_TABLE = (*READING, *DUTIES, "features", "exclude", "categorical", "formula")
+_TABLE = (*READING, *DUTIES, "features", "exclude", "categorical", "formula", "where", "absorb")
 _DATASET = ("splines", "reference", "intercept", "test", "increasing", "decreasing", "unpenalized")
 
 
@@ -46,16 +47,15 @@ class Session:
     def prepare(self, given: Options, encodes_only: bool = False) -> Trainer:
         """Resolve the options, and make the first scan. If it `encodes_only`, no moments."""
         table = self._cached(
-            "table",
-            [given.split == "time", *_key(given, _TABLE)],
-            lambda: read_table(self.data, given.read_settings, wanted_columns(given)),
+            "table", [given.follows_time, *_key(given, _TABLE)], lambda: self._read(given)
         )
         schema = make_schema(table, given)
+        given, notes = defaults.with_fixed_effects(given, schema)
         if given.flexible:
             check_flexible(table, schema)
         counted = self._counted(table, schema, given, complete_only=False)
         check_target(schema, census := counted.census)
-        settings = defaults.resolve_model(given, schema, census)
+        settings = defaults.resolve_model(given, schema, census, notes)
         check_support(counted, settings.loss)
         if given.missing is None and _drops_rows(settings, schema):
             complete = self._counted(table, schema, given, complete_only=True).census
@@ -64,6 +64,13 @@ class Session:
                     settings, given, schema, complete.rows, census.rows
                 )
         return self._with_holdout(table, schema, settings, given, encodes_only)
+
+    def _read(self, given: Options) -> Table:
+        named = Named.of(given)
+        try:
+            return read_table(self.data, given.read_settings, named.wanted())
+        except InputError as error:
+            raise named.explained(error) from error.__cause__
 
     def _counted(
         self, table: Table, schema: Schema, given: Options, complete_only: bool
@@ -177,5 +184,7 @@ def _is_fit_to_use(schema: Schema, census: Census, settings: Settings) -> bool:
 
 def _same(left: Any, right: Any) -> bool:
     """Arrays and tables are compared by identity, and plain values by equality."""
+    if type(left) is type(right) is tuple:
+        return len(left) == len(right) and all(map(_same, left, right))
     is_plain = isinstance(left, str | int | float | tuple | dict | Splitting)
     return left is right or (is_plain and type(left) is type(right) and left == right)

@@ -21,6 +21,11 @@ _ROWS_OF_A_CLASS = 10
 
 def check_target(schema: Schema, census: Census) -> None:
     name = schema.target.name
+    if census.rows < _LEAST_ROWS and census.dropped[-1]:
+        raise InputError(
+            f"--where leaves {counted(census.rows, 'row')} that can be used, and a fit needs at "
+            f"least {_LEAST_ROWS}. Widen it."
+        )
     if census.rows < _LEAST_ROWS:
         raise InputError(
             f'Too few rows: {counted(census.rows, "row")} with a value of "{name}" can be used, '

@@ -10,6 +10,7 @@ from leastwise.explain.findings import Evidence
 from leastwise.explain.groups import correlations
 from leastwise.fitting.outcome import Labelled
 from leastwise.fitting.training import Training
+from leastwise.inference.anova import Source, sources_of
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.terms.encoding import Encoding
 from leastwise.training.fitted import Fitted
@@ -31,7 +32,8 @@ class Reported(NamedTuple):
     @staticmethod
     def of(training: Training, classes: Sequence[Any] | None = None) -> "Reported":
         encoding, settings = training.final.encoding, training.trainer.settings
-        positions = np.append(0, encoding.terms) if encoding.intercept else encoding.terms
+        has_intercept = encoding.intercept and not encoding.absorbed
+        positions = np.append(0, encoding.terms) if has_intercept else encoding.listed
         count = settings.loss.outputs
         outputs = np.arange(count > 1 and not settings.penalty.shrinks, count)
         labels = (classes or ()) if count > 1 else ()
@@ -46,14 +48,28 @@ class Reported(NamedTuple):
     def among(self, picked: Ints) -> "Reported":
         return self._replace(positions=self.positions[picked], outputs=self.outputs[picked])
 
-    def picked(self, values: Floats, leading: tuple[int, ...] = ()) -> Floats:
-        """From values whose last axes, after the `leading` ones, are outputs × stack."""
-        by_output = values.reshape(
-            *leading,
-            -1 if values.size else self.outputs.max(initial=0) + 1,
-            self.encoding.stack.width,
-        )
-        return by_output[..., self.outputs % by_output.shape[-2], self.positions]
+    @property
+    def places(self) -> Ints:
+        """Among the coefficients of all outputs, end to end."""
+        return self.outputs * self.encoding.stack.width + self.positions
+
+    def picked(self, values: Floats) -> Floats:
+        """From values whose last axis has all outputs end to end, or one that serves for each."""
+        return values[..., self.places % values.shape[-1]]
+
+    def sources(self, final: Fitted) -> list[Source]:
+        """With the rows of this table in place of positions in the stack."""
+        each_has = len(np.unique(self.outputs)) or 1
+        first_rows = np.zeros(self.encoding.stack.width, dtype=np.intp)
+        first_rows[self.positions[::each_has]] = np.arange(0, len(self.positions), each_has)
+
+        def rows(positions: Ints) -> Ints:
+            return np.add.outer(first_rows[positions], np.arange(each_has)).ravel()
+
+        return [
+            each._replace(positions=rows(each.positions), within=rows(each.within))
+            for each in sources_of(final)
+        ]
 
     @property
     def names(self) -> list[str]:
@@ -72,7 +88,7 @@ def reference_levels(final: Fitted) -> dict[str, str]:
     if not encoding.stack.slots:
         return {}
     is_left_out = encoding.marginals.mean > 0
-    is_left_out[encoding.terms] = False
+    is_left_out[encoding.terms] = is_left_out[encoding.is_absorbed] = False
     for column, slots in zip(encoding.basis.categories, encoding.stack.categories, strict=True):
         codes, known = np.flatnonzero(is_left_out[slots]) - FIRST_LEVEL, encoding.inputs[column]
         if len(codes) and codes[0] >= 0 and encoding.is_live[slots].any():
@@ -111,19 +127,20 @@ def final_weights(training: Training) -> Floats:
 
 
 def term_values(training: Training, evidence: Evidence, reported: Reported) -> dict[str, Floats]:
-    unknown, inference = np.full(training.own_units.shape, np.nan), evidence.inference
+    size, inference = training.own_units.size, evidence.inference
+    unknown = np.full(size, np.nan)
     values = {
         # Adding 0 turns -0.0 into 0.0.
-        "weight": training.own_units + 0.0,
-        "std_weight": final_weights(training) + 0.0,
-        "fold_weights": evidence.fold_weights + 0.0,
+        "weight": training.own_units.ravel() + 0.0,
+        "std_weight": final_weights(training).ravel() + 0.0,
+        "fold_weights": evidence.fold_weights.reshape(-1, size) + 0.0,
         "vif": _inflation(evidence),
         **(inference.estimate.table() if inference else dict.fromkeys(_INFERRED, unknown)),
     }
-    columns = {
-        name: reported.picked(each, each.shape[: name == "fold_weights"]).T
-        for name, each in values.items()
-    }
+    columns = {name: reported.picked(each).T for name, each in values.items()}
+    if len(absorbed := evidence.absorbed_terms):
+        for name in ("weight", "std_weight"):
+            columns[name][np.isin(reported.positions, absorbed)] = np.nan
     if evidence.has_link:
         with np.errstate(over="ignore"):
             columns |= {name: np.exp(columns[of]) for name, of in _RATIOS.items()}
@@ -134,7 +151,7 @@ def _inflation(evidence: Evidence) -> Floats:
     """NaN for a term that others determine exactly, as a category's other levels do."""
     final, encoding = evidence.final, evidence.encoding
     inflation, factorization = np.full(encoding.stack.width, np.nan), final.factorization
-    if factorization is None or encoding.is_underdetermined:
+    if factorization is None or encoding.is_underdetermined or encoding.absorbed:
         return inflation
     if not final.fold.quadratic.gram.large_categories:
         inflation[factorization.kept] = factorization.inflation
@@ -151,7 +168,7 @@ def weights_along_path(training: Training, reported: Reported) -> Labelled | Non
     pairs = zip(grid.coefs, training.folds, strict=True)
     total = np.sum([_as_final(training, coefs, fold.encoding) for coefs, fold in pairs], axis=0)
     slopes = reported.among(np.flatnonzero(reported.positions))
-    means = slopes.picked(total, (len(total),)) / len(training.folds)
+    means = slopes.picked(total.reshape(len(total), -1)) / len(training.folds)
     shown = largest(np.abs(means).mean(axis=0), _SHOWN_TERMS)
     return Labelled(slopes.among(shown).names, means[:, shown])
 
@@ -160,6 +177,6 @@ def correlation_map(training: Training) -> Labelled | None:
     final, encoding = training.final, training.final.encoding
     if not final.fold.has_moments:
         return None
-    sizes = final.sizes[encoding.terms]
-    shown = encoding.terms[largest(sizes, _SHOWN_TERMS)]
+    sizes = final.sizes[encoding.listed]
+    shown = encoding.listed[largest(sizes, _SHOWN_TERMS)]
     return Labelled(encoding.names(shown), correlations(final.fold.quadratic.gram, shown, encoding))

@@ -90,7 +90,8 @@ def _train(trainer: Trainer, mains: list[Fold], folds: list[Fold], grid: Grid) -
     if is_least_squares:
         free = [trainer.off_bounds(fold) for fold in mains]
         paths = [least_squares(fold, precise=fold is free[-1]) for fold in free]
-        refined = refine(free[-1], free[-1].factorization(precise=True), paths[-1].coef[0])
+        if not free[-1].encoding.absorbed:
+            refined = refine(free[-1], free[-1].factorization(precise=True), paths[-1].coef[0])
         if refined:
             paths[-1] = Path.exact(refined.coef[None], f"{paths[-1].solver} with refinement")
     else:

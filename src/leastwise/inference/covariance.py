@@ -12,6 +12,8 @@ import numpy as np
 from leastwise.arrays import Floats, runs
 from leastwise.data.piece import Piece
 from leastwise.inference.clusters import Clusters, measure_clusters
+from leastwise.inference.newey_west import Lagged, newey_west
+from leastwise.inference.row_meat import LEVERAGE_POWERS, row_meat
 from leastwise.inference.row_scores import ClassScores, RowScores, scan_fitted
 from leastwise.inference.rows import FinalRows
 from leastwise.linalg.class_gram import class_couplings, class_hessian
@@ -25,8 +27,6 @@ from leastwise.training.fitted import Fitted
 
 # A direction with less curvature than this share of the most possible is not pinned down.
 _FLAT, _ROUND_OFF = 1e-7, 1e-14
-# A row whose leverage is within this of 1 decides its own fitted value.
-_LONE = 1e-9
 
 
 class Covariance(NamedTuple):
@@ -41,6 +41,8 @@ class Covariance(NamedTuple):
     lone_rows: tuple[int, ...] = ()  # rows with leverage 1, on which HC3 is 0/0
     clusters: Clusters | None = None
     tied: float = 0.0  # see `ErrorModel`
+    lagged: Lagged | None = None
+    dispersion: float = 1.0  # that classical errors under a link are scaled by
 
 
 def covariance(rows: FinalRows, loss: Loss) -> Covariance:
@@ -64,33 +66,50 @@ def covariance(rows: FinalRows, loss: Loss) -> Covariance:
         dispersion = errors.scale or 1.0
         if rows.weights_are == "precision" and errors.scale is None:
             dispersion = _pearson_dispersion(rows, errors)
-        return Covariance(bread * (dispersion / weight) ** 0.5, flat, none)
+        return Covariance(bread * (dispersion / weight) ** 0.5, flat, none, dispersion=dispersion)
     scores = (
         RowScores.of(final, errors, bread)
         if loss.outputs == 1
         else _of_classes(rows, errors, turned)
     )
-    clusters, lone = None, dict[int, Floats]()
-    if kind == "cluster":
-        clusters = measure_clusters(final, scores)
-        correction = clusters.size / max(clusters.size - 1, 1) * (rows.outcomes - 1) / rows.freedom
-        meat, unseen = correction * clusters.meat, clusters.fitted_exactly
-    elif errors.score_variance and rows.weights_are in (None, "counts"):
-        gram = final.fold.quadratic.gram
-        assert isinstance(gram, DenseGram)
-        meat, unseen = (
-            errors.score_variance * weight * bread @ gram.uncentred() @ bread.T,
-            bread[:0, : len(bread)],
-        )
-    else:
-        meat, lone = _row_meat(final, scores, kind == "robust", rows.weights_are == "counts")
-        meat *= rows.rows / (rows.rows - 1) if kind == "sampling" else 1
-        unseen = np.array([*lone.values()]).reshape(-1, len(bread))
+    sandwich = _sandwich(rows, errors, scores, bread)
     # As long as a row of the whitener, against which their part in a coefficient is judged.
-    unseen = unseen @ bread
+    unseen = sandwich.unseen @ bread
     if len(unseen):
         unseen /= _lengths(unseen, final)[:, None]
-    return Covariance(_root(meat) @ bread / weight, flat, unseen, tuple(lone), clusters)
+    return sandwich._replace(root=sandwich.root @ bread / weight, flat=flat, unseen=unseen)
+
+
+def _sandwich(
+    rows: FinalRows, errors: ErrorModel, scores: RowScores | ClassScores, bread: Floats
+) -> Covariance:
+    """Only its meat, in the coordinates of the `bread`."""
+    final, kind, none = rows.final, rows.errors, np.empty((0, len(bread)))
+    for_terms = rows.outcomes / rows.freedom
+    if kind == "cluster":
+        clusters, freedom = measure_clusters(final, scores), rows.freedom
+        if effects := rows.effects:
+            freedom += effects.parameters() - effects.parameters(are_clustered=True)
+            clusters = clusters._replace(
+                sizes=clusters.sizes | dict(zip(clusters.sizes, effects.clusters, strict=False))
+            )
+        correction = clusters.size / max(clusters.size - 1, 1) * (rows.outcomes - 1) / freedom
+        return Covariance(
+            _root(correction * clusters.meat), none, clusters.fitted_exactly, clusters=clusters
+        )
+    if kind == "newey-west":
+        lagged = newey_west(final, scores, rows.trainer.settings.lags)
+        return Covariance(_root(for_terms * lagged.meat), none, none, lagged=lagged)
+    if errors.score_variance and rows.weights_are in (None, "counts"):
+        gram = final.fold.quadratic.gram
+        assert isinstance(gram, DenseGram)
+        variance = errors.score_variance * final.encoding.marginals.weight
+        return Covariance(_root(variance * bread @ gram.uncentred() @ bread.T), none, none)
+    meat, lone = row_meat(final, scores, LEVERAGE_POWERS.get(kind, 0), rows.weights_are == "counts")
+    meat *= {"sampling": rows.rows / (rows.rows - 1), "hc1": for_terms}.get(kind, 1)
+    return Covariance(
+        _root(meat), none, np.array([*lone.values()]).reshape(-1, len(bread)), tuple(lone)
+    )
 
 
 def _lengths(directions: Floats, final: Fitted) -> Floats:
@@ -102,6 +121,7 @@ def _lengths(directions: Floats, final: Fitted) -> Floats:
 
 
 def _root(matrix: Floats) -> Floats:
+    """Two-way clusters can leave a negative variance in some direction, which is taken for 0."""
     values, vectors = np.linalg.eigh(matrix)
     root: Floats = (vectors * np.sqrt(np.maximum(values, 0))).T
     return root
@@ -124,13 +144,14 @@ def _with_terms(final: Fitted) -> Predictor:
 
 def _of_classes(rows: FinalRows, errors: ErrorModel, turned: Floats) -> ClassScores:
     final = rows.final
-    leverage = final.encoding.marginals.weight, rows.weights_are == "counts"
+    power = LEVERAGE_POWERS.get(rows.errors, 0)
+    leverage = final.encoding.marginals.weight, rows.weights_are == "counts", power
     directions = turned.reshape(len(turned), -1, len(final.whitener))
     return ClassScores(
         _with_terms(final),
         errors.derivatives,
         directions,
-        leverage if rows.errors == "robust" else None,
+        leverage if power else None,
     )
 
 
@@ -162,31 +183,3 @@ def _whitened_hessian(final: Fitted, errors: ErrorModel, outputs: int) -> Floats
     products = scan_fitted(final, on_piece, Products.merged)
     hessian = DenseGram.of(products, final.encoding.marginals.weight, final.encoding).uncentred()
     return final.whitener @ hessian @ final.whitener.T
-
-
-_Meat = tuple[Floats, dict[int, Floats]]
-
-
-def _row_meat(
-    final: Fitted, scores: RowScores | ClassScores, is_hc3: bool, are_counts: bool
-) -> _Meat:
-    """Σ score scoreᵀ, whitened, and for HC3 over (1 - leverage)²; and what lone rows decide."""
-    weight, size = final.encoding.marginals.weight, scores.size
-
-    def on_piece(piece: Piece) -> _Meat:
-        meat, lone = np.zeros((size, size)), {}
-        for rows, whitened, gradients, curvatures in scores.runs(piece):
-            repeats = piece.repeats()[rows] if are_counts else 1.0
-            left = 1 - np.einsum("ij,ij->j", whitened, whitened) * curvatures / (weight * repeats)
-            for at in np.flatnonzero(left < _LONE):
-                lone[int(piece.cells.row_numbers[rows][at])] = whitened[:, at].copy()
-            divisors = np.where(left < _LONE, np.inf, left if is_hc3 else 1) * np.sqrt(repeats)
-            whitened *= gradients / divisors
-            meat += whitened @ whitened.T
-        return meat, lone
-
-    def merge(left: _Meat, right: _Meat) -> _Meat:
-        (left_meat, left_lone), (right_meat, right_lone) = left, right
-        return left_meat + right_meat, left_lone | right_lone
-
-    return scan_fitted(final, on_piece, merge)

@@ -1,11 +1,14 @@
 """Coefficients with their covariance. Errors, tests and intervals are small functions of this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from leastwise.arrays import Flags, Floats, Ints
+
+_INDEPENDENT = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +69,66 @@ class Estimate:
             "high": self.coef + margins,
         }
 
-    def wald(self, positions: Ints) -> float:
-        """coefᵀ covariance⁻¹ coef, over these coefficients."""
-        sizes = self._natural_sizes[positions]
-        root, coef = self.root[:, positions] / sizes, self.coef[positions] / sizes
-        whitened = np.linalg.lstsq(root.T, coef, rcond=None)[0]
-        return float(whitened @ whitened)
+    def on(self, positions: Ints) -> "Estimate":
+        """Of these coefficients alone."""
+        root, unknown, whitener = (
+            each[:, positions] for each in (self.root, self.unknown, self.whitener)
+        )
+        return replace(
+            self, coef=self.coef[positions], root=root, unknown=unknown, whitener=whitener
+        )
+
+    def combined(self, slopes: Floats, values: Floats | None = None) -> "Estimate":
+        """Of some functions of the coefficients, by their `slopes` (functions × coefficients).
+
+        They are linear unless their `values` are given. Then this is the delta method.
+        """
+        root, unknown, whitener = (
+            each @ slopes.T for each in (self.root, self.unknown, self.whitener)
+        )
+        coef = slopes @ self.coef if values is None else values
+        return replace(self, coef=coef, root=root, unknown=unknown, whitener=whitener)
+
+    @property
+    def is_estimated(self) -> Flags:
+        """Not aliased, absorbed or held at a bound."""
+        return self._natural_sizes > 0
+
+    @property
+    def covariance(self) -> Floats:
+        """NaN in the row and column of a coefficient that has no error."""
+        covariance: Floats = self.root.T @ self.root + 0 * np.add.outer(self.errors, self.errors)
+        return covariance
+
+    def wald(self) -> tuple[float, int]:
+        """The chi-squared for all of them being 0, and how many are independent.
+
+        It is NaN if the errors cannot tell, as with fewer clusters than that.
+        """
+        own = self.on(np.flatnonzero(self.is_estimated))
+        if not len(own.coef):
+            return 0.0, 0
+        _, sizes, directions = np.linalg.svd(own.whitener / own._natural_sizes, full_matrices=False)
+        is_kept = sizes > _INDEPENDENT * sizes[0]
+        own = own.combined(directions[is_kept] / sizes[is_kept, None] / own._natural_sizes)
+        whitened, _, rank, _ = np.linalg.lstsq(own.root.T, own.coef, rcond=1e-7)
+        is_known = rank == len(own.coef) and not (own.is_unknown | own.is_round_off).any()
+        return float(whitened @ whitened) if is_known else np.nan, len(own.coef)
+
+    def test(self, chi_squared: float, count: int) -> "Test":
+        """As F where the errors have degrees of freedom."""
+        from scipy import special
+
+        if not count:
+            return Test(np.nan, 0, np.nan)
+        chi_squared = np.maximum(chi_squared, 0)
+        if self.freedom is None:
+            return Test(float(chi_squared), count, float(special.chdtrc(count, chi_squared)))
+        statistic = float(chi_squared / count)
+        return Test(statistic, count, float(special.fdtrc(count, self.freedom, statistic)))
+
+
+class Test(NamedTuple):
+    statistic: float
+    df: int
+    p: float

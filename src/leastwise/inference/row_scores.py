@@ -57,8 +57,8 @@ class ClassScores(NamedTuple):
     derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]]
     # Directions × the classes but the first × those terms. They whiten the mean Hessian.
     directions: Floats
-    # For HC3: the total weight, and whether a row's own weight counts its copies.
-    leverage: tuple[float, bool] | None
+    # For HC2 and HC3: the total weight, whether a row's own counts its copies, and the power.
+    leverage: tuple[float, bool, float] | None
 
     @property
     def size(self) -> int:
@@ -72,13 +72,28 @@ class ClassScores(NamedTuple):
             gradients, chances = (each[1:].T for each in self.derivatives(piece.y[rows], linear))
             moves = (self.directions @ terms).T  # rows × classes × directions
             if self.leverage:
-                total, are_counts = self.leverage
+                total, are_counts, power = self.leverage
                 shares = (1.0 if are_counts else weights[rows, None, None]) / total
                 curvatures = chances[:, :, None] * (np.eye(others) - chances[:, None]) * shares
                 left = (1 + 1e-9) * np.eye(others) - curvatures @ moves @ moves.mT
-                gradients = np.asarray(np.linalg.solve(left, gradients[..., None])[..., 0])
+                gradients = _divided(gradients, left, power)
             scores = np.einsum("rk,rkd->dr", gradients, moves)
             yield Run(rows, scores, weights[rows], np.zeros(len(moves)))
+
+
+def _divided(vectors: Floats, matrices: Floats, power: float) -> Floats:
+    """Each row's vector, by that power of its matrix, whose eigenvalues are real and positive."""
+    if power == 1:
+        return np.asarray(np.linalg.solve(matrices, vectors[..., None])[..., 0])
+    values, bases = np.linalg.eig(matrices)
+    parts = np.linalg.solve(bases, vectors[..., None]) / np.abs(values[..., None]) ** power
+    return np.asarray((bases @ parts)[..., 0].real)
+
+
+def weighted_scores(scores: RowScores | ClassScores, piece: Piece) -> Floats:
+    """Directions × rows."""
+    each_run = (run.whitened * run.gradients for run in scores.runs(piece))
+    return np.hstack([np.empty((scores.size, 0)), *each_run])
 
 
 def scan_fitted(final: Fitted, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:

@@ -11,6 +11,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.data.piece import Piece
+from leastwise.inference.fixed_effects import FixedEffects, count_effects
 from leastwise.losses import Loss
 from leastwise.penalties import Penalty
 from leastwise.solvers.choose import Reduction
@@ -36,7 +37,16 @@ class FinalRows:
         return self.trainer.settings.weights_are
 
     @cached_property
+    def effects(self) -> FixedEffects | None:
+        if not self.final.encoding.absorbed:
+            return None
+        return count_effects(self.final, self.weights_are == "counts")
+
+    @cached_property
     def rows(self) -> float:
+        return self._rows() - (self.effects.singletons if self.effects else 0)
+
+    def _rows(self) -> float:
         encoding = self.final.encoding
         if self.weights_are != "counts":
             return encoding.rows
@@ -47,7 +57,7 @@ class FinalRows:
 
     @property
     def parameters(self) -> int:
-        return len(self.whitener)
+        return len(self.whitener) + (self.effects.parameters() if self.effects else 0)
 
     @cached_property
     def whitener(self) -> Floats:

@@ -24,6 +24,7 @@ class Inference(NamedTuple):
     estimate: Estimate
     overall: dict[str, float | str | None]
     covariance: Covariance
+    rows: FinalRows
 
 
 def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
@@ -42,9 +43,14 @@ def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
     overall: dict[str, float | str | None] = {"rows": rows.rows, "errors": rows.errors}
     overall |= {"weights_are": rows.weights_are} if rows.weights_are else {}
     overall |= {"clusters": found.clusters.size} if found.clusters else {}
+    overall |= {"lags": found.lagged.lags, "periods": found.lagged.periods} if found.lagged else {}
+    overall |= {"df": rows.freedom}
     overall |= dict.fromkeys(_OVERALL)
     if loss.is_quadratic:
-        overall |= _explained(rows, estimate, freedom)
+        sigma = (rows.squared_error / rows.freedom) ** 0.5
+        overall |= {"sigma": sigma, "deviance": rows.squared_error} | _explained(
+            rows, estimate, freedom
+        )
     # Weights that are not of the loss's own kind, or counts, leave no likelihood.
     has_likelihood = rows.weights_are in (None, "counts") or (
         rows.weights_are == "precision" and loss.is_quadratic
@@ -55,10 +61,10 @@ def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
         overall["aic"] = 2 * parameters - 2 * likelihood
         overall["bic"] = math.log(rows.rows) * parameters - 2 * likelihood
     if (deviance := loss.deviance(rows)) is not None:
-        overall |= {"deviance": deviance, "df": rows.freedom}
+        overall["deviance"] = deviance
     if loss.link is LOG or loss.fixes_variance:
         overall["dispersion"] = rows.squared_error / rows.freedom
-    return Inference(estimate, overall, found)
+    return Inference(estimate, overall, found, rows)
 
 
 def _estimate(
@@ -93,17 +99,26 @@ def _explained(rows: FinalRows, estimate: Estimate, freedom: float) -> dict[str,
     encoding, factorization = rows.final.encoding, rows.final.factorization
     assert factorization is not None
     marginals, slopes = encoding.marginals, len(factorization.kept)
-    unexplained = rows.squared_error / (marginals.weight * encoding.null_error)
+    total = rows.effects.total_squares if rows.effects else marginals.weight * encoding.null_error
+    unexplained = rows.squared_error / (total or np.nan)
+    if not slopes and not rows.effects:
+        unexplained = 1.0  # exactly
     figures = {
         "r2": 1 - unexplained,
         "adjusted_r2": 1 - unexplained * (rows.rows - encoding.intercept) / rows.freedom,
     }
+    if rows.effects:
+        within = marginals.weight * rows.final.fold.within.variance
+        figures |= {
+            "within_r2": 1 - rows.squared_error / (within or np.nan),
+            "singletons": rows.effects.singletons,
+        }
     if not slopes or unexplained <= 0 or estimate.is_round_off.any():
         return figures
-    if rows.errors == "classical":
+    if rows.errors == "classical" and not rows.effects:
         statistic = (1 / unexplained - 1) * rows.freedom / slopes
     elif slopes <= freedom and not len(estimate.unknown):
-        statistic = estimate.wald(factorization.kept) / slopes
+        statistic = estimate.on(factorization.kept).wald()[0] / slopes
     else:
         return figures
     return figures | {

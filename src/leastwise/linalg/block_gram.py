@@ -8,7 +8,7 @@ Centring would fill the blocks. So they are kept uncentred, with the intercept a
 and C is what is left when that is eliminated.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -38,7 +38,9 @@ _FRONT_OPERATIONS = 5e8
 _MOST_FRONT_SLOTS = 500
 # Systems are solved together while their unknowns are no more than this many.
 _CELLS_AT_ONCE = 2_000_000
-_MOST_STEPS = 2000
+_MOST_STEPS, _STEPS_BEFORE_FACTORING = 20_000, 150
+_MOST_LINKS = 3e7
+_FACTOR_DAMPING = 1e-11
 # A block with fewer cells filled than this is quicker sparse.
 _SPARSE_SHARE = 0.15
 # The Schur complement is a difference, whose round-off must not leave it indefinite.
@@ -356,7 +358,40 @@ class BlockGram(Gram):
                 [on_front, middle_inverses[systems] * residuals[:, size:]], axis=1
             )
 
-        return preconditioned_solve(multiply, precondition, rights, tolerance, _MOST_STEPS)
+        # Where few rows link the levels, the diagonal says little; but then a factor is sparse.
+        is_one_system = all((each == each[0]).all() for each in (inverse_pivots, ridges, frees))
+        is_factorable = is_one_system and self._links < _MOST_LINKS
+        most = _STEPS_BEFORE_FACTORING if is_factorable else _MOST_STEPS
+        solutions, converged = preconditioned_solve(multiply, precondition, rights, tolerance, most)
+        if converged or not is_factorable:
+            return solutions
+        by_factor = self._sparse_inverse(inverse_pivots[0], front_systems[0], ridges[0], frees[0])
+        return preconditioned_solve(multiply, by_factor, rights, tolerance, _MOST_STEPS)[0]
+
+    @cached_property
+    def _links(self) -> float:
+        """At most how many cells the middle has, once the largest category is eliminated."""
+        counts = np.diff(self._blocks.largest_middle.indptr).astype(np.float64)
+        return float(counts @ counts)
+
+    def _sparse_inverse(
+        self, inverse_pivots: Floats, front_system: Floats, ridges: Floats, frees: Flags
+    ) -> Callable[[Floats, Ints], Floats]:
+        """Of the whole Schur complement, a little damped."""
+        from scipy import sparse
+        from scipy.sparse.linalg import splu
+
+        blocks, size = self._blocks, len(self._blocks.front)
+        scaled = blocks.middle_largest @ sparse.diags_array(inverse_pivots)
+        middle = blocks.middle_middle - scaled @ blocks.largest_middle
+        beside = sparse.csr_array(blocks.middle_front - scaled @ blocks.largest_front)
+        kept = sparse.diags_array(frees.astype(np.float64))
+        whole = sparse.block_array([[sparse.csr_array(front_system), beside.T], [beside, middle]])
+        squares = self.squares[np.append(blocks.front, blocks.middle)]
+        diagonal = _FACTOR_DAMPING * squares + np.append(np.zeros(size), ridges[size:])
+        system = kept @ whole @ kept + sparse.diags_array(np.where(frees, diagonal, 1))
+        factor = splu(system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+        return lambda residuals, _: np.asarray(factor.solve(residuals.T).T)
 
     @cached_property
     def _squared_coupling(self) -> Any:

@@ -52,8 +52,8 @@ def preconditioned_solve(
     rights: Floats,
     tolerance: float,
     most: int,
-) -> Floats:
-    """Solve Aᵢ xᵢ = rightᵢ for each row i of `rights`.
+) -> tuple[Floats, bool]:
+    """Solve Aᵢ xᵢ = rightᵢ for each row i of `rights`, and say whether all reached the tolerance.
 
     Both functions take one row for each system that is still unsolved, and those systems' numbers.
     """
@@ -78,4 +78,4 @@ def preconditioned_solve(
         new_sizes = np.vecdot(residuals, eased) * (steps > 0)
         directions = eased + (new_sizes / sizes)[:, None] * directions
         sizes = new_sizes
-    return solutions
+    return solutions, not (sizes > goals[systems]).any()

@@ -12,6 +12,7 @@ class Link(NamedTuple):
     name: str
     to_mean: Callable[[Floats], Floats]
     to_linear: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]  # of the mean in the linear predictor, from the mean
     # The linear predictor's own scale. None where that is the target's.
     scale_name: str | None = None
     # The change on that scale which sweeps the target's range, at the link's steepest.
@@ -38,6 +39,10 @@ def _log_odds(chances: Floats) -> Floats:
     return log_odds
 
 
+def _spread_of_chance(chances: Floats) -> Floats:
+    return chances * (1 - chances)
+
+
 def _exponential(linear: Floats) -> Floats:
     return np.exp(np.minimum(linear, 300))
 
@@ -47,9 +52,9 @@ def _logarithm(means: Floats) -> Floats:
     return np.log(np.maximum(means, 1e-80))
 
 
-IDENTITY = Link("identity", _unchanged, _unchanged)
-LOG = Link("log", _exponential, _logarithm, "logarithm", 4.0)
-LOGIT = Link("logit", _probability, _log_odds, "log-odds", 4.0)
+IDENTITY = Link("identity", _unchanged, _unchanged, np.ones_like)
+LOG = Link("log", _exponential, _logarithm, _unchanged, "logarithm", 4.0)
+LOGIT = Link("logit", _probability, _log_odds, _spread_of_chance, "log-odds", 4.0)
 
 
 class LearnedLog(NamedTuple):

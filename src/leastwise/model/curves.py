@@ -1,11 +1,13 @@
 """The curve that a model draws for each column that may bend."""
 
+import contextlib
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from leastwise.arrays import Flags, Floats
+from leastwise.errors import InputError
 from leastwise.model.evaluation import LinearPart
 from leastwise.model.parameters import Parameters
 from leastwise.tables import UNSEEN, Column
@@ -29,9 +31,15 @@ def curves(known: Parameters) -> list[Curve]:
     for entry in known.basis.entries:
         for column in set(columns_of(entry)):
             entries_of[column].append(entry)
-    bent = {factor.column for feature in known.basis.computed for factor in feature if factor.bends}
+    factors = (factor for feature in known.basis.computed for factor in feature)
+    bent = {factor.column for factor in factors if factor.bends and len(factor.columns) == 1}
     low, high = known.ranges
-    return [_curve(known, at, entries_of[at]) for at in sorted(bent) if low[at] < high[at]]
+    found = []
+    for at in sorted(bent):
+        # An expression may have no value between the rows', as 1 / x has none at 0.
+        with contextlib.suppress(InputError):
+            found += [_curve(known, at, entries_of[at])] if low[at] < high[at] else []
+    return found
 
 
 def _curve(known: Parameters, column: int, entries: list[Entry]) -> Curve:

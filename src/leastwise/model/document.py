@@ -1,7 +1,7 @@
 """The model file's JSON, as types that check it. See docs/model-file.md."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -11,9 +11,16 @@ Variance = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Label = str | bool | int | float
 
 
-class SizeEntry(Struct):
+class SourceColumnEntry(Struct):
     name: str
+    role: Literal["number", "date", "category"]
+    levels: tuple[str, ...]
     spelling: dict[str, str]
+
+
+class SourceEntry(Struct):
+    expression: list[Any]
+    columns: list[SourceColumnEntry]
 
 
 class TargetEntry(Struct):
@@ -22,7 +29,8 @@ class TargetEntry(Struct):
     correction: Finite | None
     classes: Annotated[tuple[Label, ...], Meta(min_length=2, max_length=100)] | None
     date_unit: Literal["D", "s"] | None = None
-    sizes: dict[Literal["exposure", "offset", "trials"], SizeEntry] = {}
+    sources: dict[Literal["target", "exposure", "offset", "trials"], SourceEntry] = {}
+    missing_codes: tuple[Finite, ...] = ()
 
 
 class CodesEntry(Struct):
@@ -54,6 +62,11 @@ class TermEntry(Struct, gc=False):
     weight: Finite | list[Finite]  # for each of several classes
     mean: Finite
     factors: Annotated[tuple[tuple[Annotated[int, Meta(ge=0)], str, int], ...], Meta(min_length=1)]
+
+
+class ExpressionEntry(Struct):
+    name: str
+    tree: list[Any]
 
 
 class AxisEntry(Struct):
@@ -100,6 +113,20 @@ class ResidualEntry(Struct, tag_field="kind", tag="residual"):
     is_whole: bool = False
 
 
+class MeanBandEntry(Struct):
+    root: Annotated[list[list[Finite]], Meta(min_length=1)]
+    unknown: list[list[Finite]]
+    freedom: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None
+
+
+class RecordEntry(Struct):
+    rows: int
+    scores: dict[str, dict[str, Finite | None] | None]
+    inference: dict[str, int | Finite | str | None] | None
+    terms: list[tuple[str, Finite | None, Finite | None, Finite | None]]
+    absorbed: list[str]
+
+
 class Document(Struct):
     version: Literal[1, 2]
     target: TargetEntry
@@ -108,11 +135,14 @@ class Document(Struct):
     penalty: str
     strength: Finite
     baseline: Finite | list[Finite]
-    columns: Annotated[list[NumberEntry | DateEntry | CategoryEntry], Meta(min_length=1)]
+    columns: list[NumberEntry | DateEntry | CategoryEntry]
     terms: list[TermEntry]
     intervals: ExactEntry | ResidualEntry | None
     missing_codes: CodesEntry | None = None  # which version 1 lacks, as it does those below
     tables: tuple[TableEntry, ...] = ()
+    expressions: tuple[ExpressionEntry, ...] = ()
+    band: MeanBandEntry | None = None
+    record: RecordEntry | None = None
     link: Literal["log"] | None = None
     ceiling: Finite | None = None
     power: Annotated[float, Meta(ge=1, le=2)] | None = None

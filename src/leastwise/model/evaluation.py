@@ -1,6 +1,7 @@
 """A model's parameters, arranged to act on the batches of one table."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ from leastwise.terms.sizes import Sizes
 from leastwise.terms.term import Entry, columns_of
 
 Answers = dict[str, np.typing.NDArray[np.generic]]
+
+
+class Asked(NamedTuple):
+    """An interval."""
+
+    level: float
+    is_of_mean: bool
 
 
 class LinearPart:
@@ -71,6 +79,7 @@ class Evaluator:
         self._is_linear = is_linear
         self._target, self._loss = parameters.target, parameters.loss
         self._intervals, self._log = parameters.intervals, parameters.log
+        self._band = parameters.mean_band
         entries = [
             entry
             for entry in parameters.basis.entries
@@ -95,7 +104,7 @@ class Evaluator:
     def __call__(
         self,
         cells: Cells,
-        level: float | None,
+        asked: Asked | None,
         is_within_bounds: bool,
         weights: Floats | None,
         sizes: Sizes,
@@ -110,9 +119,13 @@ class Evaluator:
         offsets = 0.0 if sizes.offsets is None else sizes.offsets
         if self._is_linear and link is not IDENTITY:
             return {str(at): each for at, each in enumerate(outputs + offsets)}, strange
+        level = asked.level if asked and not asked.is_of_mean else None
+        band = self._band_ends(design, outputs[0], asked.level) if asked and not level else {}
         if link is not IDENTITY:
-            return self._through_link(outputs + offsets, level, sizes), strange
-        answers = {"prediction": outputs[0]}
+            trials = 1.0 if sizes.trials is None else sizes.trials
+            band = {name: link.to_mean(each + offsets) * trials for name, each in band.items()}
+            return {**self._through_link(outputs + offsets, level, sizes), **band}, strange
+        answers = {"prediction": outputs[0], **band}
         if level is not None:
             answers["low"], answers["high"] = self._ends(design, outputs[0], level, weights)
         if sizes.offset is not None:
@@ -120,9 +133,8 @@ class Evaluator:
         if target.transform:
             answers = {name: target.transform.undo(each) for name, each in answers.items()}
             if target.correction is not None:
-                answers["prediction"] = target.transform.to_mean(
-                    answers["prediction"], target.correction
-                )
+                for name in ("prediction", *band):
+                    answers[name] = target.transform.to_mean(answers[name], target.correction)
         if target.date_unit:
             answers = {name: as_dates(days, target.date_unit) for name, days in answers.items()}
         return dict(answers), strange
@@ -171,14 +183,30 @@ class Evaluator:
             return intervals.ends(linear, 1.0, level, keeps_sign=not is_shifted)
         from scipy import special
 
-        root = self._linear.predictor(intervals.root)
         variance = np.full(len(design), intervals.variance)
         if weights is not None:
             variance = intervals.own_variances(weights)
-        for run in runs(len(design), len(intervals.root), 1024):
-            variance[run] += (root(design[run]) ** 2).sum(axis=0)
+        variance += self._squares(intervals.root, design)
         reach = special.stdtrit(intervals.freedom, (1 + level) / 2) * np.sqrt(variance)
         return linear - reach, linear + reach
+
+    def _band_ends(self, design: Design, linear: Floats, level: float) -> dict[str, Floats]:
+        from scipy import special
+
+        assert self._band is not None
+        (root, unknown, freedom), share = self._band, (1 + level) / 2
+        variance = self._squares(root, design)
+        if len(unknown):
+            variance[self._squares(unknown, design) > 1e-8 * variance] = np.nan
+        errors = special.ndtri(share) if freedom is None else special.stdtrit(freedom, share)
+        reach = errors * np.sqrt(variance)
+        return {"low": linear - reach, "high": linear + reach}
+
+    def _squares(self, root: Floats, design: Design) -> Floats:
+        predictor, squares = self._linear.predictor(root), np.empty(len(design))
+        for run in runs(len(design), len(root), 1024):
+            squares[run] = (predictor(design[run]) ** 2).sum(axis=0)
+        return squares
 
     def _strange(self, cells: Cells, design: Design, is_within_bounds: bool) -> Ints:
         basis = self._linear.basis

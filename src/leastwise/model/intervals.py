@@ -28,6 +28,14 @@ class ExactIntervals(NamedTuple):
         return np.where(is_known, known, self.variance)
 
 
+class MeanBand(NamedTuple):
+    """The linear predictor's variance is ‖root @ (1, terms - means)‖²."""
+
+    root: Floats
+    unknown: Floats  # rows like the root's; a prediction that moves along one has no band
+    freedom: float | None  # None for the normal distribution
+
+
 class Band(NamedTuple):
     """The rows whose predictions lie about one `centre`."""
 

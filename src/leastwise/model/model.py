@@ -15,13 +15,14 @@ from leastwise.arrays import Floats, Ints, dense
 from leastwise.errors import InputError, PredictionWarning, counted
 from leastwise.files import PathLike, write_text
 from leastwise.losses.links import LOGIT
-from leastwise.model.evaluation import Answers, Evaluator
+from leastwise.model.evaluation import Answers, Asked, Evaluator
 from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.model.parameters import Parameters
 from leastwise.model.size_reader import SizeReader
 from leastwise.options import make_read_settings
 from leastwise.tables import Batch, Column, Table, TrainedCodes, read_like, write_rows
 from leastwise.terms.cells import BatchCells
+from leastwise.terms.sizes import SIZE_DUTIES
 
 _MOST_NAMED = 50
 
@@ -67,14 +68,21 @@ class Model:
         chances = list(self.answers(data, **reading).values())[1:]
         return np.asarray(np.column_stack(chances) if chances[1:] else chances[0], dtype=np.float64)
 
-    def predict_interval(self, data: Any, level: float = 0.95, **reading: Any) -> NDArray[Any]:
-        """Rows × (low, high): where a new value falls with probability `level`."""
-        answers = self.answers(data, level, **reading)
+    def predict_interval(
+        self, data: Any, level: float = 0.95, of: str = "row", **reading: Any
+    ) -> NDArray[Any]:
+        """Rows × (low, high): where a new value falls with probability `level`.
+
+        With `of="mean"` it is the confidence band for the prediction itself.
+        """
+        answers = self.answers(data, level, of, **reading)
         return np.column_stack([answers["low"], answers["high"]])
 
-    def answers(self, data: Any, interval: float | None = None, **reading: Any) -> Answers:
+    def answers(
+        self, data: Any, interval: float | None = None, of: str = "row", **reading: Any
+    ) -> Answers:
         """The columns that `leastwise predict` writes."""
-        table, compute = self._prepare(data, interval, (), reading)
+        table, compute = self._prepare(data, self._asked(interval, of), (), reading)
         parts, strange = zip(*table.stream(compute), strict=True)
         self._warn(table, sum(strange))
         if len(parts) == 1:
@@ -87,10 +95,11 @@ class Model:
         out: PathLike | None = None,
         keep: Sequence[str] = (),
         interval: float | None = None,
+        of: str = "row",
         **reading: Any,
     ) -> None:
         """Stream the predictions to a CSV or Parquet file, or to standard output."""
-        table, compute = self._prepare(data, interval, keep, reading)
+        table, compute = self._prepare(data, self._asked(interval, of), keep, reading)
         self._warn(table, write_rows(table, compute, operator.add, out, self._protected))
 
     def to_json(self) -> str:
@@ -107,13 +116,15 @@ class Model:
         """The columns, with those that have no weight marked as unused."""
         known = self.parameters
         used = known.weights.any(axis=0)
-        if isinstance(known.intervals, ExactIntervals):
-            used |= known.intervals.root[:, 1:].any(axis=0)
+        if band := known.mean_band:
+            used |= band.root[:, 1:].any(axis=0)
         positions, basis = known.terms[used], known.basis
         products = positions[basis.sources[positions] < 0].tolist()
         sources = {*np.unique(basis.sources[positions]).tolist(), *basis.columns_behind(products)}
+        sizes = [known.target.sources.get(duty) for duty in SIZE_DUTIES]
+        for_sizes = {column.name for each in sizes if each for column in each.columns}
         return [
-            column if at in sources else Column(column.name, "unused")
+            column if at in sources or column.name in for_sizes else Column(column.name, "unused")
             for at, column in enumerate(known.columns)
         ]
 
@@ -123,15 +134,13 @@ class Model:
         return codes and TrainedCodes(*codes, known.ranges)
 
     def _prepare(
-        self, data: Any, level: float | None, keep: Sequence[str], reading: dict[str, Any]
+        self, data: Any, asked: Asked | None, keep: Sequence[str], reading: dict[str, Any]
     ) -> tuple[Table, Callable[[Batch, int], tuple[Answers, Ints]]]:
-        if level is not None:
-            self._check_interval(level)
         # An array has every column anyway, and skipping some would mean copying the rest.
         wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
         sizes = SizeReader(self.parameters, reading)
         settings = make_read_settings(**reading)
-        weight_columns = self._weight_columns(level)
+        weight_columns = self._weight_columns(asked)
         kept = [keep] if isinstance(keep, str) else keep
         table = read_like(
             data,
@@ -152,28 +161,45 @@ class Model:
         if last is None or last[0] != inputs:
             last = self._last = inputs, Evaluator(self.parameters, inputs, self._is_linear)
         evaluator, positions, lengths = last[1], np.arange(count), table.sizes
-        sizes_of, last_column = sizes.on(table, count), np.array([len(table.columns) - 1])
+        sizes_of, last_column = sizes.on(table, wanted), np.array([len(table.columns) - 1])
         is_within_bounds = evaluator.is_within_bounds(table.ranges)
 
         def compute(batch: Batch, part: int) -> tuple[Answers, Ints]:
             weights = dense(batch.numbers(last_column))[:, 0] if has_weights else None
             cells = BatchCells(batch, positions, sum(lengths[:part]))
-            return evaluator(cells, level, is_within_bounds, weights, sizes_of(cells))
+            return evaluator(cells, asked, is_within_bounds, weights, sizes_of(cells))
 
         return table, compute
 
-    def _weight_columns(self, level: float | None) -> list[Column]:
+    def _weight_columns(self, asked: Asked | None) -> list[Column]:
         intervals = self.parameters.intervals
-        if level is None or not isinstance(intervals, ExactIntervals) or not intervals.weights:
+        if not asked or asked.is_of_mean or not isinstance(intervals, ExactIntervals):
             return []
-        return [Column(intervals.weights.column, "number")]
+        return [Column(intervals.weights.column, "number")] if intervals.weights else []
 
-    def _check_interval(self, level: float) -> None:
+    def _asked(self, level: float | None, of: str) -> Asked | None:
+        if of not in ("row", "mean"):
+            raise InputError(f'--of is "row" or "mean", not "{of}".')
+        if level is None:
+            if of == "mean":
+                raise InputError("--of would have no effect without --interval. Add it.")
+            return None
         if not 0 < level < 1:
             raise InputError(f"--interval must lie between 0 and 1, such as 0.95; it is {level:g}.")
+        if of == "row":
+            self._check_row_interval(level)
+        elif self.parameters.mean_band is None:
+            raise InputError(
+                "This model has no band for the mean. That takes standard errors (--penalty none), "
+                "at most two classes and 1,000 terms, and no fixed effects."
+            )
+        return Asked(level, of == "mean")
+
+    def _check_row_interval(self, level: float) -> None:
         if self.classes:
             raise InputError(
-                "A model of classes has no intervals; its probabilities say how sure it is."
+                "A model of classes has no intervals for a row; its probabilities say how sure it "
+                "is."
             )
         intervals = self.parameters.intervals
         if intervals is None:

@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.losses import Loss
 from leastwise.losses.links import LearnedLog
-from leastwise.model.intervals import ExactIntervals, ResidualIntervals
+from leastwise.model.intervals import ExactIntervals, MeanBand, ResidualIntervals
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
+from leastwise.terms.evaluation import Derived
 from leastwise.terms.lookup import Lookup, Table
 from leastwise.terms.term import ColumnStats
 from leastwise.terms.transform import Transform
@@ -26,12 +27,31 @@ class Target(NamedTuple):
     classes: tuple[str | float | int | bool, ...] | None = None
     # For a target of dates, what predictions are rounded to: "D" for days or "s" for seconds.
     date_unit: str | None = None
-    sizes: Mapping[str, Column] = {}  # the exposure, offset and trials
+    # How the "target", and any "exposure", "offset" and "trials", are found in a table.
+    sources: Mapping[str, Derived] = {}
+    missing_codes: tuple[float, ...] = ()  # those found in training that it never held as values
 
 
 class MissingCodes(NamedTuple):
     found: tuple[str, ...]  # in training
     literal: tuple[str, ...]  # never codes
+
+
+class TermRecord(NamedTuple):
+    name: str
+    weight: float | None
+    se: float | None
+    p: float | None
+
+
+class Record(NamedTuple):
+    """What the fit reported. No prediction depends on it."""
+
+    rows: int  # that the model was fitted to
+    scores: Mapping[str, Mapping[str, float | None] | None]  # by part
+    inference: Mapping[str, Any] | None
+    terms: Sequence[TermRecord]  # empty unless they have standard errors
+    absorbed: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +72,14 @@ class Parameters:
     intervals: ExactIntervals | ResidualIntervals | None
     missing_codes: MissingCodes | None  # None reads every number as a number
     log: LearnedLog | None = None
+    record: Record | None = None  # which a file of version 1 lacks
+    band: MeanBand | None = None  # None also where the exact intervals hold it
+
+    @property
+    def mean_band(self) -> MeanBand | None:
+        if self.band is None and isinstance(self.intervals, ExactIntervals):
+            return MeanBand(self.intervals.root, self.intervals.root[:0], self.intervals.freedom)
+        return self.band
 
     @property
     def tables(self) -> list[Table]:
@@ -61,4 +89,4 @@ class Parameters:
     @cached_property
     def ranges(self) -> Floats:
         """(low, high) × columns, in training."""
-        return np.array([stats.span for stats in self.stats]).T
+        return np.reshape([stats.span for stats in self.stats], (-1, 2)).T

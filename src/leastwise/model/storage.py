@@ -19,19 +19,28 @@ from leastwise.losses import LOSSES, Binomial, Logistic, Loss, Multinomial
 from leastwise.losses.links import LOG, LearnedLog
 from leastwise.model import document as entries
 from leastwise.model.document import Document
+from leastwise.model.expression_entries import (
+    expression_entry,
+    read_expression,
+    read_source,
+    source_entry,
+)
 from leastwise.model.intervals import (
     Band,
     Bands,
     ExactIntervals,
+    MeanBand,
     PrecisionWeights,
     ResidualIntervals,
 )
-from leastwise.model.parameters import MissingCodes, Parameters, Target
+from leastwise.model.parameters import MissingCodes, Parameters, Record, Target, TermRecord
 from leastwise.model.table_entries import read_table_entry, table_entry
 from leastwise.penalties import PENALTIES, Smoothness
 from leastwise.tables import MISSING, Column
 from leastwise.tables.missing_codes import code_of
 from leastwise.terms.basis import basis_with
+from leastwise.terms.computed import Computed
+from leastwise.terms.evaluation import Derived
 from leastwise.terms.kinds import FACTORS
 from leastwise.terms.lookup import Lookup
 from leastwise.terms.term import ColumnStats, Factor
@@ -46,6 +55,8 @@ _encode = json.JSONEncoder(allow_nan=False).encode
 
 def dumps(model: Parameters) -> str:
     target, intervals = model.target, model.intervals
+    factors = (factor for feature in model.basis.computed for factor in feature)
+    expressions = dict.fromkeys(each for each in factors if isinstance(each, Computed))
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -59,25 +70,25 @@ def dumps(model: Parameters) -> str:
         "baseline": _by_output(model.baseline),
         "missing_codes": model.missing_codes and model.missing_codes._asdict(),
         "columns": list(map(_column_entry, model.columns, model.stats)),
-        "terms": [] if model.tables else list(_term_entries(model)),
+        "terms": [] if model.tables else list(_term_entries(model, list(expressions))),
+        "expressions": list(map(expression_entry, expressions)),
         "tables": [table_entry(table, model.columns) for table in model.tables],
         "link": model.log and "log",
         "ceiling": model.log and model.log.ceiling,
         "intervals": intervals
         and {"kind": "exact" if isinstance(intervals, ExactIntervals) else "residual"}
         | _plain(intervals),
+        "band": _plain(model.band),
+        "record": model.record and model.record._asdict(),
     }
     lines = (f' "{key}": {_written(value)}' for key, value in document.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _target_entry(target: Target) -> dict[str, Any]:
-    sizes = {
-        duty: {"name": column.name, "spelling": dict(column.spelling or {})}
-        for duty, column in target.sizes.items()
-    }
+    sources = {duty: source_entry(each) for duty, each in target.sources.items()}
     transform = target.transform and target.transform.function
-    return target._asdict() | {"transform": transform, "sizes": sizes}
+    return target._asdict() | {"transform": transform, "sources": sources}
 
 
 def _by_output(values: Floats) -> Any:
@@ -112,12 +123,15 @@ def _column_entry(column: Column, stats: ColumnStats) -> dict[str, Any]:
     return entry | {"spelling": dict(column.spelling or {})}
 
 
-def _term_entries(model: Parameters) -> Iterator[dict[str, Any]]:
+def _term_entries(model: Parameters, expressions: Sequence[Factor]) -> Iterator[dict[str, Any]]:
+    places = {factor: at for at, factor in enumerate(expressions)}
     names = model.basis.names(model.terms, model.columns)
     columns = names, _by_output(model.weights), model.means.tolist(), model.terms.tolist()
     for name, weight, mean, position in zip(*columns, strict=True):
         feature = model.basis.feature(position)
-        factors = [(factor.column, factor.function, factor.argument) for factor in feature]
+        factors = [
+            (each.column, each.function, places.get(each, each.argument)) for each in feature
+        ]
         yield {"name": name, "weight": weight, "mean": mean, "factors": factors}
 
 
@@ -170,10 +184,13 @@ def _parameters(document: Document) -> Parameters:
         # It does not say whether names such as x1 were an array's, and they were taken to be.
         for entry in document.columns:
             entry.spelling["array_width"] = str(len(document.columns))
-    columns, stats = zip(*map(_column, document.columns), strict=True)
+    read = list(map(_column, document.columns))
+    columns, stats = [each[0] for each in read], [each[1] for each in read]
+    expressions = [read_expression(each, columns) for each in document.expressions]
     _require(len({column.name for column in columns}) == len(columns), "column names")
     features = [
-        tuple(_factor(*each, columns, stats) for each in term.factors) for term in document.terms
+        tuple(_factor(*each, columns, stats, expressions) for each in term.factors)
+        for term in document.terms
     ]
     _require(not (features and document.tables), "tables")
     features += [(Lookup.of(read_table_entry(each, columns)),) for each in document.tables]
@@ -199,14 +216,33 @@ def _parameters(document: Document) -> Parameters:
         intervals=_intervals(document.intervals, len(terms)),
         missing_codes=_missing_codes(document.missing_codes),
         log=None if document.ceiling is None else LearnedLog(document.ceiling),
+        record=_record(document.record),
+        band=_mean_band(document.band, len(terms)),
     )
+
+
+def _record(entry: entries.RecordEntry | None) -> Record | None:
+    if entry is None:
+        return None
+    terms = list(map(TermRecord._make, entry.terms))
+    return Record(entry.rows, entry.scores, entry.inference, terms, entry.absorbed)
+
+
+def _mean_band(entry: entries.MeanBandEntry | None, terms: int) -> MeanBand | None:
+    if entry is None:
+        return None
+    _require(all(len(row) == terms + 1 for row in (*entry.root, *entry.unknown)), "band")
+    freedom = entry.freedom and (
+        int(entry.freedom) if entry.freedom.is_integer() else entry.freedom
+    )
+    return MeanBand(np.array(entry.root), np.reshape(entry.unknown, (-1, terms + 1)), freedom)
 
 
 def _loss(document: Document) -> Loss:
     _require(document.loss in LOSSES, "loss")
     kind, target = LOSSES[document.loss], document.target
-    _require(kind is Logistic or "trials" not in target.sizes, "trials")
-    _require(kind.link is LOG or "exposure" not in target.sizes, "exposure")
+    _require(kind is Logistic or "trials" not in target.sources, "trials")
+    _require(kind.link is LOG or "exposure" not in target.sources, "exposure")
     _require(
         kind.is_quadratic or not isinstance(document.intervals, entries.ExactEntry), "intervals"
     )
@@ -214,7 +250,7 @@ def _loss(document: Document) -> Loss:
         _require(target.classes, "classes")
         return Multinomial(len(target.classes or ()))
     _require(target.classes is None or len(target.classes) == 2, "classes")
-    return Binomial() if "trials" in target.sizes else kind.of(document)
+    return Binomial() if "trials" in target.sources else kind.of(document)
 
 
 def _missing_codes(entry: entries.CodesEntry | None) -> MissingCodes | None:
@@ -229,11 +265,16 @@ def _target(entry: entries.TargetEntry, loss: Loss) -> Target:
     _require(is_plain or entry.transform in TRANSFORMS, "transform")
     _require((entry.classes is not None) == loss.models_classes, "classes")
     transform = TRANSFORMS[entry.transform] if entry.transform else None
-    sizes: dict[str, Column] = {
-        duty: Column(each.name, "number", spelling=each.spelling or None)
-        for duty, each in entry.sizes.items()
-    }
-    return Target(entry.name, transform, entry.correction, entry.classes, entry.date_unit, sizes)
+    sources: dict[str, Derived] = {duty: read_source(each) for duty, each in entry.sources.items()}
+    return Target(
+        entry.name,
+        transform,
+        entry.correction,
+        entry.classes,
+        entry.date_unit,
+        sources,
+        entry.missing_codes,
+    )
 
 
 def _column(entry: entries.NumberEntry | entries.CategoryEntry) -> tuple[Column, ColumnStats]:
@@ -251,8 +292,16 @@ def _column(entry: entries.NumberEntry | entries.CategoryEntry) -> tuple[Column,
 
 
 def _factor(
-    at: int, function: str, argument: int, columns: Sequence[Column], stats: Sequence[ColumnStats]
+    at: int,
+    function: str,
+    argument: int,
+    columns: Sequence[Column],
+    stats: Sequence[ColumnStats],
+    expressions: Sequence[Computed],
 ) -> Factor:
+    if function == Computed.function:
+        _require(0 <= argument < len(expressions), "factor")
+        return expressions[argument]
     _require(at < len(columns), "factor")
     kind, column = FACTORS.get(function), columns[at]
     if kind is None or kind.reads_codes != (column.role == "category"):

@@ -9,8 +9,9 @@ from leastwise.penalties import PENALTIES
 from leastwise.tables import ReadSettings
 
 Kind = Literal[
-    "text", "texts", "choice", "count", "number", "numbers", "switch", "column", "pairs", "data"
-]
+    "text", "texts", "choice", "count", "number", "numbers", "switch", "column", "columns", "pairs",
+    "data",
+]  # fmt: skip
 
 
 class Option(NamedTuple):
@@ -45,6 +46,9 @@ class Options:
     )
     formula: str | None = _option(
         "columns", "text", 'in place of target and features: "log(y) ~ spline(a) + b * c"', "TEXT"
+    )
+    where: str | None = _option(
+        "columns", "text", "use only these rows: \"year >= 2010 and sex == 'F'\"", "CONDITION"
     )
     splines: bool = _option("columns", "switch", "let every continuous column bend", default=False)
     missing: str | None = _option(
@@ -120,14 +124,22 @@ class Options:
     )
     standardize: bool = _option("model", "switch", "neither centre nor scale columns", default=True)
     intercept: bool = _option("model", "switch", "force the model through zero", default=True)
+
     errors: str | None = _option(
-        "model",
+        "inference",
         "choice",
         "standard errors of an unpenalised fit; robust is HC3 (default: classical; nid for "
         "quantiles)",
-        choices=("classical", "robust"),
+        choices=("classical", "robust", "hc0", "hc1", "hc2", "hc3", "newey-west"),
     )
-    cluster: Any = _option("model", "column", "cluster the standard errors", "COLUMN")
+    lags: int | None = _option("inference", "count", "for newey-west (default: by the rows)", "N")
+    cluster: Any = _option("inference", "columns", "cluster the errors, one way or two", "COLUMN")
+    absorb: tuple[str, ...] | None = _option(
+        "inference", "texts", "fixed effects: categories that are fitted but not listed", "COLUMN"
+    )
+    hypothesis: tuple[str, ...] | None = _option(
+        "inference", "texts", 'test these together, as in "exper = 0" "tenure = 0"', "TEXT"
+    )
 
     holdout: float | None = _option(
         "validation", "number", "share of rows set aside (default: 0.2; 0 under 50 rows)", "F"
@@ -141,7 +153,10 @@ class Options:
         choices=("shuffled", "ordered", "time"),
     )
     time: Any = _option(
-        "validation", "column", "orders the rows for --split time (default: the date)", "COLUMN"
+        "validation",
+        "column",
+        "orders the rows for --split time and newey-west (default: the date)",
+        "COLUMN",
     )
     group: Any = _option("validation", "column", "keep each group's rows together", "COLUMN")
     fold_column: Any = _option("validation", "column", "names each row's fold", "COLUMN")
@@ -195,6 +210,10 @@ class Options:
             threads=self.threads,
             scheduler=self.scheduler,
         )
+
+    @property
+    def follows_time(self) -> bool:
+        return self.split == "time" or self.errors == "newey-west"
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

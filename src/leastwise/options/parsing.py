@@ -50,6 +50,7 @@ _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "header": (lambda line: line >= 0, "be a line's number from 1, or 0 for no header"),
     "pairs": (lambda count: count >= 0, "be 0 or more"),
+    "lags": (lambda count: 0 <= count <= limits.LAGS, f"be from 0 to {limits.LAGS:,}"),
     "seed": (lambda seed: seed >= 0, "be 0 or more"),
     "learning_rate": (lambda rate: rate > 0, "be above 0"),
     "threads": (lambda count: count >= 1, "be 1 or more"),
@@ -97,6 +98,13 @@ def _converted(kind: str, value: Any) -> Any:
     is_switch = isinstance(value, bool | np.bool_)
     match kind:
         case "choice" | "column" | "data":
+            return value
+        case "columns" if isinstance(value, list | tuple):
+            # Any table has three rows, so a shorter list is one of columns, and not of labels.
+            return (
+                list(value) if len(value) not in (1, 2) else tuple(value) if value[1:] else value[0]
+            )
+        case "columns":
             return value
         case "switch" if is_switch:
             return bool(value)

@@ -21,7 +21,7 @@ _EXCLUSIVE = (
 _PENALTY_OPTIONS = ("strength", "grid", "select", "l1_ratio", "unpenalized")
 _NOT_FLEXIBLE = (
     "penalty", *_PENALTY_OPTIONS, "splines", "reference", "standardize", "intercept", "errors",
-    "cluster", "solver", "learning_rate", "epochs", "cv_epochs",
+    "cluster", "hypothesis", "solver", "learning_rate", "epochs", "cv_epochs",
 )  # fmt: skip
 # The options that belong to one loss or penalty.
 _PARAMETERS = [
@@ -127,7 +127,7 @@ def check_combination(options: Options) -> None:
     refuse(fixed, "select", "with one value of λ. Give several, or leave out --strength")
     refuse(
         penalised,
-        "errors cluster",
+        "errors cluster hypothesis",
         "with a penalty, which leaves no valid standard errors. Use --penalty none",
         penalty="none",
         **{name: None for name in _PENALTY_OPTIONS if getattr(options, name) is not None},
@@ -138,7 +138,15 @@ def check_combination(options: Options) -> None:
         "without --solver gd. Add it",
         solver="gd",
     )
-    refuse(options.split != "time", "time", "without --split time. Add it", split="time")
+    refuse(not options.follows_time, "time", "without --split time. Add it", split="time")
+    refuse(
+        options.errors != "newey-west",
+        "lags",
+        "without --errors newey-west. Add it",
+        errors="newey-west",
+    )
+    if options.errors == "newey-west" and options.weights_are == "counts":
+        raise InputError("Newey-West errors need each row's own place in time, which counts lack.")
     refuse(options.weights is None, "weights_are", "without --weights. Name their column")
     refuse(options.folds == 0, "cv_epochs", "with --folds 0. Leave one of them out")
     refuse(

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import largest
+from leastwise.arrays import Ints, largest
+from leastwise.errors import counted
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.losses.links import LOG
 from leastwise.losses.scores import RankScore, Score
 from leastwise.present import phrases
+from leastwise.present.shown import Shown
 from leastwise.wording import number
 
 _WIDEST_CONFUSION = 6
@@ -29,11 +31,7 @@ def score_text(score: Score | RankScore, value: float | None) -> str:
 
 def score_rows(outcome: Outcome) -> list[ScoreRow]:
     shown, fairest = outcome.settings.loss.shown, phrases.fairest_part(outcome)
-    guess = outcome.settings.loss.guess_name
-    if outcome.given.exposure is not None or (
-        outcome.given.offset and "ratio" in outcome.term_values
-    ):
-        guess = "one rate"
+    guess = "one rate" if outcome.has_offset else outcome.settings.loss.guess_name
     entries = [
         (part, label, outcome.scores[part], outcome.spread[part])
         for part, label in phrases.PART_LABELS.items()
@@ -77,23 +75,35 @@ def shape_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
     return cells
 
 
-def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
-    """Columns by heading, for every term or else the largest that are not 0."""
-    names, values = outcome.term_names, outcome.term_values
-    sizes = np.abs(values["std_weight"])
-    if outcome.intercepts <= most // 4:
-        sizes[: outcome.intercepts] = np.inf
-    shown = largest(sizes, most)
-    if len(names) > most:
-        shown = shown[sizes[shown] > 0]
-    column = {name: as_list(each[shown]) for name, each in values.items()}
-    cells = {
-        "term": [names[at] for at in shown],
-        "weight": [number(each) for each in column["weight"]],
-        "standardised": [number(each) for each in column["std_weight"]],
-    }
-    if outcome.inference:
+def term_cells(outcome: Outcome, shown: Shown) -> dict[str, list[str]]:
+    """Columns by heading. A folded category has one line, with the p-value of its own test."""
+    cells = _term_cells(outcome, shown.rows)
+    chances = (
+        {source.name: test.p for source, test in outcome.category_tests} if shown.folded else {}
+    )
+    for source in reversed(shown.folded):
+        line = {"term": f"{source.name} ({counted(len(source.positions), 'term')})"}
+        if not math.isnan(chance := chances.get(source.name, math.nan)):
+            line["p"] = phrases.p_value(chance)
+        at = int(shown.rows.searchsorted(source.positions[0]))
+        for heading, column in cells.items():
+            column.insert(at, line.get(heading, ""))
+    return cells
+
+
+def _term_cells(outcome: Outcome, rows: Ints) -> dict[str, list[str]]:
+    column = {name: as_list(each[rows]) for name, each in outcome.term_values.items()}
+    cells = {"term": [outcome.term_names[at] for at in rows]}
+    weights = [number(each) or "absorbed" for each in column["weight"]]
+    if outcome.leads_with_inference:
+        cells["estimate"] = weights
+    else:
+        cells |= {"weight": weights, "standardised": list(map(number, column["std_weight"]))}
+    if outcome.estimate:
         cells["std error"] = [number(each) for each in column["se"]]
+        if outcome.leads_with_inference:
+            name = "z" if outcome.estimate.freedom is None else "t"
+            cells[name] = [number(each, 3) for each in column["t"]]
         cells["p"] = [phrases.p_value(each) for each in column["p"]]
     has_ratios = outcome.settings.loss.link is LOG or ("ratio" in column and outcome.inference)
     if has_ratios:
@@ -104,7 +114,7 @@ def term_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:
         cells["95% interval"] = list(map(_span, column["low"], column["high"]))
     elif outcome.fold_scores:
         cells["across folds"] = [_span(min(each), max(each)) for each in column["fold_weights"]]
-    if any(column["vif"]):
+    if any(column["vif"]) and not outcome.leads_with_inference:
         cells["VIF"] = [
             f"{each:,.1f}" if each and each < 1e4 else number(each, 2) for each in column["vif"]
         ]

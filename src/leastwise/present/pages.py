@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leastwise.errors import counted
 from leastwise.present import cells, phrases, reproduce
+from leastwise.present.shown import shown_terms
 from leastwise.remedy import as_flags, as_keywords
 from leastwise.version import __version__
 
@@ -21,7 +22,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals.update(
-    cells=cells, phrases=phrases, reproduce=reproduce, counted=counted, version=__version__
+    shown_terms=shown_terms,
+    cells=cells,
+    phrases=phrases,
+    reproduce=reproduce,
+    counted=counted,
+    version=__version__,
 )
 _TEMPLATES.globals["spellings"] = {"flags": as_flags, "keywords": as_keywords}
 # Text alternating with the options that it names, such as --splines.

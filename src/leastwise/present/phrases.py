@@ -23,9 +23,11 @@ _DUTY_LABELS = {
     "cluster": "Clusters",
     "time": "Time",
 }
-_ERRORS = {
+ERRORS = {
     "classical": "Classical",
     "robust": "Robust (HC3)",
+    **{f"hc{kind}": f"Robust (HC{kind})" for kind in range(4)},
+    "newey-west": "Newey-West",
     "cluster": "Clustered",
     "nid": "Robust (nid)",
     "sampling": "Survey",
@@ -33,6 +35,7 @@ _ERRORS = {
 _WEIGHTS = {"precision": "inverse variances", "counts": "counts", "sampling": "sampling weights"}
 # With the rarer class at least this common, accuracy says enough.
 _BALANCED = 0.3
+_MOST_TESTS = 12
 
 
 def p_value(value: float | None) -> str:
@@ -80,14 +83,18 @@ def data_sentence(outcome: Outcome) -> str:
         for role, plural in (("number", "numbers"), ("category", "categories"), ("date", "dates"))
         if role in roles
     ]
-    duties = {duty: getattr(outcome.given, duty) for duty in _DUTY_LABELS}
-    busy = {name.strip().casefold() for name in duties.values() if name}
+    given = {duty: getattr(outcome.given, duty) or () for duty in _DUTY_LABELS}
+    duties = {duty: [each] if isinstance(each, str) else each for duty, each in given.items()}
+    busy = {
+        name.strip().casefold() for names in (*duties.values(), outcome.consulted) for name in names
+    }
     unused = [
         column["name"]
         for column in outcome.columns
         if column["role"] == "unused" and column["name"].casefold() not in busy
     ]
-    extras = [f"{_DUTY_LABELS[duty]}: {listed([name])}." for duty, name in duties.items() if name]
+    extras = [f"{_DUTY_LABELS[duty]}: {listed(names)}." for duty, names in duties.items() if names]
+    extras += [f"Only rows where {outcome.given.where}."] if outcome.given.where else []
     extras += [f"Not used: {listed(unused, 4)}."] if unused else []
     shares = [
         f"{rows['train']:,} train",
@@ -96,7 +103,7 @@ def data_sentence(outcome: Outcome) -> str:
     ]
     return (
         f"{counted(rows['read'], 'row')} ({', '.join(each for each in shares if each[0] != '0')}). "
-        f"Features: {', '.join(kinds)}." + "".join(f" {each}" for each in extras)
+        f"Features: {', '.join(kinds) or 'none'}." + "".join(f" {each}" for each in extras)
     )
 
 
@@ -130,6 +137,11 @@ def model_sentence(outcome: Outcome) -> str:
             if searched > 1
             else "."
         )
+    if outcome.absorbed:
+        effects = [
+            f"{name} ({counted(count, 'level')})" for name, count in outcome.absorbed.items()
+        ]
+        text += f" Fixed effects: {joined(effects, 8)}."
     text += f"{_known(outcome)} Solver: {outcome.solver}"
     if outcome.descent:
         text += f", {counted(outcome.descent.epochs, 'epoch')} at rate {outcome.descent.rate:.3g}"
@@ -236,6 +248,50 @@ def reference_sentence(outcome: Outcome) -> str:
     return " ".join(sentences)
 
 
+def _test_words(statistic: float, df: int, p: float, residual_df: float | None) -> str:
+    name = f"χ²({df})" if residual_df is None else f"F({df}, {number(residual_df, 9)})"
+    return f"{name} = {number(statistic)}, p {p_value(p)}"
+
+
+def category_sentence(outcome: Outcome) -> str:
+    freedom = outcome.estimate.freedom if outcome.estimate else None
+    tests = [
+        f"{source.name} {_test_words(*test, freedom)}"
+        for source, test in outcome.category_tests
+        if not np.isnan(test.p)
+    ]
+    more = f"; and {len(tests) - _MOST_TESTS} more in --json" * (len(tests) > _MOST_TESTS)
+    return (
+        f"Each category as a whole (Wald): {'; '.join(tests[:_MOST_TESTS])}{more}." if tests else ""
+    )
+
+
+def hypothesis_sentence(outcome: Outcome) -> str:
+    if not (found := outcome.hypothesis):
+        return ""
+    test = _test_words(found["statistic"], found["df"], found["p"], found["residual_df"])
+    text = f"Test of {' and '.join(found['hypotheses'])}: {test}."
+    if "estimate" in found:
+        text += (
+            f" Moved to the left, its terms come to {number(found['estimate'])} "
+            f"(error {number(found['se'])}; 95% interval {number(found['low'], 3)} to "
+            f"{number(found['high'], 3)})."
+        )
+    return text
+
+
+def validation_sentence(outcome: Outcome) -> str:
+    """The searched score on each part, in place of the table."""
+    label = outcome.settings.loss.searched.label
+    scores = [
+        f"{number(own[outcome.score])} on the {PART_ROWS[part]} rows"
+        for part in PART_LABELS
+        if (own := outcome.scores[part])
+    ]
+    label += f" on the scale of {outcome.scale}" * (outcome.scale != outcome.target)
+    return f"{verdict(outcome)} {label[0].upper()}{label[1:]}: {', '.join(scores)}."
+
+
 def inference_sentence(outcome: Outcome) -> str:
     found = outcome.inference
     if outcome.flexible:
@@ -253,17 +309,27 @@ def inference_sentence(outcome: Outcome) -> str:
     basis = f"{number(found['rows'], 9)} row{'s' * (found['rows'] != 1)}"
     if "clusters" in found:
         basis += f" in {counted(found['clusters'], 'cluster')}"
+        basis += " (the fewer of the two kinds)" * isinstance(outcome.given.cluster, tuple)
+    if "lags" in found:
+        basis += f", with {counted(found['lags'], 'lag')}"
     if "weights_are" in found:
         basis += f", with the weights taken as {_WEIGHTS[found['weights_are']]}"
-    text = f"{_ERRORS[found['errors']]} standard errors, from {basis}."
+    text = f"{ERRORS[found['errors']]} standard errors, from {basis}."
     if (np.isnan(chances) & ~np.isnan(errors)).any():
         text += " An error that is only round-off gets no p-value."
-    from_zero = "" if outcome.intercepts else " (measured from 0)"
+    from_zero = "" if outcome.intercepts or outcome.absorbed else " (measured from 0)"
+    if outcome.leads_with_inference:
+        freedom = f"{number(found['df'], 9)} degree{'s' * (found['df'] != 1)} of freedom"
+        if "sigma" in found:
+            text += f" Residual error {number(found['sigma'])} on {freedom}."
+        else:
+            text += f" The residuals have {freedom}."
     labels = {
         "r2": f"R²{from_zero}",
         "adjusted_r2": "adjusted R²",
+        "within_r2": "within R²",
         "f": "F",
-        "deviance": "deviance",
+        **({} if "sigma" in found else {"deviance": "deviance"}),
         "dispersion": "Pearson dispersion",
         "aic": "AIC",
         "bic": "BIC",

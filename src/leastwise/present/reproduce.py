@@ -37,7 +37,11 @@ def python_call(outcome: Outcome) -> str:
 
 def _is_variable(name: str, value: Any) -> bool:
     """An outcome keeps only the label of an array or a table that was given as an option."""
-    return value in _IN_MEMORY if name == "test" else value == f"({name})"
+    return (
+        value in _IN_MEMORY
+        if name == "test"
+        else value == f"({name})" or (name == "cluster" and "(second_cluster)" in value)
+    )
 
 
 def _path(source: str) -> str:

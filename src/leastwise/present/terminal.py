@@ -14,6 +14,7 @@ from leastwise.explain.findings import NOTES
 from leastwise.finding import Finding
 from leastwise.fitting import Outcome
 from leastwise.present import cells, phrases
+from leastwise.present.shown import shown_terms
 from leastwise.remedy import Remedy, as_flags, as_keywords
 from leastwise.wording import number
 
@@ -58,20 +59,13 @@ def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
     if alarms:
         yield ""
         yield _findings(alarms, "bold red", spell)
-    yield from _heading(
-        "Scores", "" if outcome.scale == outcome.target else f"on the scale of {outcome.scale}"
-    )
-    yield _scores(outcome)
-    yield plain(phrases.verdict(outcome))
-    if outcome.term_classes is not None:
-        yield from _classes(outcome)
-    if not outcome.flexible and (entries := phrases.importance_entries(outcome, _MOST_IMPORTANT)):
-        label = outcome.settings.loss.searched.label
-        yield from _heading(
-            "What matters most", f"share of the gain; rise in cross-validated {label} without it"
-        )
-        yield _importance(entries)
-    yield from _shapes(outcome) if outcome.flexible else _weights(outcome)
+    if outcome.leads_with_inference:
+        yield from _weights(outcome)
+        yield ""
+        yield _labelled([("Scores", phrases.validation_sentence(outcome))], "dim")
+    else:
+        yield from _predictions(outcome)
+        yield from _shapes(outcome) if outcome.flexible else _weights(outcome)
     first_of_each = {finding.code: finding for finding in reversed(others)}.values()
     distinct = [finding for finding in others if finding in first_of_each]
     leading = [
@@ -87,6 +81,22 @@ def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
         yield plain(
             f"{counted(len(rest), 'more finding')} ({codes}): see --report or --json.", "dim"
         )
+
+
+def _predictions(outcome: Outcome) -> Iterator[RenderableType]:
+    yield from _heading(
+        "Scores", "" if outcome.scale == outcome.target else f"on the scale of {outcome.scale}"
+    )
+    yield _scores(outcome)
+    yield plain(phrases.verdict(outcome))
+    if outcome.term_classes is not None:
+        yield from _classes(outcome)
+    if not outcome.flexible and (entries := phrases.importance_entries(outcome, _MOST_IMPORTANT)):
+        label = outcome.settings.loss.searched.label
+        yield from _heading(
+            "What matters most", f"share of the gain; rise in cross-validated {label} without it"
+        )
+        yield _importance(entries)
 
 
 def _heading(title: str, gloss: str) -> Iterator[RenderableType]:
@@ -173,15 +183,23 @@ def _shapes(outcome: Outcome) -> Iterator[RenderableType]:
 
 
 def _weights(outcome: Outcome) -> Iterator[RenderableType]:
-    columns, count = cells.term_cells(outcome, _MOST_TERMS), len(outcome.term_names)
-    unit = phrases.linear_scale(outcome)
-    scaled = "standardised and across folds" if "across folds" in columns else "standardised"
-    gloss = f"change in {unit} per unit; {scaled}, per standard deviation"
-    yield from _heading("Weights", gloss + phrases.ratio_gloss(outcome) * ("ratio" in columns))
+    shown = shown_terms(outcome, _MOST_TERMS)
+    columns, gloss = (
+        cells.term_cells(outcome, shown),
+        f"change in {phrases.linear_scale(outcome)} per unit",
+    )
+    if "standardised" in columns:
+        scaled = "standardised and across folds" if "across folds" in columns else "standardised"
+        gloss += f"; {scaled}, per standard deviation"
+    title = "Estimates" if outcome.leads_with_inference else "Weights"
+    yield from _heading(title, gloss + phrases.ratio_gloss(outcome) * ("ratio" in columns))
     yield _table(list(columns), zip(*columns.values(), strict=True))
-    if (shown := len(columns["term"])) < count:
+    if which := shown.sentence(len(outcome.term_names)):
         zero = np.count_nonzero(outcome.term_values["weight"] == 0)
-        zeros = f" ({zero:,} are 0)" if zero else ""
-        yield plain(f"The {shown} largest of {count:,} terms{zeros}; --json lists them all.", "dim")
+        zeros = f" ({zero:,} are 0)" if zero and shown.omitted else ""
+        yield plain(f"{which}{zeros}; --json lists them all.", "dim")
     sentences = phrases.reference_sentence(outcome), phrases.inference_sentence(outcome)
-    yield plain(" ".join(filter(None, sentences)), "dim")
+    yield plain(" ".join(filter(None, sentences)), "" if outcome.leads_with_inference else "dim")
+    for sentence in (phrases.category_sentence(outcome), phrases.hypothesis_sentence(outcome)):
+        if sentence:
+            yield plain(sentence)

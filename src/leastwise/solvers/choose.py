@@ -52,6 +52,7 @@ class Task(NamedTuple):
     needs_unpenalised: bool
     descends: bool
     has_rules: bool = False  # signs, or terms that the penalty spares
+    absorbed: int = 0  # the slots of fixed effects
 
 
 class Plan(NamedTuple):
@@ -93,6 +94,13 @@ def make_plan(shape: Shape, task: Task, settled: Form | None = None) -> Plan:
 def _costs(shape: Shape, task: Task) -> dict[Form, float]:
     """Of each form that can serve."""
     stack, costs = shape.stack, {}
+    if task.absorbed and stack.width - task.absorbed > WIDEST_DENSE:
+        raise InputError(
+            f"Beside fixed effects there may be at most {WIDEST_DENSE:,} terms. Absorb the large "
+            "categories too."
+        )
+    if task.absorbed:
+        return {Form.BLOCKS: 0.0}
     if task.needs_unpenalised and allows_no_penalty(shape.rows, stack, task.loss):
         return {Form.DENSE: 0.0}
     if task.needs_unpenalised and not task.descends:

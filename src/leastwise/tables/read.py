@@ -13,7 +13,7 @@ from leastwise.tables.cells import Form
 from leastwise.tables.conventions import Conventions
 from leastwise.tables.gaps import Gaps, gaps_by_column
 from leastwise.tables.missing_codes import find_missing_codes
-from leastwise.tables.names import find_column
+from leastwise.tables.names import find_column, has_column
 from leastwise.tables.profile import Profile
 from leastwise.tables.replay import remember_gaps
 from leastwise.tables.request import ReadSettings, Wanted
@@ -158,6 +158,10 @@ def _duties(names: Sequence[str], wanted: Wanted, source: Source) -> list[Duty |
         duties[position] = "feature"
     for position in found(wanted.exclude):
         duties[position] = None
+    for position in found([name for name in wanted.if_present if has_column(name, positions)]):
+        duties[position] = duties[position] or "optional"
+    for position in found(wanted.consulted):
+        duties[position] = "feature"
     for position in found([] if wanted.target is None else [wanted.target]):
         duties[position] = "target"
     for position in found(wanted.categorical):

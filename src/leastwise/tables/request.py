@@ -38,6 +38,10 @@ class Wanted:
     numeric: tuple[str, ...] = ()
     # Groups, folds and clusters: categories, whatever they hold and however many levels they have.
     labels: tuple[str, ...] = ()
+    # Read for an expression, whether or not they are features.
+    consulted: tuple[str, ...] = ()
+    # Features if the table has them, and otherwise no names of columns.
+    if_present: tuple[str, ...] = ()
     # Orders the rows, so it must be numbers or dates, and is read even if it is no feature.
     time: str | None = None
     # Whether to read the columns that are no features too, keeping any that hold dates.

@@ -180,10 +180,11 @@ class Basis:
         listed: list[str] = names.tolist()
         return listed
 
-    def design(self, cells: Cells) -> Design:
+    def design(self, cells: Cells, steps_from: Cells | None = None) -> Design:
+        """For a derivative, comparisons and other steps are taken from the unchanged cells."""
         numbers = cells.numbers(self.plain)
         if self.computed:
-            numbers = self._beside_computed(numbers, cells)
+            numbers = self._beside_computed(numbers, cells, steps_from)
         slots = np.empty((numbers.shape[0], len(self.categories)), dtype=np.int32)
         for category, column in enumerate(self.categories):
             slots[:, category] = cells.codes(column)
@@ -191,13 +192,15 @@ class Basis:
             slots += self.stack.first_slots + FIRST_LEVEL
         return Design(self.stack, numbers, slots)
 
-    def _beside_computed(self, plain: Numbers, cells: Cells) -> Floats:
+    def _beside_computed(self, plain: Numbers, cells: Cells, steps_from: Cells | None) -> Floats:
         if is_sparse(plain):
             raise InputError("Splines and formula terms would make sparse input dense. Drop them.")
         columns = np.empty((self.stack.number_count, len(plain)))
         columns[: len(self.plain)] = plain.T
         as_read = dict(zip(self.plain.tolist(), columns, strict=False))
         inputs = Inputs(cells, self.input_names, self.stats, as_read)
+        if steps_from:
+            inputs.steps_from = Inputs(steps_from, self.input_names, self.stats, {})
         for values, feature in zip(columns[len(self.plain) :], self.computed, strict=True):
             values[:] = functools.reduce(np.multiply, (factor.values(inputs) for factor in feature))
         return columns.T

@@ -30,6 +30,19 @@ class Encoding(Scaling):
     terms: Ints  # the positions that are reported, in that order, without the intercept's
     spread: Floats  # each column's standard deviation; 0 if it is constant up to round-off
     redundant: Ints  # the terms that are sums of others, with signs, by construction
+    absorbed: Sequence[slice] = ()  # the slots of the fixed effects
+
+    @cached_property
+    def is_absorbed(self) -> Flags:
+        is_absorbed = np.zeros(self.stack.width, dtype=bool)
+        for slots in self.absorbed:
+            is_absorbed[slots] = True
+        return is_absorbed
+
+    @cached_property
+    def listed(self) -> Ints:
+        """The terms, without the fixed effects."""
+        return self.terms[~self.is_absorbed[self.terms]] if self.absorbed else self.terms
 
     @property
     def rows(self) -> int:
@@ -146,6 +159,7 @@ def learn_encoding(
         terms=terms,
         spread=spread,
         redundant=np.array(sorted(redundant), dtype=np.intp),
+        absorbed=[stack.categories[basis.categories.index(column)] for column in recipe.absorbed],
     )
 
 

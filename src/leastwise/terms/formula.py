@@ -1,43 +1,23 @@
 """Formulas in the notation of R and statsmodels. They are parsed, and never run as code.
 
-Whatever R would silently read as another model than the one meant, such as `x^2`, is refused.
+Whatever R would silently read as another model than the one meant, such as `a / b`, is refused.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from leastwise.errors import InputError, listed
+from leastwise.errors import InputError
+from leastwise.terms.calls import HIGHEST_POWER, Call, CallParser, level_call
+from leastwise.terms.expression import COMPARISONS, Node, column, number
+from leastwise.terms.expression_parser import refuse_token
 from leastwise.terms.formula_tokens import Token, Tokens
-from leastwise.terms.kinds import NUMBER_FUNCTIONS
 from leastwise.terms.recipe import check_term_count
-from leastwise.terms.transform import TRANSFORMS
 
-_FUNCTIONS = ("C", *NUMBER_FUNCTIONS)
-_HIGHEST_POWER = 20
-_MOST_CHARACTERS = 100_000
 _HIGHEST_ORDER = 12
 # Stands for the columns that are not named, until the table has been read.
 OTHER_COLUMNS = "\0others"
-
-
-class Call(NamedTuple):
-    """One factor as it was typed: `poly(x, 3)` is Call("x", "poly", 3)."""
-
-    name: str
-    function: str = "value"
-    degree: int = 1
-
-    @property
-    def is_bare(self) -> bool:
-        return self.function == "value"
-
-    def __str__(self) -> str:
-        name = self.name if re.fullmatch(r"[^\W\d][\w.]*", self.name) else f"`{self.name}`"
-        if self.is_bare:
-            return name
-        return f"{self.function}({name}{f', {self.degree}' * (self.function == 'poly')})"
-
+# In a term's printed name these are no columns, unless the table has them.
+PRINTED_WORDS = ("missing", "intercept")
 
 Product = tuple[Call, ...]
 # In the order written, and keyed so that a:b and b:a are one term.
@@ -45,33 +25,46 @@ _Terms = dict[frozenset[Call], Product]
 
 
 class Formula(NamedTuple):
-    target: Call
+    target: Node
     terms: tuple[Product, ...]
     intercept: bool
     has_dot: bool
     removed: tuple[str, ...]  # the columns that stand after a minus
     nesting: tuple[Call, ...]  # the factors that stand before a slash
+    offset: Node | None
+    absorbed: tuple[str, ...]  # the columns after a bar
 
     def names(self, function: str | None = None) -> tuple[str, ...]:
         """The feature columns named, or those inside one function."""
         calls = (call for term in self.terms for call in term if call.name != OTHER_COLUMNS)
-        return tuple({call.name: 0 for call in calls if function in (None, call.function)})
+        wanted = (call for call in calls if function in (None, call.function))
+        return tuple(dict.fromkeys(name for call in wanted for name in call.columns))
+
+    def written(self, terms: Iterable[Product]) -> str:
+        """With these terms in place of its own."""
+        parts = [*map(_written, terms), *([f"offset({self.offset})"] if self.offset else [])]
+        absorbed = " + ".join(str(Call(name)) for name in self.absorbed)
+        right = (
+            " + ".join(parts) + " - 1" * (not self.intercept) + f" | {absorbed}" * bool(absorbed)
+        )
+        return f"{self.target} ~ {right}"
 
 
 def parse_formula(
-    text: str, others: Sequence[str] = (OTHER_COLUMNS,), exact_name: Callable[[str], str] = str
+    text: str,
+    others: Sequence[str] = (OTHER_COLUMNS,),
+    exact_name: Callable[[str], str] = str,
+    is_column: Callable[[str], bool] = lambda name: name not in PRINTED_WORDS,
 ) -> Formula:
     """Parse `text`. Once the table is known, `others` are the columns that `.` stands for, and
     `exact_name` gives the table's own spelling of a name."""
-    if len(text) > _MOST_CHARACTERS:
-        raise _too_large()
-    return _Parser(Tokens(text), others, exact_name).formula()
+    return _Parser(Tokens(text), others, exact_name, is_column).formula()
 
 
 def _too_large() -> InputError:
     return InputError(
-        f"The formula is too large: at most {_MOST_CHARACTERS:,} characters and interactions "
-        f"of {_HIGHEST_ORDER} columns. Write out the terms that you need."
+        f"The formula is too large: an interaction has at most {_HIGHEST_ORDER} columns. Write "
+        "out the terms that you need."
     )
 
 
@@ -98,13 +91,25 @@ def _written(term: Product) -> str:
     return ":".join(map(str, term))
 
 
+def _compares(token: Token) -> bool:
+    return token.is_sign(*COMPARISONS, "!", "&") or (
+        token.kind == "name" and token.text in ("in", "and", "or", "not")
+    )
+
+
 class _Parser:
     """Recursive descent. From loosest to tightest: + and -, then * and /, %in%, : and ^."""
 
     def __init__(
-        self, tokens: Tokens, others: Sequence[str], exact_name: Callable[[str], str]
+        self,
+        tokens: Tokens,
+        others: Sequence[str],
+        exact_name: Callable[[str], str],
+        is_column: Callable[[str], bool],
     ) -> None:
-        self._tokens, self._others, self._exact_name = tokens, others, exact_name
+        self._tokens, self._others = tokens, others
+        self._exact_name, self._is_column = exact_name, is_column
+        self._calls = CallParser(tokens, exact_name)
         self._intercept, self._has_dot = True, False
         self._removed: list[str] = []
         self._nesting: list[Call] = []
@@ -113,19 +118,56 @@ class _Parser:
         tokens = self._tokens
         if tokens.count("~") != 1 or tokens.next.is_sign("~"):
             raise InputError('A formula has the form "target ~ a + b".')
-        target = self._factor() if tokens.next.kind in ("name", "quoted") else None
-        if target is None or target.function not in ("value", *TRANSFORMS) or not tokens.take("~"):
-            raise InputError(
-                "Left of ~ stands one column, alone or inside log, log1p or sqrt. To predict a "
-                "difference or a ratio, add it to the table as a column. Put a name with spaces "
-                "or signs in `backticks`."
-            )
-        terms = self._sum(is_removed=False)
+        target = self._target()
+        terms, offsets = list[Product](), list[Node]()
+        for term in self._sum(is_removed=False).values():
+            if all(call.function != "offset" for call in term):
+                terms.append(term)
+            elif len(term) == 1 and term[0].tree and not offsets:
+                offsets.append(term[0].tree)
+            else:
+                raise InputError(
+                    "A formula takes one offset(), on its own. Add several up inside it."
+                )
+        absorbed = self._absorbed() if tokens.take("|") else ()
         if tokens.next.kind != "end":
-            self._refuse_next()
-        ordered = tuple(sorted(terms.values(), key=len))
-        extras = self._has_dot, tuple(self._removed), tuple(self._nesting)
-        return Formula(target, ordered, self._intercept, *extras)
+            refuse_token(tokens)
+        return Formula(
+            target=target,
+            terms=tuple(sorted(terms, key=len)),
+            intercept=self._intercept,
+            has_dot=self._has_dot,
+            removed=tuple(self._removed),
+            nesting=tuple(self._nesting),
+            offset=offsets[0] if offsets else None,
+            absorbed=absorbed,
+        )
+
+    def _target(self) -> Node:
+        target = self._calls.expressions.argument()
+        if not self._tokens.take("~"):
+            refuse_token(self._tokens)
+        while target.kind == "I":
+            [target] = target.operands
+        if not target.columns:
+            raise InputError(f"Left of ~, {target} names no column. Put a name in `backticks`.")
+        # So that its predictions are in the column's own units.
+        inner = target.operands[0] if target.kind == "log" else None
+        if inner and inner.kind == "+" and number(1) in inner.operands:
+            left, right = inner.operands
+            return Node("log1p", (left if right == number(1) else right,))
+        return target
+
+    def _absorbed(self) -> tuple[str, ...]:
+        names = [self._calls.expressions.name()]
+        while self._tokens.take("+"):
+            names.append(self._calls.expressions.name())
+        if self._tokens.next.kind != "end":
+            raise InputError(
+                "After | stand the columns to absorb, joined by +. For the effect of each pair of "
+                "levels, add the pair to the table as a column. There are no instruments."
+            )
+        return tuple(dict.fromkeys(names))
 
     def _sum(self, is_removed: bool) -> _Terms:
         terms: _Terms = {}
@@ -140,7 +182,7 @@ class _Parser:
         return terms
 
     def _remove(self, terms: _Terms, part: _Terms) -> None:
-        self._removed += [call.name for term in part.values() for call in term]
+        self._removed += [name for term in part.values() for call in term for name in call.columns]
         absent = [term for key, term in part.items() if terms.pop(key, None) is None]
         is_table_known = OTHER_COLUMNS not in self._others
         # A dot leaves out some columns of its own accord, and naming one of those does no harm.
@@ -150,7 +192,7 @@ class _Parser:
         if absent and len(absent) == len(part) and is_table_known and not is_harmless:
             raise InputError(
                 f'In a formula, minus removes a term, but "{_written(absent[0])}" is not among '
-                "those before it. For a difference, add it to the table as a column."
+                "those before it. For a difference, write I(a - b)."
             )
 
     def _product(self, is_removed: bool) -> _Terms:
@@ -185,7 +227,10 @@ class _Parser:
         if len(left) == len(right) == 1:
             [first], [second] = left.values(), right.values()
             if twice := [call for call in second if call in first and call.name != OTHER_COLUMNS]:
-                self._refuse_power(f"{_written(first)}{sign}{_written(second)}", twice[0], 2)
+                raise InputError(
+                    f'In a formula, "{_written(first)}{sign}{_written(second)}" would not raise to '
+                    f"a power. Write I({twice[0]}^2)."
+                )
 
     def _power(self, is_removed: bool) -> _Terms:
         is_dot, removals = self._tokens.next.is_sign("."), len(self._removed)
@@ -193,36 +238,42 @@ class _Parser:
         sign = self._tokens.take("^", "**")
         if not sign:
             return base
-        order = self._whole_number(
-            f"After {sign} stands a whole number, as in (a + b){sign}2. For a root, write sqrt(a)."
+        order = self._calls.whole_number(
+            f"After {sign} stands a whole number, as in (a + b){sign}2. "
+            f"For another, write I(a{sign}0.5)."
         )
-        if order > _HIGHEST_ORDER:
-            raise _too_large()
         if len(base) == 1 and not is_dot and OTHER_COLUMNS not in (call.name for call in min(base)):
             [term] = base.values()
-            if len(term) > 1 or len(self._removed) > removals:
+            if len(term) > 1 or len(self._removed) > removals or not term[0].is_bare:
                 raise InputError(
-                    f"In a formula, {sign} after a bracket would not raise to a power. For a power "
-                    "of a product or a difference, add it to the table as a column."
+                    f"In a formula, {sign} here would not raise to a power. Put the whole power "
+                    f"inside I(), as in I(log(a){sign}2) or I((a - b){sign}2)."
                 )
-            self._refuse_power(f"{_written(term)}{sign}{order}", term[0], order)
+            if order > HIGHEST_POWER:
+                raise InputError(f"A power must be 1 to {HIGHEST_POWER}, or inside I().")
+            # R would silently drop the power. It is what poly() calls this term.
+            return base if order == 1 else _keyed([(Call(term[0].name, "power", order),)])
+        if order > _HIGHEST_ORDER:
+            raise _too_large()
         terms = base
         for _ in range(order - 1):
             terms = _joined(terms, _crossed(terms, base))
         return terms
 
-    def _refuse_power(self, written: str, call: Call, degree: int) -> NoReturn:
-        remedy = f"For a number's powers up to {degree}, write {Call(call.name, 'poly', degree)}"
-        if not call.is_bare:
-            remedy = f"For a power of {call}, add it to the table as a column"
-        raise InputError(f'In a formula, "{written}" would not raise to a power. {remedy}.')
-
     def _atom(self, is_removed: bool) -> _Terms:
         tokens = self._tokens
+        inside = tokens.in_brackets() if tokens.next.is_sign("(") else []
+        if any(map(_compares, inside)):
+            return _keyed([(Call.of(Node("()", (self._calls.expressions.atom(),))),)])
+        if len(inside) == 1 and self._is_printed(inside[0], "intercept"):
+            for _ in range(3):
+                tokens.pop()
+            self._intercept = not is_removed
+            return {}
         if tokens.take("("):
             terms = self._sum(is_removed)
             if not tokens.take(")"):
-                self._refuse_next()
+                refuse_token(tokens)
             return terms
         if tokens.take("."):
             self._has_dot = True
@@ -232,69 +283,32 @@ class _Parser:
             if number not in ("0", "1"):
                 raise InputError(
                     f"A formula cannot hold the number {number}: only 1 and 0, for an intercept "
-                    "and none. Put a name that is a number in `backticks`."
+                    "and none. Put arithmetic inside I(), and a name that is a "
+                    "number in `backticks`."
                 )
             self._intercept = (number == "1") != is_removed
             return {}
-        return _keyed([(self._factor(),)])
+        if tokens.next.is_quoted and (level := self._quoted_level(tokens.next.text)):
+            tokens.pop()
+            return _keyed([(level,)])
+        calls = self._calls.calls()
+        if (
+            calls[0].is_bare
+            and tokens.next.is_sign(":")
+            and self._is_printed(tokens.following, "missing")
+        ):
+            tokens.pop()
+            tokens.pop()
+            name = calls[0].name
+            calls = [Call.of(Node("missing", (column(name),)), label=f"{name}:missing")]
+        return _keyed((call,) for call in calls)
 
-    def _factor(self) -> Call:
-        tokens, first = self._tokens, self._tokens.next
-        function = first.text.removeprefix("np.")
-        if first.kind != "name" or function == "Q" or not tokens.following.is_sign("("):
-            return Call(self._name())
-        tokens.pop()
-        tokens.take("(")
-        is_named = tokens.next.kind in ("name", "quoted")
-        if function not in _FUNCTIONS or not is_named:
-            self._refuse_call(first)
-        if tokens.following.is_sign("(") and tokens.next.text != "Q":
-            self._refuse_call(first)
-        name, degree = self._name(), 1
-        if function == "poly" and tokens.take(","):
-            if tokens.next.kind in ("name", "quoted"):
-                self._refuse_call(first)
-            degree = self._whole_number(f"The degree of poly must be 1 to {_HIGHEST_POWER}.")
-            if degree > _HIGHEST_POWER:
-                raise InputError(f"The degree of poly must be 1 to {_HIGHEST_POWER}.")
-        elif function == "poly":
-            self._refuse_call(first)
-        if not tokens.take(")"):
-            self._refuse_call(first)
-        return Call(name, function, degree)
+    def _is_printed(self, token: Token, word: str) -> bool:
+        return token[:2] == ("name", word) and not self._is_column(word)
 
-    def _name(self) -> str:
-        tokens = self._tokens
-        if tokens.next.kind not in ("name", "quoted"):
-            self._refuse_next()
-        token = tokens.pop()
-        if token.kind == "name" and tokens.take("("):
-            if token.text != "Q" or tokens.next.kind != "quoted":
-                self._refuse_call(token)
-            name = self._name()
-            if not tokens.take(")"):
-                self._refuse_call(token)
-            return name
-        return self._exact_name(token.text)
-
-    def _whole_number(self, complaint: str) -> int:
-        token = self._tokens.pop()
-        if token.kind != "number" or not re.fullmatch(r"[1-9]\d{0,8}", token.text):
-            raise InputError(complaint)
-        return int(token.text)
-
-    def _refuse_call(self, function: Token) -> NoReturn:
-        raise InputError(
-            f'A formula cannot hold "{self._tokens.call_at(function)}". Its functions are '
-            f"{listed(_FUNCTIONS)}, each of one bare column; poly also takes a degree, as in "
-            "poly(x, 2)."
-        )
-
-    def _refuse_next(self) -> NoReturn:
-        token = self._tokens.next
-        if token.kind == "end":
-            raise InputError("The formula ends where a column should follow.")
-        raise InputError(
-            f'Cannot read the formula at "{token.text}", character {token.start + 1:,}. Join '
-            "terms with +, and put a name with spaces or signs in `backticks`."
-        )
+    def _quoted_level(self, text: str) -> Call | None:
+        """A level's name in backticks, as in `sex=F`."""
+        name, equals, level = text.partition("=")
+        if not equals or self._is_column(text):
+            return None
+        return level_call(column(self._exact_name(name)), level)

@@ -6,9 +6,9 @@ from leastwise.errors import InputError
 from leastwise.tables import Column
 from leastwise.terms.category import Category, Level
 from leastwise.terms.number import Gap, Number, Value
-from leastwise.terms.polynomial import Polynomial, Power
+from leastwise.terms.polynomial import OnePower, Polynomial, Power
 from leastwise.terms.product import Product
-from leastwise.terms.spline import Bend, Spline
+from leastwise.terms.spline import Bend, OneBend, Spline
 from leastwise.terms.term import ColumnTerm, Factor, Term
 from leastwise.terms.transform import TRANSFORMS, Transformed
 
@@ -20,6 +20,8 @@ NUMBER_FUNCTIONS: dict[str, Callable[[int, int], ColumnTerm]] = {
     "log1p": lambda column, _: Transformed(column, TRANSFORMS["log1p"]),
     "sqrt": lambda column, _: Transformed(column, TRANSFORMS["sqrt"]),
     "poly": Polynomial,
+    "power": OnePower,
+    "bend": OneBend,
     "spline": lambda column, _: Spline(column),
 }
 
@@ -43,6 +45,7 @@ def column_term(position: int, column: Column, function: str, degree: int) -> Co
     if function not in NUMBER_FUNCTIONS:
         return Category(position) if column.role == "category" else Number(position)
     if column.role == "category":
+        function = {"power": "poly", "bend": "spline"}.get(function, function)
         raise InputError(f'{function}() needs numbers, but "{column.name}" is a category.')
     return NUMBER_FUNCTIONS[function](position, degree)
 

@@ -24,11 +24,22 @@ class Power(Factor):
 
 
 @dataclass(frozen=True)
+class OnePower(ColumnTerm):
+    degree: int
+
+    def factors(self, stats: ColumnStats) -> list[Factor]:
+        return [Power(self.column, self.degree)]
+
+
+@dataclass(frozen=True)
 class Polynomial(ColumnTerm):
     degree: int
 
     def factors(self, stats: ColumnStats) -> list[Factor]:
         return [Value(self.column), *(Power(self.column, at) for at in range(2, self.degree + 1))]
+
+    def title(self, inputs: Sequence[Column]) -> str:
+        return f"poly({inputs[self.column].name}, {self.degree})"
 
     def size(self, inputs: Sequence[Column]) -> int:
         return self.degree

@@ -1,16 +1,19 @@
 """What the user asked the terms to be, and the basis that a training set makes of that."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from leastwise import limits
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
-from leastwise.terms.category import present_codes
+from leastwise.terms.category import Category, present_codes
+from leastwise.terms.computed import Expression
 from leastwise.terms.number import Gap
 from leastwise.terms.term import ColumnTerm, Entry, Stats, Term
 
@@ -23,6 +26,7 @@ class Recipe:
     references: Mapping[int, int] = field(default_factory=dict)  # a chosen level's code, by column
     # A penalty shrinks toward whatever has no feature, so under one every level needs its own.
     every_level: bool = False
+    absorbed: Sequence[int] = ()  # the categories that are fixed effects
     spared: Collection[int] = ()  # the columns that the penalty leaves alone
 
     @cached_property
@@ -37,7 +41,12 @@ class Recipe:
     @cached_property
     def learns_from(self) -> list[int]:
         """The columns whose statistics a basis needs."""
-        return sorted({part.column for term in self._computed for part in term.parts})
+        return sorted({at for term in self._computed for part in term.parts for at in part.columns})
+
+    @cached_property
+    def expressions(self) -> list[Expression]:
+        parts = dict.fromkeys(part for term in self._computed for part in term.parts)
+        return [part for part in parts if isinstance(part, Expression)]
 
     @cached_property
     def knotted(self) -> set[int]:
@@ -68,10 +77,40 @@ class Recipe:
             for expanded in term.expand(expansion):
                 is_redundant.setdefault(*expanded)
         for column in sorted(gappy):
-            if column not in is_redundant:
+            if column not in is_redundant and self.inputs[column].role != "category":
                 is_redundant[(Gap(column),)] = False
         redundant = {entry for entry, flag in is_redundant.items() if flag}
         return Basis(self.inputs, list(is_redundant), stats, redundant)
+
+    def absorbing(self, factors: Sequence[Column]) -> "Recipe":
+        """With these categories as fixed effects. They come first, and so have the prior claim."""
+        if not factors:
+            return self
+        inputs = [*self.inputs, *(each for each in factors if each not in self.inputs)]
+        absorbed = [inputs.index(each) for each in factors]
+        terms = dict.fromkeys([*map(Category, absorbed), *self.terms])
+        return replace(self, inputs=inputs, terms=list(terms), absorbed=absorbed)
+
+    def positions(self, basis: Basis) -> list[Ints]:
+        """Where each term's features lie in the stack of a basis that this recipe made."""
+        expansion, stack = _Expansion(self, basis.stats), basis.stack
+        slots = dict(zip(basis.categories, stack.categories, strict=True))
+
+        def of_entry(entry: Entry) -> list[int]:
+            if not isinstance(entry, int):
+                return [basis.computed_at[entry]]
+            if entry in slots:
+                return list(range(slots[entry].start, slots[entry].stop))
+            return [int(at) for at in (basis.number_at[entry], basis.gap_at[entry]) if at > 0]
+
+        return [
+            np.array(
+                [at for each in term.expand(expansion) for at in of_entry(each.entry)], np.intp
+            )
+            if term.as_read not in self.absorbed
+            else np.arange(0)
+            for term in self.terms
+        ]
 
     def feature_count(self) -> int:
         """About how many features there will be, judged from the columns' roles alone."""
@@ -86,6 +125,10 @@ class Recipe:
 class _Expansion:
     recipe: Recipe
     stats: Stats
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.recipe.intercept
 
     def has_term(self, factors: Collection[ColumnTerm]) -> bool:
         return frozenset(factors) in self.recipe.part_sets

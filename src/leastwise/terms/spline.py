@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -42,8 +43,26 @@ class Spline(ColumnTerm):
         inner_knots = range(1, len(stats.knots) - 1)
         return [Value(self.column), *(Bend(self.column, knot) for knot in inner_knots)]
 
+    def title(self, inputs: Sequence[Column]) -> str:
+        return f"spline({inputs[self.column].name})"
+
     def size(self, inputs: Sequence[Column]) -> int:
         return len(_KNOT_QUANTILES) - 1
+
+
+@dataclass(frozen=True)
+class OneBend(ColumnTerm):
+    """One of a spline's features, as its name reads."""
+
+    knot: int
+
+    needs_knots: ClassVar[bool] = True
+
+    def factors(self, stats: ColumnStats) -> list[Factor]:
+        return [Bend(self.column, self.knot)] if self.knot < len(stats.knots) - 1 else []
+
+    def title(self, inputs: Sequence[Column]) -> str:
+        return Bend(self.column, self.knot).name(inputs)
 
 
 class Sketch(NamedTuple):

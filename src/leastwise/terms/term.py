@@ -3,7 +3,7 @@
 A *term* is what the user asks for, such as `spline(age)` or `age:sex`. Given what it learns from
 training rows, it expands to *features*: columns of the design, each with one coefficient. A feature
 is a product of *factors*, and a factor is a function of one input column or, for a
-table, of two.
+table or an expression, of several.
 """
 
 import functools
@@ -19,6 +19,14 @@ from leastwise.tables import Column
 from leastwise.terms.cells import Cells
 
 
+class Learned(NamedTuple):
+    """What a training set shows of an expression, in the rows where it has a value."""
+
+    mean: float
+    spread: float  # as R's scale() takes it: unweighted, over one row fewer
+    values: tuple[float, ...] | None  # the distinct ones, if they are few
+
+
 class ColumnStats(NamedTuple):
     """What a training set shows of one input column."""
 
@@ -26,6 +34,7 @@ class ColumnStats(NamedTuple):
     knots: tuple[float, ...] = ()
     shares: Floats = np.empty(0)  # of each slot
     span: tuple[float, float] = (np.inf, -np.inf)
+    learned: Mapping[Any, Learned] = {}  # by the tree of each expression that has been studied
 
 
 Stats = Mapping[int, ColumnStats]
@@ -39,6 +48,7 @@ class Inputs:
     ) -> None:
         self.cells, self.names, self.stats = cells, names, stats
         self._numbers = dict(numbers)
+        self.steps_from: Inputs | None = None  # see `Basis.design`
         self.codes = functools.cache(cells.codes)
         self._shared: dict[tuple[Any, int], Floats] = {}
 
@@ -126,6 +136,9 @@ class Expansion(Protocol):
     @property
     def stats(self) -> Stats: ...
 
+    @property
+    def has_intercept(self) -> bool: ...
+
     def has_term(self, factors: Collection["ColumnTerm"]) -> bool: ...
 
     def reference(self, column: int) -> int: ...
@@ -152,6 +165,10 @@ class Term(ABC):
     def size(self, inputs: Sequence[Column]) -> int:
         """About how many features it has, judged from the columns' roles alone."""
 
+    def title(self, inputs: Sequence[Column]) -> str:
+        """What a table of tests calls it."""
+        return ":".join(part.title(inputs) for part in self.parts)
+
     @property
     def as_read(self) -> int | None:
         """Its column, if the stack holds all its features as read, so that it learns nothing."""
@@ -160,14 +177,23 @@ class Term(ABC):
 
 @dataclass(frozen=True)
 class ColumnTerm(Term):
-    """A term of one column."""
+    """A term of one column, or an expression that starts with it."""
 
     column: int
 
     needs_knots: ClassVar[bool] = False
 
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (self.column,)
+
     @abstractmethod
     def factors(self, stats: ColumnStats) -> list[Factor]: ...
+
+    def title(self, inputs: Sequence[Column]) -> str:
+        if self.as_read is not None:
+            return inputs[self.column].name
+        return self.factors(ColumnStats())[0].name(inputs)
 
     def reference_factor(self, expansion: Expansion) -> Factor | None:
         """The factor that is 1 less the sum of the others, if there is one."""

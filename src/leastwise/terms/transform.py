@@ -31,6 +31,10 @@ class Transform(Factor):
     def to_mean(median: Floats, correction: float) -> Floats:
         """From a prediction that was transformed back, and the smearing estimate."""
 
+    @staticmethod
+    def undo_slope(values: Floats) -> Floats:
+        return np.exp(values)
+
     @classmethod
     def checked(cls, values: Floats, name: str, row_numbers: Ints) -> Floats:
         with np.errstate(all="ignore"):
@@ -40,7 +44,7 @@ class Transform(Factor):
             raise InputError(
                 f'{cls.function}({name}) needs values {cls.domain}, but column "{name}" holds '
                 f"{values[outside[0]]:g} in row {row_numbers[outside[0]] + 1:,}. "
-                "Correct or remove the row, or use another function."
+                "Correct the row, leave out such rows with --where, or use another function."
             )
         return result
 
@@ -95,6 +99,10 @@ class Sqrt(Transform):
     @staticmethod
     def undo(values: Floats) -> Floats:
         return np.maximum(values, 0) ** 2
+
+    @staticmethod
+    def undo_slope(values: Floats) -> Floats:
+        return 2 * np.maximum(values, 0)
 
     @staticmethod
     def to_mean(median: Floats, correction: float) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, runs
+from leastwise.arrays import Flags, Floats, reciprocal, runs
 from leastwise.linalg.design import Design
 from leastwise.linalg.factorization import Factorization
 from leastwise.linalg.gram import DenseGram, Gram, Smoother
@@ -14,6 +14,9 @@ from leastwise.penalties import Penalty
 from leastwise.terms.encoding import Encoding
 from leastwise.terms.predictor import Predictor
 from leastwise.training.folds import Fold
+
+# Terms outside the largest fixed effect × the stack: for the findings, and where it is asked for.
+_QUICK_HAT_CELLS, _MOST_HAT_CELLS = 1e6, 1e8
 
 
 class Hat(NamedTuple):
@@ -90,7 +93,12 @@ class Fitted:
 
     @cached_property
     def whitener(self) -> Floats:
-        """Rows of coefficients that make the intercept and the unaliased terms orthonormal."""
+        """Rows of coefficients that make the intercept and the unaliased terms orthonormal.
+
+        With fixed effects, they act on what those leave of the terms, and the intercept has none.
+        """
+        if self.encoding.absorbed:
+            return self._centred(self.fold.within.whitener)
         gram, factorization = self.fold.quadratic.gram, self.factorization
         assert isinstance(gram, DenseGram) and factorization is not None
         return gram.widened(factorization.kept, factorization.whitener)
@@ -100,9 +108,32 @@ class Fitted:
         """The linear smoother behind a squared-loss fit; for a lasso, with its signs held."""
         if not self.fold.has_moments or self.coef.ndim > 1:
             return None
+        if self.encoding.absorbed:
+            return self.hat_with_effects(_QUICK_HAT_CELLS)
         if not self.penalty.is_nothing:
             return self.hat_at(self.fold.quadratic.gram)
         return self._as_hat(Smoother(self.whitener, None, len(self.whitener)))
+
+    def _centred(self, slopes: Floats) -> Floats:
+        slopes[:, 0] = -slopes[:, 1:] @ self.fold.quadratic.gram.mean[1:]
+        return slopes
+
+    def hat_with_effects(self, most_cells: float = _MOST_HAT_CELLS) -> Hat | None:
+        """The largest factor's part is 1 over a level's weight, and the others count as terms."""
+        encoding, stack = self.encoding, self.encoding.stack
+        largest = max(encoding.absorbed, key=lambda slots: slots.stop - slots.start)
+        others = stack.width - (largest.stop - largest.start)
+        if others * max(stack.width, 10 * others) > most_cells:
+            return None
+        is_effect = np.zeros(stack.width, dtype=bool)
+        is_effect[largest] = True
+        within = (
+            self.fold.within if len(encoding.absorbed) == 1 else self.fold.within_only(is_effect)
+        )
+        weight, whitener = encoding.marginals.weight, self._centred(within.whitener)
+        by_slot = reciprocal(encoding.marginals.mean * is_effect * weight)[stack.dense :]
+        parameters = len(whitener) + np.count_nonzero(by_slot)
+        return Hat(encoding.predictor(whitener / weight**0.5), by_slot, float(parameters))
 
     def hat_at(self, hessian: Gram) -> Hat | None:
         """The same for any loss, whose leverage is then also times the row's curvature."""

@@ -46,7 +46,7 @@ def _shape(bases: Bases, settings: Settings) -> Shape:
 
 
 def _task(bases: Bases, settings: Settings) -> Task:
-    penalty = settings.penalty
+    penalty, recipe = settings.penalty, bases.dataset.schema.recipe
     usual = _USUAL_VALUES * (3 if penalty.selects and settings.loss.is_quadratic else 1)
     return Task(
         loss=settings.loss,
@@ -55,6 +55,7 @@ def _task(bases: Bases, settings: Settings) -> Task:
         needs_unpenalised=not penalty.shrinks or 0 in settings.strengths,
         descends=settings.schedule is not None,
         has_rules=bases.dataset.schema.constraints is not None,
+        absorbed=sum(len(recipe.inputs[at].levels) for at in recipe.absorbed),
     )
 
 

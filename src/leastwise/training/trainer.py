@@ -331,6 +331,9 @@ class Trainer:
 
 
 def least_squares(fold: Fold, precise: bool = False) -> Path:
+    if fold.encoding.absorbed:
+        coef = fold.quadratic.with_intercept(fold.within.least_squares())
+        return Path.exact(coef[None], "block elimination")
     factorization = fold.factorization(precise)
     coef = fold.quadratic.with_intercept(factorization.least_squares(fold.encoding.stack.width))
     return Path.exact(coef[None], "QR" if factorization.by_qr else "Cholesky")

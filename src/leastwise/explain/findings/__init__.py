@@ -53,6 +53,8 @@ def find_all(evidence: Evidence) -> tuple[list[Finding], list[Finding]]:
     ]
     skipped: tuple[object, ...] = _OF_LINES if evidence.is_flexible else ()
     skipped = _OF_ONE_OUTPUT if evidence.loss.outputs > 1 else skipped
+    if not evidence.encoding.inputs:
+        skipped = (*skipped, *validation.CHECKS)  # the model is the guess
     for module in _MODULES:
         for check in module.CHECKS:
             if check not in skipped:

@@ -25,7 +25,7 @@ def _few(groups: list[list[int]]) -> list[list[int]]:
 
 def aliased(evidence: Evidence) -> Iterator[Finding]:
     copies, parts, _ = evidence.aliasing
-    if not len(copies):
+    if not len(copies) or evidence.encoding.absorbed:
         return
     encoding, basis = evidence.encoding, evidence.encoding.basis
     # Which level is to blame depends on their order, so links are followed from column to column.
@@ -66,6 +66,23 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
+def absorbed(evidence: Evidence) -> Iterator[Finding]:
+    if not len(terms := evidence.absorbed_terms):
+        return
+    copies, parts, _ = evidence.aliasing
+    encoding, names = evidence.encoding, evidence.columns_behind(terms.tolist())
+    needs_others = (np.isin(copies, terms) & np.isin(parts, encoding.listed)).any()
+    effects = listed(evidence.column_names(evidence.dataset.schema.recipe.absorbed))
+    yield Finding(
+        "aliased",
+        names,
+        f"{listed(encoding.names(terms), 6)} can be computed exactly from the fixed effects of "
+        f"{effects}{' and the other terms' * bool(needs_others)}, and so "
+        f"{'has' if len(terms) == 1 else 'have'} no estimate.",
+        stake=0.8,
+    )
+
+
 def collinear(evidence: Evidence) -> Iterator[Finding]:
     factorization, basis = evidence.final.factorization, evidence.encoding.basis
     if factorization is None or factorization.inflation.max(initial=0) < _HIGH_INFLATION:
@@ -74,7 +91,8 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     # A category's levels, and a column's powers, overlap by construction.
     is_judged = basis.is_plain(kept) & ~evidence.aliasing.is_dependent[kept]
     high = np.flatnonzero((inflation >= _HIGH_INFLATION) & is_judged)
-    if not len(high) or evidence.encoding.is_underdetermined:
+    # Beside fixed effects, any column that changes slowly would seem inflated.
+    if not len(high) or evidence.encoding.is_underdetermined or evidence.encoding.absorbed:
         return
     gram = evidence.final.fold.quadratic.gram
     inverse = factorization.whitener[:, high].T @ factorization.whitener
@@ -122,7 +140,7 @@ def unstable(evidence: Evidence) -> Iterator[Finding]:
     if not len(weights) or evidence.holds_out_cells:
         return
     low, high = weights.min(axis=0), weights.max(axis=0)
-    swing = (high - low) * (low * high < 0) * encoding.is_live
+    swing = (high - low) * (low * high < 0) * (encoding.is_live & ~encoding.is_absorbed)
     if not evidence.settings.standardize:
         swing *= encoding.spread
     swinging = np.flatnonzero(swing > (evidence.loss.link.sweep or encoding.target_scale) / 2)
@@ -140,4 +158,4 @@ def unstable(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-CHECKS = (aliased, collinear, unstable)
+CHECKS = (aliased, absorbed, collinear, unstable)

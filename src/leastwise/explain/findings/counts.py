@@ -22,6 +22,8 @@ def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
         if source is None or not source.census.dropped.any():
             continue
         dropped, table = source.census.dropped.tolist(), source.table
+        if sum(dropped) == dropped[-1]:
+            continue  # the user has asked for that
         reasons = [
             f"{count:,} with {why}"
             for count, why in zip(dropped, DROP_REASONS, strict=True)
@@ -40,6 +42,18 @@ def dropped_rows(evidence: Evidence) -> Iterator[Finding]:
             tuple(names),
             f"Left out {sum(dropped):,} of {counted(table.rows, 'row')}{where}: "
             f"{', '.join(reasons)}. {remedy}",
+        )
+
+
+def singletons(evidence: Evidence) -> Iterator[Finding]:
+    effects = evidence.inference.rows.effects if evidence.inference else None
+    if effects and effects.singletons:
+        yield Finding(
+            "dropped_rows",
+            tuple(effects.levels),
+            f"{counted(effects.singletons, 'row')} had a level of a fixed effect to "
+            f"{'itself' if effects.singletons == 1 else 'themselves'}. Such a row is fitted "
+            "exactly and moves no weight, so the errors and R² do not count it.",
         )
 
 
@@ -132,4 +146,4 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
     )
 
 
-CHECKS = (duplicates, dropped_rows, missing, few_rows, constant)
+CHECKS = (duplicates, dropped_rows, singletons, missing, few_rows, constant)

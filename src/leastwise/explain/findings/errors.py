@@ -27,8 +27,8 @@ def _moved_by(evidence: Evidence, directions: Floats) -> Ints:
 def _terms_of(evidence: Evidence, is_picked: Flags) -> Ints:
     """From a flag for each coefficient of the estimate."""
     encoding = evidence.encoding
-    by_output = is_picked.reshape(-1, encoding.stack.width)[:, encoding.terms]
-    return encoding.terms[by_output.any(axis=0)]
+    by_output = is_picked.reshape(-1, encoding.stack.width)[:, encoding.listed]
+    return encoding.listed[by_output.any(axis=0)]
 
 
 def ties(evidence: Evidence) -> Iterator[Finding]:
@@ -94,7 +94,8 @@ def lone_rows(evidence: Evidence) -> Iterator[Finding]:
 def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.inference or not (clusters := evidence.inference.covariance.clusters):
         return
-    encoding, column = evidence.encoding, evidence.dataset.schema.duties["cluster"].name
+    encoding, column = evidence.encoding, min(clusters.sizes, key=clusters.sizes.__getitem__)
+    either = " or ".join(f'"{name}"' for name in clusters.sizes)
     withheld = _terms_of(evidence, evidence.inference.estimate.is_unknown)
     withheld = np.setdiff1d(withheld, _moved_by(evidence, evidence.inference.covariance.flat))
     doubtful, claims = np.setdiff1d(clusters.confined, withheld), []
@@ -106,7 +107,7 @@ def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     if len(withheld):
         claims.append(
             f"There is no standard error for {listed(encoding.names(withheld), 3)}: the fit leaves "
-            f'no residual between the clusters of "{column}" that decide '
+            f"no residual between the clusters of {either} that decide "
             f"{'it' if len(withheld) == 1 else 'them'}."
         )
     if len(doubtful):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Ints
 from leastwise.data.dataset import Dataset
 from leastwise.data.settings import Settings
 from leastwise.explain.aliasing import Aliasing
@@ -110,7 +110,16 @@ class Evidence:
 
     @property
     def term_count(self) -> int:
-        return len(self.encoding.terms)
+        return len(self.encoding.listed)
+
+    @cached_property
+    def absorbed_terms(self) -> Ints:
+        """Those that the fixed effects leave nothing of."""
+        encoding = self.encoding
+        if not encoding.absorbed or (factorization := self.final.factorization) is None:
+            return np.arange(0)
+        listed = encoding.listed
+        return listed[encoding.is_live[listed] & ~np.isin(listed, factorization.kept)]
 
     @property
     def distinct_share(self) -> float:

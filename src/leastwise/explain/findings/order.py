@@ -14,13 +14,16 @@ _LINKED = 0.3
 _REVERSALS = 0.02
 _NAMED_LIKE_TIME = re.compile("year|yr|quarter|month|week|day|date|time|period|hour", re.IGNORECASE)
 _MOST_COLUMNS = 200
+_ALLOW_FOR_IT = ("cluster", "newey-west")
 
 
 def time_order(evidence: Evidence) -> Iterator[Finding]:
     sums, card = evidence.residuals.sums, evidence.card
     link, is_scored = sums.autocorrelation, bool(card.scores["cv"] or card.scores["holdout"])
     flatters = evidence.dataset.is_shuffled and is_scored
-    shrinks_errors = evidence.inference is not None and evidence.settings.errors != "cluster"
+    shrinks_errors = (
+        evidence.inference is not None and evidence.settings.errors not in _ALLOW_FOR_IT
+    )
     if not (flatters or shrinks_errors) or evidence.unexplained < 1e-20:
         return
     if link <= max(_LINKED, 2.1 / sums.rows**0.5) or evidence.holds_out_cells:
@@ -39,8 +42,13 @@ def time_order(evidence: Evidence) -> Iterator[Finding]:
     )
     if not clock:
         claim += " Use --split time, or name the groups with --group." * flatters
-        claim += " For errors within groups, use --cluster." * shrinks_errors
+        claim += (
+            " For errors within groups, use --cluster; in time, --errors newey-west."
+            * shrinks_errors
+        )
     can_split = clock and flatters and sums.rows >= 20
+    if clock and shrinks_errors:
+        claim += " --errors newey-west allows for it."
     yield Finding(
         "time_order",
         (clock,) if clock else (),

@@ -70,7 +70,7 @@ def _spread(residuals: Floats) -> tuple[float, float]:
 
 def impossible(evidence: Evidence) -> Iterator[Finding]:
     census, schema = evidence.dataset.main.census, evidence.dataset.schema
-    is_plain = schema.scale == schema.target.name and schema.target.role != "date"
+    is_plain = schema.is_as_read and schema.target.role != "date"
     is_amount = is_plain and not evidence.has_link
     if not is_amount or census.low < 0 < census.high or census.rows < 30:
         return

@@ -11,7 +11,8 @@ from leastwise.explain.findings.evidence import Evidence
 from leastwise.losses import SmoothLoss
 from leastwise.options import unlike_flexible
 from leastwise.remedy import Remedy
-from leastwise.terms.formula import Call, Formula, parse_formula
+from leastwise.terms.calls import Call
+from leastwise.terms.formula import Formula, parse_formula
 
 
 def _formula(evidence: Evidence) -> Formula | None:
@@ -39,18 +40,22 @@ def as_gap(evidence: Evidence, column: str, text: str) -> Remedy:
 
 def leaving_out(evidence: Evidence, names: Sequence[str]) -> Remedy:
     given, formula, gone = evidence.given, _formula(evidence), _folded(names)
-    rest = [column.name for column in evidence.encoding.inputs if column.name not in names]
+    absorbed = evidence.column_names(evidence.dataset.schema.recipe.absorbed)
+    rest = [each.name for each in evidence.encoding.inputs if each.name not in (*names, *absorbed)]
+    if gone & _folded(absorbed):
+        return {}
     ruled = [*(given.increasing or ()), *(given.decreasing or ())]
     if not rest or gone & _folded([*(given.reference or ()), *ruled, *(given.unpenalized or ())]):
         return {}
     if formula and gone & _folded(formula.names()):
-        kept = [term for term in formula.terms if not gone & _folded([at.name for at in term])]
+        kept = [
+            term
+            for term in formula.terms
+            if not gone & _folded([name for call in term for name in call.columns])
+        ]
         if formula.has_dot or not kept:
             return {}
-        terms = " + ".join(":".join(map(str, term)) for term in kept)
-        remedy: dict[str, Any] = {
-            "formula": f"{formula.target} ~ {terms}{'' if formula.intercept else ' - 1'}"
-        }
+        remedy: dict[str, Any] = {"formula": formula.written(kept)}
     elif given.features:
         remedy = {"features": rest}
     else:
@@ -64,18 +69,28 @@ def leaving_out(evidence: Evidence, names: Sequence[str]) -> Remedy:
 def as_categories(evidence: Evidence, names: Sequence[str]) -> Remedy:
     names = _unsigned(evidence, names)
     if formula := _formula(evidence):
-        inside = [call.name for term in formula.terms for call in term if not call.is_bare]
+        inside = [
+            name
+            for term in formula.terms
+            for call in term
+            if not call.is_bare
+            for name in call.columns
+        ]
         names = [name for name in names if not _folded([name]) & _folded(inside)]
     return {"categorical": [*(evidence.given.categorical or ()), *names]} if names else {}
 
 
 def with_ridge(evidence: Evidence) -> Remedy:
-    if evidence.settings.penalty.shrinks:
+    if evidence.settings.penalty.shrinks or evidence.encoding.absorbed:
         return {}
     if evidence.dataset.schema.reference_class is not None:
         return {}
     searches = {"folds": None} if evidence.given.folds == 0 else {}
-    return {"penalty": "l2", **searches, **_dropping(evidence, "errors", "cluster")}
+    return {
+        "penalty": "l2",
+        **searches,
+        **_dropping(evidence, "errors", "cluster", "lags", "hypothesis"),
+    }
 
 
 def exact_solver(evidence: Evidence) -> Remedy:
@@ -108,4 +123,6 @@ def with_terms(evidence: Evidence, curves: Sequence[str], pair: Sequence[str]) -
         )  # an array has no name to write
     if not terms or any("`" in name for name in (*curves, *pair, evidence.target)):
         return {}
-    return {"formula": " + ".join([given.formula or f"{Call(evidence.target)} ~ .", *terms])}
+    text, formula = given.formula or f"{Call(evidence.target)} ~ .", _formula(evidence)
+    cut = text.rindex("|") if formula and formula.absorbed else len(text)
+    return {"formula": f"{' + '.join([text[:cut].rstrip(), *terms])} {text[cut:]}".rstrip()}

@@ -30,7 +30,7 @@ def repeated_extremes(evidence: Evidence) -> Iterator[Finding]:
     variance = np.append(marginals.variance[1 : 1 + plain], marginals.target_variance)
     split, literal = [], evidence.given.literal or ()
     for at in _may_be_split(low, high, mean, variance):
-        if at == plain and evidence.loss.outputs > 1:
+        if at == plain and (evidence.loss.outputs > 1 or "target" not in source.sieve.duties):
             continue
         if at == plain:
             values, position = sample.y, source.sieve.duties["target"]

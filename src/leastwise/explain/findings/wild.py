@@ -130,7 +130,7 @@ def _described(evidence: Evidence, cell: FarCell) -> tuple[str, str, bool]:
     """The name of the cell's column, its value, and whether that is a number as it was read."""
     encoding, schema = evidence.encoding, evidence.dataset.schema
     if cell.column == TARGET:
-        name, column, is_computed = schema.scale, schema.target, schema.scale != schema.target.name
+        name, column, is_computed = schema.scale, schema.target, not schema.is_as_read
     else:
         [name], column = (
             encoding.names([cell.column]),

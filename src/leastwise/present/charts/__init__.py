@@ -14,6 +14,7 @@ from leastwise.present.charts.effects import effect_sections
 from leastwise.present.charts.epochs import epoch_charts
 from leastwise.present.charts.search import path_chart, search_chart
 from leastwise.present.charts.weights import fold_weights_chart, slopes, weights_chart
+from leastwise.present.shown import named_rows
 
 Sections = dict[str, list[Chart]]
 
@@ -43,9 +44,10 @@ def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Section
 
 
 def _line_sections(outcome: Outcome, searched: Outcome | None) -> Sections:
+    named = {outcome.term_names[at] for at in named_rows(outcome)}
     return {
         "The model": [
-            *weights_chart(slopes(outcome), outcome.settings.standardize, searched),
+            *weights_chart(slopes(outcome), outcome.settings.standardize, searched, named),
             *search_chart(searched or outcome, outcome.strength),
             *fold_weights_chart(outcome),
             *path_chart(searched or outcome, outcome.strength),

@@ -1,6 +1,6 @@
 """The weights of the final model, and of each fold's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _HOVER = "%{hovertext}<br>%{x:.4~g}"
 def slopes(outcome: Outcome) -> dict[str, float]:
     """Each term's standardised weight, without the intercept."""
     first = outcome.intercepts
-    weights = outcome.term_values["std_weight"][first:].tolist()
+    weights = np.nan_to_num(outcome.term_values["std_weight"][first:]).tolist()
     return dict(zip(outcome.term_names[first:], weights, strict=True))
 
 
@@ -39,15 +39,26 @@ def weight_title(standardized: bool) -> str:
 
 
 def weights_chart(
-    weights: Mapping[str, float], standardized: bool, searched: Outcome | None
+    weights: Mapping[str, float],
+    standardized: bool,
+    searched: Outcome | None,
+    named: Collection[str] = (),
 ) -> Iterator[Chart]:
-    """With `searched`, ticks mark that fit's weights, and so hold the axis still as λ moves."""
+    """With `searched`, ticks mark that fit's weights, and so hold the axis still as λ moves.
+
+    The `named` terms are drawn before larger ones.
+    """
     if not weights:
         return
     names, values = list(weights), np.array(list(weights.values()))
     known = slopes(searched) if searched else weights
     before = np.array([known.get(name, 0.0) for name in names])
-    shown = largest(np.maximum(np.abs(values), np.abs(before)), _MOST_TERMS)
+    sizes = np.maximum(np.abs(values), np.abs(before))
+    is_named = np.array([name in named for name in names])
+    shown = largest(sizes + is_named * (1 + 2 * sizes.max()), _MOST_TERMS)
+    left_out = _left_out(len(shown), len(names))
+    if left_out and is_named.any():
+        left_out = f" {len(shown)} of {len(names):,} terms are drawn, the named columns' first."
     labels, places = [names[at] for at in shown], list(range(len(shown)))
     hovers = [hover_text(name) for name in labels]
     traces: list[Spec] = [
@@ -77,14 +88,14 @@ def weights_chart(
         "weights",
         "Weights",
         f"A bar is the model's response to {unit} more of a term, with the others held still.",
-        shows + _left_out(len(shown), len(names)),
+        shows + left_out,
         _by_term(traces, labels, standardized),
     )
 
 
 def fold_weights_chart(outcome: Outcome) -> Iterator[Chart]:
     first = outcome.intercepts
-    final = outcome.term_values["std_weight"][first:]
+    final = np.nan_to_num(outcome.term_values["std_weight"][first:])
     if not outcome.fold_scores or not len(final):
         return
     shown = largest(np.abs(final), _MOST_TERMS)

@@ -27,7 +27,18 @@ def _typical_row(known: Parameters) -> dict[str, Any]:
             row[column.name] = str(np.datetime64(round(stats.mean), "D"))
         else:
             row[column.name] = stats.mean
-    return row | {column.name: int(duty != "offset") for duty, column in known.target.sizes.items()}
+    return row | _sizes(known)
+
+
+def _sizes(known: Parameters) -> dict[str, int]:
+    """The other columns that a prediction reads, each with a value that changes nothing."""
+    features = {column.name for column in known.columns}
+    return {
+        column.name: int(duty != "offset" or not source.is_plain)
+        for duty, source in known.target.sources.items()
+        for column in source.columns
+        if duty != "target" and column.name not in features
+    }
 
 
 def trial_fields(known: Parameters) -> list[dict[str, Any]]:
@@ -39,9 +50,8 @@ def trial_fields(known: Parameters) -> list[dict[str, Any]]:
             value = round(value, 2 - int(np.floor(np.log10(span))))
         levels = column.levels if len(column.levels) <= _MOST_LEVELS else ()
         fields.append({"name": column.name, "role": column.role, "value": value, "levels": levels})
-    sizes = [column.name for column in known.target.sizes.values()]
     return [
-        {"name": name, "role": "number", "value": row[name], "levels": ()} for name in sizes
+        {"name": name, "role": "number", "value": row[name], "levels": ()} for name in _sizes(known)
     ] + fields
 
 
