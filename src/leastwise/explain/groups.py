@@ -53,7 +53,8 @@ def correlated_columns(final: Fitted) -> list[list[int]]:
     left, right = (basis.sources[numeric[side]] for side in pairs)
     is_apart = left < right
     links = zip(left[is_apart].tolist(), right[is_apart].tolist(), strict=True)
-    return connected([*links, *_twin_categories(moments, basis)])
+    twins = [] if encoding.absorbed else _twin_categories(moments, basis)
+    return connected([*links, *twins])
 
 
 def _twin_categories(moments: Moments, basis: Basis) -> list[tuple[int, int]]:

@@ -25,6 +25,14 @@ class SlotSums(NamedTuple):
         return self.by_dense.size + (0 if self.pairs is None else int(self.pairs.size))
 
 
+def _sum_by_halves(matrices: list[Any]) -> Any:
+    """Each sum of sparse matrices copies both, so a running total would be copied every time."""
+    if len(matrices) == 1:
+        return matrices[0]
+    middle = len(matrices) // 2
+    return _sum_by_halves(matrices[:middle]) + _sum_by_halves(matrices[middle:])
+
+
 @dataclass(frozen=True, eq=False)
 class Products:
     """The dense part may have the target as one more column.
@@ -97,9 +105,8 @@ class Products:
     def _pairs(self) -> Any:
         if len(self.stack.categories) < 2:
             return None
-        first, *rest = (batch.pairs for batch in self.batches)
         if all(batch.slots is None for batch in self.batches):
-            return sum(rest, first)
+            return _sum_by_halves([batch.pairs for batch in self.batches])
         from scipy import sparse
 
         cells, rows, columns = [], [], []

@@ -72,7 +72,9 @@ def levels_of(labels: Labels, gaps: Gaps) -> list[str | None]:
 def in_order(levels: Iterable[str]) -> tuple[str, ...]:
     """Sort by value if all are numbers, and otherwise as text."""
     ordered = sorted(levels)
-    if all(as_number(level) is not None for level in ordered):
+    # Identifiers are mostly digits alone, which one test of them all can tell.
+    are_digits = ordered[:1] != [""] and "".join(ordered).encode(errors="replace").isdigit()
+    if are_digits or all(as_number(level) is not None for level in ordered):
         ordered.sort(key=float)
     return tuple(ordered)
 

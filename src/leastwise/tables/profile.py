@@ -123,7 +123,10 @@ class Profile:
         levels = Counter[str | None]()
         if self.labels:
             labels, counts = self.labels.merged()
-            for level, count in zip(levels_of(labels, gaps), counts.tolist(), strict=True):
+            found, sizes = levels_of(labels, gaps), counts.tolist()
+            if counts.all() and len(distinct := dict(zip(found, sizes, strict=True))) == len(found):
+                return Counter(distinct)
+            for level, count in zip(found, sizes, strict=True):
                 if count:
                     levels[level] = levels.get(level, 0) + count
         return levels
