@@ -28,10 +28,11 @@ _HOVER = "%{hovertext}<br>%{x:.4~g}"
 
 
 def slopes(outcome: Outcome) -> dict[str, float]:
-    """Each term's standardised weight, without the intercept."""
+    """Each term's standardised weight, without the intercept or any that is absorbed."""
     first = outcome.intercepts
-    weights = np.nan_to_num(outcome.term_values["std_weight"][first:]).tolist()
-    return dict(zip(outcome.term_names[first:], weights, strict=True))
+    weights = as_list(outcome.term_values["std_weight"][first:])
+    pairs = zip(outcome.term_names[first:], weights, strict=True)
+    return {name: weight for name, weight in pairs if weight is not None}
 
 
 def weight_title(standardized: bool) -> str:
@@ -95,10 +96,10 @@ def weights_chart(
 
 def fold_weights_chart(outcome: Outcome) -> Iterator[Chart]:
     first = outcome.intercepts
-    final = np.nan_to_num(outcome.term_values["std_weight"][first:])
-    if not outcome.fold_scores or not len(final):
+    final = outcome.term_values["std_weight"][first:]
+    if not outcome.fold_scores or not len(weighed := np.flatnonzero(~np.isnan(final))):
         return
-    shown = largest(np.abs(final), _MOST_TERMS)
+    shown = weighed[largest(np.abs(final[weighed]), _MOST_TERMS)]
     names = [outcome.term_names[first + at] for at in shown]
     by_fold: Floats = outcome.term_values["fold_weights"][first + shown]
     drawn, hovers = by_fold[:, :_MOST_FOLDS], [hover_text(name) for name in names]
