@@ -87,6 +87,12 @@ def test_where_equals_picking_the_rows_first():
     assert ours.scores["cv"] == pytest.approx(theirs.scores["cv"])
 
 
+def test_a_gap_that_the_formula_models_drops_no_row():
+    gappy = ROWS.assign(z=z.mask(ROWS.index < 9))
+    result = lw.fit(gappy, formula="y ~ missing(z)")
+    assert_allclose(column(result)[1:], [ROWS.y[:9].mean() - ROWS.y[9:].mean()])
+
+
 def test_a_scale_is_learned_without_the_holdout():
     def cross_validated(frame):
         return lw.fit(frame, formula="y ~ I(scale(x)^2)", split="ordered").scores["cv"]
@@ -108,6 +114,8 @@ def test_a_scale_is_learned_without_the_holdout():
         ({"formula": "y ~ I(1 / (n - 1))"}, r"no finite value in row \d"),
         ({"formula": f"y ~ I({'-' * 500}x)"}, "at most 100"),
         ({"target": "y", "where": "g == 'a c'"}, 'no level "a c"'),
+        ({"target": "y", "where": "n == 1 | 2"}, r"in \(5, 6\)"),
+        ({"target": "y", "where": "n"}, "needs a condition"),
         ({"target": "y", "where": "x + 1"}, "needs a condition"),
         ({"target": "y", "where": "day > 3"}, "date in quotes"),
         ({"target": "y", "where": "x > 99"}, "--where"),

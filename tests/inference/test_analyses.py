@@ -98,6 +98,38 @@ def test_marginal_effects_of_several_classes_equal_statsmodels():
     assert result.anova["df"].to_pylist() == [2, 2]
 
 
+def test_what_depends_on_an_absorbed_or_aliased_term_is_null():
+    effects = keyed(fit("y ~ x * schooling | worker").effects, "effect")
+    assert effects["schooling"] is None and effects["x"] is not None
+    for absent in ("a", "c"):
+        rows = ROWS[(ROWS.kind != absent) | (ROWS.flag == 0)]
+        means = keyed(lw.fit(rows, formula="y ~ kind * flag").means("kind"), "mean")
+        assert [level for level, mean in means.items() if mean is None] == [absent]
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+def test_anova_of_confounded_terms_equals_dropping_each():
+    rows = ROWS.assign(late=ROWS.year >= 4, era=ROWS.year // 2)
+    rows = rows[(rows.kind != "a") | (rows.era > 0)]
+
+    def fitted(terms):
+        return smf.ols(f"y ~ {terms}", rows).fit()
+
+    whole = fitted("late + kind * C(era)")
+    table = lw.fit(rows, formula="y ~ late + kind * C(era)").anova.to_pandas().set_index("source")
+    for source, fewer, more in [
+        ("late", "kind * C(era)", "late + kind * C(era)"),
+        ("era", "late + kind", "late + kind + C(era)"),
+        ("kind:era", "late + kind + C(era)", "late + kind * C(era)"),
+    ]:
+        df = fitted(fewer).df_resid - fitted(more).df_resid
+        assert table.df[source] == df
+        if df:
+            close(
+                table.statistic[source], (fitted(fewer).ssr - fitted(more).ssr) / df / whole.scale
+            )
+
+
 def test_an_effect_goes_through_every_term_of_its_column():
     result = fit("y ~ z + I(z^2) + x:z + (z > 2)")
     weight = by_term(result)

@@ -49,9 +49,26 @@ def test_newey_west_equals_statsmodels_in_any_row_order(lags):
 def test_rows_of_one_time_are_one_period():
     frame = panel().dropna()
     ours = lw.fit(frame, formula=FORMULA, errors="newey-west", time="year", lags=2, **ALONE)
-    options = {"time": frame.year.to_numpy(), "maxlags": 2, "use_correction": "hac"}
+    options = {"time": frame.year.to_numpy(), "maxlags": 2, "use_correction": "cluster"}
     theirs = smf.ols(FORMULA, frame).fit(cov_type="nw-groupsum", cov_kwds=options)
     close(ours.covariance, theirs.cov_params())
+    assert ours.test("x = 0")["residual_df"] == 6 and "few_clusters" in codes(ours)
+
+
+def test_a_trending_series_is_found_to_follow_time():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) / 10 + rng.normal(size=300).cumsum() / 3 + 9 * (np.arange(300) > 150)
+    y += rng.normal(size=300) / 2
+    assert "time_order" in codes(lw.fit({"x": rng.normal(size=300), "y": y}, formula="y ~ x"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [("y ~ kind:year | year", r"I\(year\) for the number"), ("y ~ x | w", "no degree of freedom")],
+)
+def test_fixed_effects_that_would_fit_another_model_are_refused(formula, words):
+    with pytest.raises(lw.InputError, match=words):
+        lw.fit(panel(), formula=formula)
 
 
 def meat(scores, labels):

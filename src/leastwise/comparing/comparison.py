@@ -21,8 +21,9 @@ _FIGURES = {
     "sigma": "residual error",
     "aic": "AIC",
 }
+_OPTIONS = {"where": "only rows where", "weights": "weights", "cluster": "clustered by"}
 _SCORES = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss", "accuracy": "accuracy"}
-_NO_RECORD = Record(0, {}, None, (), ())
+_NO_RECORD = Record(0, {}, None, (), (), {})
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,6 +117,8 @@ def _fit_lines(models: Sequence[Parameters]) -> Iterator[Line]:
         "target": [_scale(each) for each in models],
         "loss": [each.loss.name for each in models],
         "penalty": [None if each.penalty == "none" else each.penalty for each in models],
+        "positive class": [_positive(each) for each in models],
+        **{label: [_option(each, name) for each in records] for name, label in _OPTIONS.items()},
         "fixed effects": [", ".join(record.absorbed) or None for record in records],
         "errors": [ERRORS.get(str(each.get("errors"))) for each in found],
         "rows": [
@@ -125,11 +128,22 @@ def _fit_lines(models: Sequence[Parameters]) -> Iterator[Line]:
         **{label: [each.get(name) for each in found] for name, label in _FIGURES.items()},
     }
     # Likelihoods of different things cannot be compared.
-    if len({*zip(values["target"], values["rows"], strict=True)}) > 1:
+    data = (values[label] for label in ("target", "rows", "only rows where", "weights"))
+    if len({*zip(*data, strict=True)}) > 1:
         del values["AIC"]
     for label, own in values.items():
         if any(each is not None for each in own):
             yield Line(label, list(map(Cell, own)))
+
+
+def _positive(known: Parameters) -> str | None:
+    classes = known.target.classes
+    return str(classes[1]) if classes and len(classes) == 2 else None
+
+
+def _option(record: Record, name: str) -> str | None:
+    value = record.options.get(name)
+    return ", ".join(map(str, value)) if isinstance(value, list) else value and str(value)
 
 
 def _scale(known: Parameters) -> str:

@@ -10,7 +10,7 @@ from leastwise.errors import InputError, listed
 from leastwise.model import Model
 from leastwise.model.labels import read_labels
 
-_LEAST_CHANCE = 1e-15
+_LEAST_CHANCE, _ROUND_OFF = 1e-15, 1e-12
 
 
 def score_alike(
@@ -28,9 +28,12 @@ def score_alike(
         scores, names = np.sqrt(scores), ("rmse", "mae")
         losses = losses / np.where(scores > 0, 2 * scores, 1)[:, None]  # by the delta method
     errors = (losses - losses[0]).std(axis=1, ddof=1) / rows**0.5
+    differences = scores - scores[0]
+    for each in (differences, errors):
+        each[np.abs(each) < _ROUND_OFF * scores] = 0
     return [
         {"rows": rows, names[0]: float(score), names[1]: float(other)}
-        | ({"difference": float(score - scores[0]), "se": float(error)} if at else {})
+        | ({"difference": float(differences[at]), "se": float(error)} if at else {})
         for at, (score, other, error) in enumerate(zip(scores, others, errors, strict=True))
     ]
 

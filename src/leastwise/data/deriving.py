@@ -13,11 +13,28 @@ from leastwise.terms.term import Learned
 
 
 def derive(tree: Node, table: Table, duty: str) -> Derived:
-    if duty == "where" and not tree.is_flag and tree.kind != "column":
-        raise InputError(f'--where needs a condition, such as "age >= 18", and {tree} is not one.')
+    if duty == "where":
+        _check_condition(tree, table)
     # Here a scale only sets the unit of the scores, so it is the whole table's.
     learned = {part: _learned(_checked(part, table), table) for part in scaled_parts(tree)}
     return _checked(with_scales(tree, learned), table)
+
+
+def _check_condition(tree: Node, table: Table) -> None:
+    if tree.kind in ("and", "or", "not"):
+        for operand in tree.operands:
+            _check_condition(operand, table)
+        return
+    if tree.kind == "column":
+        at = table.positions[tree.value]
+        low, high = table.ranges[:, at]
+        if len(table.columns[at].levels) in (1, 2) or 0 <= low <= high <= 1:
+            return
+    if not tree.is_flag:
+        raise InputError(
+            f'--where needs a condition, such as "age >= 18" or "month in (5, 6)", and {tree} is '
+            "not one."
+        )
 
 
 def _checked(tree: Node, table: Table) -> Derived:

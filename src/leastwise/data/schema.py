@@ -119,11 +119,8 @@ def make_schema(table: Table, options: Options) -> Schema:
         usable = _named(table, options.features, busy, spare)
     formula = parsed([column.name for column in usable])
     if formula:
-        _check_roles(
-            table,
-            formula,
-            [column_named(name) for name in (*(options.categorical or ()), *absorbed)],
-        )
+        categorical = [column_named(name) for name in options.categorical or ()]
+        _check_roles(table, formula, categorical, absorbed)
         recipe = formula_recipe(
             _named(table, formula.names(), busy, spare), formula, options.splines
         )
@@ -226,9 +223,11 @@ def _check_rows_go_forward(table: Table, dates: list[Column]) -> None:
         )
 
 
-def _check_roles(table: Table, formula: Formula, categorical: Collection[Column]) -> None:
+def _check_roles(
+    table: Table, formula: Formula, categorical: Collection[Column], absorbed: Collection[str]
+) -> None:
     """Refuse what would use a column of numbers otherwise than as it was written."""
-    as_levels = set(formula.names("C"))
+    as_levels = {*formula.names("C"), *absorbed}
     for call in dict.fromkeys(call for term in formula.terms for call in term):
         column = table.columns[table.positions[call.name]]
         is_both = call.is_bare and call.name in as_levels and column not in categorical

@@ -10,6 +10,7 @@ from leastwise.errors import InputError
 from leastwise.options import flag
 from leastwise.tables import MISSING, UNSEEN, Batch, Table
 from leastwise.terms.cells import BatchCells
+from leastwise.terms.expression import written_name
 from leastwise.terms.sizes import SIZE_DUTIES, Sizes, refuse_cells
 
 DROP_REASONS = (
@@ -51,7 +52,8 @@ class Sieve:
         self.transform = schema.transform
         self.first_rows = np.cumsum([0, *table.sizes]).tolist()
         self.time_is_category = "time" in schema.duties and bool(schema.duties["time"].levels)
-        checked = self.positions.tolist() if complete_only else []
+        spared = list(schema.recipe.tests_gaps)
+        checked = np.delete(self.positions, spared).tolist() if complete_only else []
         gappy = [position for position in checked if table.columns[position].missing]
         self.gappy_categories = [at for at in gappy if table.columns[at].role == "category"]
         self.gappy_numbers = np.array([at for at in gappy if at not in self.gappy_categories])
@@ -135,8 +137,8 @@ class Sieve:
             row = cells.row_numbers[codes.argmin()] + 1
             raise InputError(
                 f'Column "{self.names[duty]}" ({flag(duty.removeprefix("second_"))}) is '
-                f"empty in row {row:,}. "
-                "Fill it in, or remove the row."
+                f"empty in row {row:,}. Fill it in, or leave out such rows with "
+                f'--where "not missing({written_name(self.names[duty])})".'
             )
         return codes
 

@@ -66,7 +66,12 @@ class Named:
         """With our spelling, if a column that was not found is another tool's way of writing."""
         typed = re.match(r'There is no column "([^"]*)"', str(error))
         hint = our_spelling(typed[1]) if typed and self.formula else ""
-        if typed and not hint and (self.formula if " " in typed[1] else self.derived):
+        if (
+            typed
+            and not hint
+            and "+" not in typed[1]
+            and (self.formula if " " in typed[1] else self.derived)
+        ):
             hint = (
                 "Join terms with +." if " " in typed[1] else "If it is a level, put it in 'quotes'."
             )

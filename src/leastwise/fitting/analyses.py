@@ -41,5 +41,8 @@ class RowAnalyses:
         classes: Sequence[Any] = self.target.classes or ()
         if len(margins.estimate.coef) > len(names):
             labels = {label: names.repeat(len(classes)), "class": np.tile(classes, len(names))}
-        errors = {name: table[name] for name in ("se", "low", "high")}
-        return labels | {value: margins.estimate.coef} | errors
+        figures = {value: margins.estimate.coef} | {
+            name: table[name] for name in ("se", "low", "high")
+        }
+        is_known = margins.estimate.is_estimable
+        return labels | {name: np.where(is_known, each, np.nan) for name, each in figures.items()}

@@ -35,6 +35,7 @@ from leastwise.losses.negative_binomial import MOST_THETA
 from leastwise.model import Model
 from leastwise.model.parameters import Record, TermRecord
 from leastwise.options import Options
+from leastwise.remedy import plain_value
 from leastwise.selection.choice import search_table
 from leastwise.selection.search import Search
 from leastwise.training.far_out import rows_of
@@ -42,6 +43,8 @@ from leastwise.wording import number
 
 # Every table and chart has room for this many terms.
 _ALL_SHOWN = 20
+# These tell of the machine, and not of the model.
+_PRIVATE = ("test", "scheduler", "threads")
 
 
 def gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
@@ -153,6 +156,7 @@ def outcome_of(
         consulted=[
             column.name for each in dataset.schema.derived.values() for column in each.columns
         ],
+        offset=offset.name if (offset := dataset.schema.duties.get("offset")) else None,
         has_offset=dataset.schema.has_offset,
         notes=[
             *settings.notes.values(),
@@ -227,6 +231,7 @@ def _absorbed_levels(evidence: Evidence) -> dict[str, int]:
 
 def _record(evidence: Evidence, names: list[str], values: Mapping[str, Floats]) -> Record:
     inference, table = evidence.inference, []
+    given = _without_data(evidence.given, evidence.dataset).given()
     if inference:
         columns = (as_list(values[name]) for name in ("weight", "se", "p"))
         table = list(map(TermRecord, names, *columns))
@@ -235,6 +240,7 @@ def _record(evidence: Evidence, names: list[str], values: Mapping[str, Floats]) 
         scores=finite_or_none(evidence.card.scores),
         inference=inference and finite_or_none(inference.overall),
         terms=table,
+        options={name: plain_value(value) for name, value in given.items() if name not in _PRIVATE},
         absorbed=evidence.column_names(evidence.dataset.schema.recipe.absorbed),
     )
 

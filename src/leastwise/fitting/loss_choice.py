@@ -49,6 +49,10 @@ def choose_loss(given: Options, schema: Schema, census: Census) -> tuple[Loss, s
                 or "For more classes use --loss multinomial, and for counts of successes --trials."
             )
         )
+    if target.levels and not kind.models_classes and census.target_values:
+        low, high = map(schema.shown, census.target_values)
+        if census.target_values == (0, 1):
+            note = f'"{target.name}" is taken as 1 for {high} and 0 for {low}.'
     return kind.of(given), note
 
 

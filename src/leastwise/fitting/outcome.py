@@ -107,7 +107,8 @@ class Outcome:
     rows: dict[str, int]
     columns: list[dict[str, Any]]
     consulted: list[str]  # the columns that an offset or --where reads
-    has_offset: bool
+    offset: str | None
+    has_offset: bool  # or an exposure, on the linear predictor
     notes: list[str]  # one for each default that depended on the data
     strength: float
     overruled: bool  # whether λ is another than the mean scores alone would choose

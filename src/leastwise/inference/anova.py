@@ -57,7 +57,9 @@ def wald_tests(estimate: Estimate, sources: Sequence[Source]) -> list[Test]:
 
     The sources' positions are those of the estimate's coefficients.
     """
-    return _type_two(sources, lambda positions: estimate.on(positions).wald(), estimate)
+    return _type_two(
+        sources, lambda positions: estimate.on(positions).estimable_part().wald(), estimate
+    )
 
 
 def has_likelihood_ratios(inference: Inference) -> bool:

@@ -44,6 +44,13 @@ class Covariance(NamedTuple):
     lagged: Lagged | None = None
     dispersion: float = 1.0  # that classical errors under a link are scaled by
 
+    @property
+    def groups(self) -> int | None:
+        """How many sums of rows the errors rest on, if not on single rows."""
+        if self.lagged and self.lagged.pools_rows:
+            return self.lagged.periods
+        return self.clusters.size if self.clusters else None
+
 
 def covariance(rows: FinalRows, loss: Loss) -> Covariance:
     final, errors, kind = rows.final, loss.error_model(rows), rows.errors
@@ -99,6 +106,8 @@ def _sandwich(
         )
     if kind == "newey-west":
         lagged = newey_west(final, scores, rows.trainer.settings.lags)
+        if lagged.pools_rows:
+            for_terms = lagged.periods / (lagged.periods - 1) * (rows.outcomes - 1) / rows.freedom
         return Covariance(_root(for_terms * lagged.meat), none, none, lagged=lagged)
     if errors.score_variance and rows.weights_are in (None, "counts"):
         gram = final.fold.quadratic.gram

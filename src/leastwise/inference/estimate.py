@@ -1,14 +1,15 @@
 """Coefficients with their covariance. Errors, tests and intervals are small functions of this."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints
+from leastwise.arrays import Flags, Floats, Ints, reciprocal
 
-_INDEPENDENT = 1e-12
+_INDEPENDENT, _ALIASED = 1e-12, 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Estimate:
     unknown: Floats  # whatever moves along one of these has no standard error
     whitener: Floats  # what `root` would be for unit noise, which sets the scale for judging that
     freedom: float | None  # of the t distribution; None for the normal
+    aliases: Floats  # moving along one of these changes no fitted value
     round_off: float  # noise of this size or less, beside the whitener's unit, is not the data's
 
     @cached_property
@@ -69,25 +71,39 @@ class Estimate:
             "high": self.coef + margins,
         }
 
+    def _mapped(self, coef: Floats, change: Callable[[Floats], Floats]) -> "Estimate":
+        root, unknown, whitener, aliases = map(
+            change, (self.root, self.unknown, self.whitener, self.aliases)
+        )
+        return Estimate(coef, root, unknown, whitener, self.freedom, aliases, self.round_off)
+
     def on(self, positions: Ints) -> "Estimate":
         """Of these coefficients alone."""
-        root, unknown, whitener = (
-            each[:, positions] for each in (self.root, self.unknown, self.whitener)
-        )
-        return replace(
-            self, coef=self.coef[positions], root=root, unknown=unknown, whitener=whitener
-        )
+        return self._mapped(self.coef[positions], lambda rows: rows[:, positions])
 
     def combined(self, slopes: Floats, values: Floats | None = None) -> "Estimate":
         """Of some functions of the coefficients, by their `slopes` (functions × coefficients).
 
         They are linear unless their `values` are given. Then this is the delta method.
         """
-        root, unknown, whitener = (
-            each @ slopes.T for each in (self.root, self.unknown, self.whitener)
-        )
         coef = slopes @ self.coef if values is None else values
-        return replace(self, coef=coef, root=root, unknown=unknown, whitener=whitener)
+        return self._mapped(coef, lambda rows: rows @ slopes.T)
+
+    @property
+    def is_estimable(self) -> Flags:
+        """Whether it would be the same whichever of the aliased terms had been given weight 0."""
+        return self.is_estimated & ~self.moves_along(self.aliases)
+
+    def estimable_part(self) -> "Estimate":
+        """Of all the combinations of these coefficients that are estimable."""
+        if not self.aliases.any():
+            return self
+        # An aliased coefficient has no size of its own, but what it takes from the others has.
+        units = np.where(self.is_estimated, self._natural_sizes, np.abs(self.aliases).max(axis=0))
+        units = reciprocal(units)
+        _, sizes, directions = np.linalg.svd(self.aliases * units)
+        part = self.combined(directions[np.count_nonzero(sizes > _ALIASED) :] * units)
+        return part.on(np.flatnonzero(part._natural_sizes > _ALIASED))
 
     @property
     def is_estimated(self) -> Flags:

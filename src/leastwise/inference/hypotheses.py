@@ -20,7 +20,7 @@ _MOST_REORDERED = 3
 def tested(estimate: Estimate, names: Sequence[str], texts: Sequence[str]) -> dict[str, Any]:
     """Wald's test of all of them together. `names` are those of the estimate's coefficients."""
     if not texts or not all(isinstance(text, str) for text in texts):
-        raise InputError('Give one or more hypotheses, such as "exper = 0".')
+        raise InputError('Give one or more hypotheses, as in test("a = 0", "b = 0").')
     reader = _Reader(names)
     forms = np.array([form for text in texts for form in reader.restrictions(text)])
     slopes, constants = forms[:, :-1], forms[:, -1]
@@ -118,6 +118,12 @@ class _Reader:
         return left * float(right[-1] if tree.kind == "*" else 1 / right[-1])
 
     def _refuse(self, text: str, part: str) -> NoReturn:
+        column = part.partition("=")[0]
+        if "=" in part and any(name.startswith(f"{column}=") for name in self._names):
+            raise InputError(
+                f'There is no term "{part}". A reference level has none: its weight is 0, and the '
+                "other levels are measured from it."
+            )
         raise InputError(
             f'The hypothesis "{text}" names something that is not a term. '
             + suggestion(part, self._names)

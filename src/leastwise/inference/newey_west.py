@@ -16,6 +16,7 @@ class Lagged(NamedTuple):
     meat: Floats
     lags: int
     periods: int
+    pools_rows: bool = False  # whether a period has several
 
 
 class _Stretch(NamedTuple):
@@ -68,7 +69,7 @@ def newey_west(final: Fitted, scores: RowScores | ClassScores, lags: int | None)
 
     sums = scan_fitted(final, by_time, KeyedSums.merged).total()
     count = _checked(lags, sums.shape[1])
-    return Lagged(_bartlett(sums, count), count, sums.shape[1])
+    return Lagged(_bartlett(sums, count), count, sums.shape[1], sums.shape[1] < final.encoding.rows)
 
 
 def _checked(lags: int | None, periods: int) -> int:

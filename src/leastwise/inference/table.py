@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.errors import InputError
+from leastwise.errors import InputError, listed
 from leastwise.inference.covariance import Covariance, covariance
 from leastwise.inference.estimate import Estimate
 from leastwise.inference.rows import FinalRows
 from leastwise.losses import Loss
 from leastwise.losses.links import LOG
+from leastwise.training.fitted import Fitted
 
 _OVERALL = ("r2", "adjusted_r2", "f", "f_p", "aic", "bic")
 
@@ -29,6 +30,12 @@ class Inference(NamedTuple):
 
 def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
     """None if no degree of freedom is left."""
+    if rows.freedom < 1 and rows.effects:
+        raise InputError(
+            f"The fixed effects ({listed(list(rows.effects.levels))}) and the terms leave no "
+            f"degree of freedom: {rows.effects.singletons:,} rows have a level to themselves, and "
+            f"{rows.rows:,} do not. Absorb a coarser column, or use fewer terms."
+        )
     if rows.freedom < 1:
         return None
     found = covariance(rows, loss)
@@ -37,8 +44,8 @@ def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
             "--cluster needs at least two clusters, but its column has one value.",
             {"cluster": None},
         )
-    freedom = found.clusters.size - 1 if found.clusters else rows.freedom
-    has_t = loss.has_t_errors or found.clusters
+    freedom = found.groups - 1 if found.groups else rows.freedom
+    has_t = loss.has_t_errors or found.groups
     estimate = _estimate(rows, own_units, found, freedom if has_t else None, loss)
     overall: dict[str, float | str | None] = {"rows": rows.rows, "errors": rows.errors}
     overall |= {"weights_are": rows.weights_are} if rows.weights_are else {}
@@ -47,7 +54,13 @@ def infer(rows: FinalRows, own_units: Floats, loss: Loss) -> Inference | None:
     overall |= {"df": rows.freedom}
     overall |= dict.fromkeys(_OVERALL)
     if loss.is_quadratic:
-        sigma = (rows.squared_error / rows.freedom) ** 0.5
+        # Sampling weights have no scale of their own.
+        unit = (
+            rows.final.encoding.marginals.weight / rows.rows
+            if rows.weights_are == "sampling"
+            else 1
+        )
+        sigma = (rows.squared_error / unit / rows.freedom) ** 0.5
         overall |= {"sigma": sigma, "deviance": rows.squared_error} | _explained(
             rows, estimate, freedom
         )
@@ -88,8 +101,33 @@ def _estimate(
         unknown=unknown,
         whitener=whitener,
         freedom=freedom,
+        aliases=np.asarray(np.kron(np.eye(loss.outputs), _aliases(rows.final))),
         round_off=_ROUND_OFF * size / rows.rows**0.5,
     )
+
+
+def _aliases(final: Fitted) -> Floats:
+    """In the columns' own units: each aliased or constant term, less what it equals."""
+    encoding, factorization = final.encoding, final.factorization
+    assert factorization is not None
+    width, aliased, terms = encoding.stack.width, factorization.aliased, encoding.listed
+    constant = terms[(encoding.spread[terms] == 0) & ~encoding.is_live[terms]]
+    if encoding.absorbed:
+        # Those that the effects alone determine are not among the aliased.
+        whole = np.setdiff1d(factorization.columns, [*factorization.kept, *aliased, *constant])
+        aliased = np.append(aliased, whole)
+    rows = np.zeros((len(aliased) + len(constant), width))
+    if not len(rows):
+        return rows
+    rows[np.arange(len(rows)), np.append(aliased, constant)] = 1
+    copies = rows[: len(aliased)]
+    copies[: len(factorization.aliased), factorization.kept] = -factorization.combinations
+    if encoding.absorbed:
+        copies[:] = copies[:, factorization.columns] @ final.fold.within.remainders
+    copies[:] = encoding.to_own_units(copies)
+    values = encoding.marginals.mean + np.pad(encoding.centre, (0, encoding.stack.slots))
+    rows[len(aliased) :, 0] = -values[constant] * encoding.intercept
+    return rows
 
 
 def _explained(rows: FinalRows, estimate: Estimate, freedom: float) -> dict[str, float]:

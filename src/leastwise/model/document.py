@@ -125,6 +125,7 @@ class RecordEntry(Struct):
     inference: dict[str, int | Finite | str | None] | None
     terms: list[tuple[str, Finite | None, Finite | None, Finite | None]]
     absorbed: list[str]
+    options: dict[str, Any]
 
 
 class Document(Struct):

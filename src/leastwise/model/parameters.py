@@ -52,6 +52,7 @@ class Record(NamedTuple):
     inference: Mapping[str, Any] | None
     terms: Sequence[TermRecord]  # empty unless they have standard errors
     absorbed: Sequence[str]
+    options: Mapping[str, Any]  # as they were given
 
 
 @dataclass(frozen=True, eq=False)

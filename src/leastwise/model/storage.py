@@ -225,7 +225,7 @@ def _record(entry: entries.RecordEntry | None) -> Record | None:
     if entry is None:
         return None
     terms = list(map(TermRecord._make, entry.terms))
-    return Record(entry.rows, entry.scores, entry.inference, terms, entry.absorbed)
+    return Record(entry.rows, entry.scores, entry.inference, terms, entry.absorbed, entry.options)
 
 
 def _mean_band(entry: entries.MeanBandEntry | None, terms: int) -> MeanBand | None:

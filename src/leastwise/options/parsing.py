@@ -84,11 +84,14 @@ def _parsed(given: Mapping[str, Any], known: Collection[str]) -> Options:
 def _checked(name: str, value: Any) -> Any:
     option = OPTIONS[name]
     if option.choices and not (isinstance(value, str) and value in option.choices):
-        raise InputError(f"{flag(name)} cannot be {value!r}. Choose from {listed(option.choices)}.")
+        raise InputError(
+            f"{flag(name)} cannot be {value!r}. Choose from {listed(option.choices, 12)}."
+        )
     try:
         converted = _converted(option.kind, value)
     except TypeError:
-        raise InputError(f"{flag(name)} takes {_EXPECTED[option.kind]}, not {value!r}.") from None
+        shown = repr(value) if len(repr(value)) < 60 else f"a {type(value).__name__}"
+        raise InputError(f"{flag(name)} takes {_EXPECTED[option.kind]}, not {shown}.") from None
     if name in _RANGES and not _RANGES[name][0](converted):
         raise InputError(f"{flag(name)} must {_RANGES[name][1]}; it is {repr(value)[:80]}.")
     return converted

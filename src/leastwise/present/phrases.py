@@ -94,6 +94,8 @@ def data_sentence(outcome: Outcome) -> str:
         if column["role"] == "unused" and column["name"].casefold() not in busy
     ]
     extras = [f"{_DUTY_LABELS[duty]}: {listed(names)}." for duty, names in duties.items() if names]
+    if outcome.offset and not outcome.given.offset:
+        extras.append(f"Offset: {outcome.offset}.")
     extras += [f"Only rows where {outcome.given.where}."] if outcome.given.where else []
     extras += [f"Not used: {listed(unused, 4)}."] if unused else []
     shares = [
@@ -311,6 +313,8 @@ def inference_sentence(outcome: Outcome) -> str:
         basis += f" in {counted(found['clusters'], 'cluster')}"
         basis += " (the fewer of the two kinds)" * isinstance(outcome.given.cluster, tuple)
     if "lags" in found:
+        if found["periods"] < found["rows"]:
+            basis += f" in {counted(found['periods'], 'period')} (Driscoll-Kraay)"
         basis += f", with {counted(found['lags'], 'lag')}"
     if "weights_are" in found:
         basis += f", with the weights taken as {_WEIGHTS[found['weights_are']]}"

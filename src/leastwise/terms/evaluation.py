@@ -55,6 +55,11 @@ class Lowering:
             return self._gaps(tree)
         if kind == "in" or kind in COMPARISONS:
             return self._comparison(tree)
+        if kind in ("and", "or") and any(each.kind in ("number", "text") for each in operands):
+            raise InputError(
+                f"In {tree}, each side of {kind} must be a whole condition. For one of several "
+                "values, write as in month in (5, 6)."
+            )
         if kind in DATE_FUNCTIONS and not self._is_date(operands[0]):
             raise InputError(f"{tree} needs a date, and {operands[0]} is not one.")
         return tree._replace(operands=tuple(map(self, operands)))
@@ -180,7 +185,7 @@ def refuse_undefined(
         row = row_numbers[np.broadcast_to(is_undefined, len(row_numbers)).argmax()] + 1
         raise InputError(
             f"{tree} has no finite value in row {row:,}, as with a logarithm of 0 or a division by "
-            f"0. Correct {listed(tree.columns)} there, or leave out such rows with --where."
+            f"0. Correct {listed(tree.columns)} there, or fit without such rows by --where."
         )
 
 

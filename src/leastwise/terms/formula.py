@@ -159,13 +159,14 @@ class _Parser:
         return target
 
     def _absorbed(self) -> tuple[str, ...]:
-        names = [self._calls.expressions.name()]
+        calls = self._calls.calls()
         while self._tokens.take("+"):
-            names.append(self._calls.expressions.name())
-        if self._tokens.next.kind != "end":
+            calls += self._calls.calls()
+        names = [call.name for call in calls if call.function in ("value", "C")]
+        if self._tokens.next.kind != "end" or len(names) < len(calls):
             raise InputError(
-                "After | stand the columns to absorb, joined by +. For the effect of each pair of "
-                "levels, add the pair to the table as a column. There are no instruments."
+                "After | stand the columns to absorb, joined by +. Add anything computed, such as "
+                "a pair of levels, to the table as a column. There are no instruments."
             )
         return tuple(dict.fromkeys(names))
 

@@ -49,6 +49,13 @@ class Recipe:
         return [part for part in parts if isinstance(part, Expression)]
 
     @cached_property
+    def tests_gaps(self) -> set[int]:
+        """The columns inside a missing(), whose gaps the user has chosen to model."""
+        nodes = (node for each in self.expressions for node in each.tree.walk())
+        names = {name for node in nodes if node.kind == "missing" for name in node.columns}
+        return {at for at, each in enumerate(self.inputs) if each.name in names} if names else set()
+
+    @cached_property
     def knotted(self) -> set[int]:
         return {part.column for term in self._computed for part in term.parts if part.needs_knots}
 
@@ -76,7 +83,7 @@ class Recipe:
         for term in self.terms:
             for expanded in term.expand(expansion):
                 is_redundant.setdefault(*expanded)
-        for column in sorted(gappy):
+        for column in sorted(set(gappy) - self.tests_gaps):
             if column not in is_redundant and self.inputs[column].role != "category":
                 is_redundant[(Gap(column),)] = False
         redundant = {entry for entry, flag in is_redundant.items() if flag}

@@ -44,7 +44,7 @@ class Transform(Factor):
             raise InputError(
                 f'{cls.function}({name}) needs values {cls.domain}, but column "{name}" holds '
                 f"{values[outside[0]]:g} in row {row_numbers[outside[0]] + 1:,}. "
-                "Correct the row, leave out such rows with --where, or use another function."
+                "Correct the row, or fit with another function or without such rows (--where)."
             )
         return result
 

@@ -122,4 +122,16 @@ def few_clusters(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("few_clusters", names, " ".join(claims), stake=0.8)
 
 
-CHECKS = (ties, flat, lone_rows, few_clusters)
+def few_periods(evidence: Evidence) -> Iterator[Finding]:
+    lagged = evidence.inference.covariance.lagged if evidence.inference else None
+    if lagged and lagged.periods < _FEW_CLUSTERS:
+        yield Finding(
+            "few_clusters",
+            (),
+            f"There are only {lagged.periods} periods, so Newey-West errors are themselves "
+            "uncertain, and tend to be too small.",
+            stake=0.8,
+        )
+
+
+CHECKS = (ties, flat, lone_rows, few_clusters, few_periods)

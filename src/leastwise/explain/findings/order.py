@@ -14,6 +14,8 @@ _LINKED = 0.3
 _REVERSALS = 0.02
 _NAMED_LIKE_TIME = re.compile("year|yr|quarter|month|week|day|date|time|period|hour", re.IGNORECASE)
 _MOST_COLUMNS = 200
+# Of the variance. The squared steps between unrelated rows come to 2.
+_SMOOTH = 0.5
 _ALLOW_FOR_IT = ("cluster", "newey-west")
 
 
@@ -29,7 +31,7 @@ def time_order(evidence: Evidence) -> Iterator[Finding]:
     if link <= max(_LINKED, 2.1 / sums.rows**0.5) or evidence.holds_out_cells:
         return
     clock, is_by_value = sorting(evidence)
-    if is_by_value and not clock:
+    if is_by_value and not clock and "time" not in evidence.dataset.schema.duties:
         return  # errors follow whatever the rows were sorted by
     harms = ["shuffled scores flatter the model"] * flatters
     harms += ["these standard errors are not valid, and likely too small"] * shrinks_errors
@@ -89,11 +91,15 @@ def _follows_target(y: Floats) -> bool:
     rises, falls = np.count_nonzero(y[1:] > y[:-1]), np.count_nonzero(y[1:] < y[:-1])
     if min(rises, falls) < _REVERSALS * (rises + falls):
         return True
-    middle = slice(len(y) // 10, len(y) * 9 // 10)
-    return any(
-        (np.maximum.accumulate(each)[:-1] < np.minimum.accumulate(each[::-1])[-2::-1])[middle].any()
-        for each in (y, -y)
-    )
+    middle = np.arange(len(y) // 10, len(y) * 9 // 10)
+    for each in (y, -y):
+        is_cut = np.maximum.accumulate(each)[:-1] < np.minimum.accumulate(each[::-1])[-2::-1]
+        if len(cuts := middle[is_cut[middle]]):
+            # A series with a trend splits so too, but then each part also moves in small steps.
+            parts = np.split(y, cuts[:1] + 1)
+            steps = sum(float(np.diff(part) @ np.diff(part)) for part in parts)
+            return steps >= _SMOOTH * sum(float(part.var() * len(part)) for part in parts)
+    return False
 
 
 def _is_counted(steps: Floats, strides: Ints) -> bool:
