@@ -14,11 +14,12 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(ONE_THREAD) $(BIN)/pytest -n auto --dist worksteal
+	$(ONE_THREAD) $(BIN)/pytest -n auto --dist worksteal -m "not long"
 
 # Long checks on many real tables. The package of tables stays out of the environment, since it
 # brings a top-level `tests` package that would hide ours.
 checks: $(READY) .venv/tables
+	$(ONE_THREAD) $(BIN)/pytest -n auto -m long
 	$(ONE_THREAD) PYTHONPATH=.venv/tables $(BIN)/pytest -n auto -o pythonpath="checks tests" checks
 
 .venv/tables: | $(READY)

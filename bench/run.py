@@ -10,7 +10,17 @@ import outside
 import threadpoolctl
 from timing import HEADER, Row, line
 
-SECTIONS = ("targets", "levels", "families", "inference", "flexible", "files", "sweep", "workbench")
+SECTIONS = (
+    "targets",
+    "levels",
+    "families",
+    "inference",
+    "after_fit",
+    "flexible",
+    "files",
+    "sweep",
+    "workbench",
+)
 
 
 def cases(section):

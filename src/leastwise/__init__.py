@@ -4,8 +4,8 @@ from leastwise.api import compare, cross_validate, fit, grid_search
 from leastwise.errors import InputError, PredictionWarning
 from leastwise.finding import Finding
 from leastwise.fitting.any_model import Validation
-from leastwise.model import Model, load
 from leastwise.result import Result
+from leastwise.saved import Model, load
 from leastwise.version import __version__
 
 __all__ = [

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from leastwise import fitting
 from leastwise.errors import InputError
 from leastwise.fitting.any_model import Validation, validate
-from leastwise.model import Model, load
 from leastwise.options import make_options
 from leastwise.remedy import as_keywords
 from leastwise.result import Result
+from leastwise.saved import Model, load
 
 if TYPE_CHECKING:
     from leastwise.comparing import Comparison

@@ -1,6 +1,7 @@
 """What `fit` returns: an outcome, with the ways to look at it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from leastwise.fitting.outcome import Analyses
 from leastwise.inference.anova import wald_tests
 from leastwise.inference.estimate import Estimate
 from leastwise.inference.hypotheses import tested
+from leastwise.saved import Model
 
 
 def arrow_table(columns: Mapping[str, NDArray[Any]]) -> Any:
@@ -28,6 +30,10 @@ def arrow_table(columns: Mapping[str, NDArray[Any]]) -> Any:
 
 class Result(Outcome):
     """A fitted, scored and explained model. Print it for the summary."""
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(self.build_model().parameters, self.paths)
 
     @property
     def terms(self) -> Any:
@@ -103,6 +109,12 @@ class Result(Outcome):
         if self.analyses is None:
             raise InputError("This result no longer has its data. Fit again to get this.")
         return self.analyses
+
+    def out_of_fold(self) -> Any:
+        """An Arrow table of each row's prediction by a model that did not see it."""
+        if self.predict_unseen is None:
+            raise InputError("This result no longer has its data. Fit again to get its rows.")
+        return arrow_table(self.predict_unseen())
 
     def diagnostics(self) -> Any:
         """An Arrow table of each row's fitted value, residual, leverage and Cook's distance."""

@@ -20,7 +20,7 @@ from leastwise.fitting.splits import search_splits
 from leastwise.losses import LOSSES
 from leastwise.losses.links import LOG, LOGIT
 from leastwise.losses.multinomial import softmax
-from leastwise.model import Model
+from leastwise.model import PredictingModel
 from leastwise.options import make_options
 from leastwise.tables import check_row_order, column_names
 from leastwise.terms.sizes import SIZE_DUTIES
@@ -129,7 +129,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                     options["strength"], search = found
         result = api.fit(X, y, **options)
         self.result_ = result.detached(search_values=search or result.search_values)
-        self._model = Model(result.model.parameters, is_linear=is_classifier(self))
+        self._model = PredictingModel(result.model.parameters, is_linear=is_classifier(self))
         # With no penalty, the first of several classes has no weights.
         outputs, listed = result.settings.loss.outputs, len(set(result.term_classes or [0]))
         self.strength_ = result.strength

@@ -26,7 +26,7 @@ def test_thousands_of_levels_give_on_a_cluster_what_they_give_in_memory(client, 
     assert_allclose(there.term_values["weight"], here.term_values["weight"], atol=1e-5)
 
 
-@pytest.mark.parametrize("has_classes", [False, True])
+@pytest.mark.parametrize("has_classes", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_a_flexible_model_is_the_same_on_a_cluster(client, has_classes, monkeypatch):
     monkeypatch.setattr(training, "_SAMPLE_ROWS", (1500, 1500))
     frame = sums(4000, 3).assign(shop=[f"s{at}" for at in np.arange(4000) % 300])

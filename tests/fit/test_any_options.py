@@ -105,7 +105,9 @@ def check(seed, folder):
     return None
 
 
-@pytest.mark.parametrize("batch", range(4))
+@pytest.mark.parametrize(
+    "batch", [0, 1, *(pytest.param(at, marks=pytest.mark.long) for at in (2, 3))]
+)
 def test_a_fit_is_sound_or_refused(batch, tmp_path):
     outcomes = [check(seed, tmp_path) for seed in range(40 * batch, 40 * batch + 40)]
     refusals = [refusal for refusal in outcomes if refusal]

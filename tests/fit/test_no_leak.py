@@ -146,7 +146,7 @@ def test_changing_the_holdout_changes_nothing_that_was_trained(options):
     assert after.scores["holdout"]["rmse"] > 10 * before.scores["holdout"]["rmse"]
     files = [json.loads(each.model.to_json()) for each in (before, after)]
     for file in files:
-        del file["record"]["scores"]["holdout"]
+        del file["record"]["scores"]["holdout"], file["record"]["spread"]["holdout"]
     assert_close(*files, 1e-8)
 
 

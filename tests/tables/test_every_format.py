@@ -53,6 +53,7 @@ def check_every_pair(frame, target, writers, folder):
                 assert found == pytest.approx(expected[: len(found)], 1e-9), (trained_on, new)
 
 
+@pytest.mark.long
 def test_a_model_of_any_format_predicts_the_same_from_every_other(tmp_path):
     check_every_pair(homes(0), "price", WRITERS, tmp_path)
 

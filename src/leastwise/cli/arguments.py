@@ -14,6 +14,8 @@ _EXAMPLES = {
   leastwise fit homes.csv --target price --save model.json --report report.html
   leastwise fit homes.csv --formula "log(price) ~ spline(area) + district" --penalty none""",
     "predict": "leastwise predict model.json new.csv --keep id --interval 0.95 --out answers.csv",
+    "score": "leastwise score model.json march.csv --report march.html",
+    "export": "leastwise export model.json --to sql --dialect postgres --from sales.homes",
     "compare": "leastwise compare first.json second.json --format latex",
     "inspect": "leastwise inspect homes.csv",
     "serve": "leastwise serve homes.csv",
@@ -80,7 +82,7 @@ def make_parser() -> argparse.ArgumentParser:
         return commands.add_parser(
             name,
             help=purpose,
-            description=f"{purpose.capitalize()}.",
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
             prog=f"leastwise {name}",
             usage=f"%(prog)s {usage} [options]",
             epilog=f"examples:\n  {_EXAMPLES[name]}",
@@ -100,6 +102,11 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="write each row's fitted value, residual, leverage and Cook's distance, as CSV",
     )
+    outputs.add_argument(
+        "--out-of-fold",
+        metavar="FILE",
+        help="write each row's prediction by a model that did not see it, as CSV",
+    )
     outputs.add_argument("--json", action="store_true", help="print the result as JSON")
     _add_options(fit, OPTIONS)
 
@@ -116,7 +123,35 @@ def make_parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--of", choices=("row", "mean"), help="whose interval: a new row's (default), or the mean's"
     )
+    predict.add_argument(
+        "--explain", action="store_true", help="add the baseline and each column's effect"
+    )
+    predict.add_argument(
+        "--reasons", metavar="N", type=int, help="explain, and name each row's N largest effects"
+    )
     _add_options(predict, READING)
+
+    score = command("score", "see how a saved model does on new rows", "MODEL DATA")
+    score.add_argument("model", metavar="MODEL", help="a file written by fit --save")
+    score.add_argument("data", metavar="DATA", help=_DATA)
+    score.add_argument("--report", metavar="FILE", help="write the charts, as one HTML file")
+    score.add_argument("--json", action="store_true", help="print the result as JSON")
+    _add_options(score, READING)
+
+    export = command(
+        "export", "write a saved model as SQL or a rating table", "MODEL --to sql|table"
+    )
+    export.add_argument("model", metavar="MODEL", help="a file written by fit --save")
+    export.add_argument("--to", choices=("sql", "table"), required=True, help="one SELECT, or CSV")
+    export.add_argument(
+        "--dialect",
+        metavar="NAME",
+        help="duckdb (default), postgres, sqlite, or another of sqlglot's",
+    )
+    export.add_argument(
+        "--from", dest="table", metavar="TABLE", help="the table to select from (default: data)"
+    )
+    export.add_argument("--out", metavar="FILE", help="(default: standard output)")
 
     compare = command("compare", "set saved models side by side", "MODEL MODEL...")
     compare.add_argument("models", metavar="MODEL", nargs="+", help="files written by fit --save")

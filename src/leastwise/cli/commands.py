@@ -10,11 +10,11 @@ from leastwise import api
 from leastwise.cli.progress_bar import progress_bar
 from leastwise.errors import InputError
 from leastwise.files import check_output, write_text
-from leastwise.model import load
 from leastwise.options import OPTIONS, READING, make_read_settings
+from leastwise.saved import load
 from leastwise.tables import csv_text
 
-_OUTPUTS = ("save", "report", "history", "diagnostics")
+_OUTPUTS = ("save", "report", "history", "diagnostics", "out_of_fold")
 
 
 def fit(arguments: Namespace) -> None:
@@ -36,6 +36,8 @@ def fit(arguments: Namespace) -> None:
     with progress_bar():
         result = api.fit(arguments.data, **options)
         check_outputs(result.paths)
+        if result.predict_unseen and "out_of_fold" in outputs:
+            write_text(outputs["out_of_fold"], csv_text(result.predict_unseen()))
         if "save" in outputs:
             result.model.save(outputs["save"])
         if "report" in outputs:
@@ -76,8 +78,48 @@ def predict(arguments: Namespace) -> None:
             arguments.keep or (),
             arguments.interval,
             arguments.of or "row",
+            arguments.explain,
+            arguments.reasons or 0,
             **_reading(arguments),
         )
+
+
+def score(arguments: Namespace) -> None:
+    model = load(arguments.model)
+    if arguments.report is not None:
+        check_output(arguments.report, [Path(arguments.model), Path(arguments.data)])
+    with progress_bar():
+        found = model.score(arguments.data, **_reading(arguments))
+        if arguments.report is not None:
+            found.report(arguments.report)
+    print(json.dumps(found.to_dict(), indent=2, allow_nan=False) if arguments.json else found)
+
+
+def export(arguments: Namespace) -> None:
+    model = load(arguments.model)
+    if arguments.to == "sql":
+        text = model.to_sql(arguments.table or "data", arguments.dialect or "duckdb") + ";\n"
+    elif arguments.table or arguments.dialect:
+        raise InputError("--from and --dialect would have no effect with --to table.")
+    elif Path(arguments.out or "").suffix.lower() in (
+        ".parquet",
+        ".pq",
+        ".xlsx",
+        ".xls",
+        ".ods",
+        ".json",
+    ):
+        raise InputError(
+            f'A rating table is CSV, so "{arguments.out}" would mislead. End it in .csv.'
+        )
+    else:
+        from leastwise.exporting.rating import rating_columns
+
+        text = csv_text(rating_columns(model.parameters))
+    if arguments.out is None:
+        sys.stdout.write(text)
+    else:
+        write_text(arguments.out, text, [Path(arguments.model).expanduser().resolve()])
 
 
 def compare(arguments: Namespace) -> None:
@@ -98,4 +140,12 @@ def serve(arguments: Namespace) -> None:
     serve(arguments.data, arguments.port or 0, open_browser=not arguments.no_browser)
 
 
-COMMANDS = {"fit": fit, "predict": predict, "compare": compare, "inspect": inspect, "serve": serve}
+COMMANDS = {
+    "fit": fit,
+    "predict": predict,
+    "score": score,
+    "export": export,
+    "compare": compare,
+    "inspect": inspect,
+    "serve": serve,
+}

@@ -9,8 +9,8 @@ import numpy as np
 from leastwise.comparing.formats import FORMATS, STARRED, Cell, Grid, Line
 from leastwise.comparing.scoring import score_alike
 from leastwise.errors import InputError, joined
-from leastwise.model import Model
-from leastwise.model.parameters import Parameters, Record, TermRecord
+from leastwise.model import PredictingModel
+from leastwise.model.parameters import NO_RECORD, Parameters, Record, TermRecord
 from leastwise.present.phrases import ERRORS
 
 _FIGURES = {
@@ -23,14 +23,13 @@ _FIGURES = {
 }
 _OPTIONS = {"where": "only rows where", "weights": "weights", "cluster": "clustered by"}
 _SCORES = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss", "accuracy": "accuracy"}
-_NO_RECORD = Record(0, {}, None, (), (), {})
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """Print it, or ask for another `format`."""
 
-    models: Mapping[str, Model]
+    models: Mapping[str, PredictingModel]
     scores: dict[str, dict[str, Any]] | None  # by model, on the rows that were given
 
     def format(self, name: str = "text") -> str:
@@ -61,7 +60,9 @@ class Comparison:
         return Grid(list(self.models), [block for block in blocks if block], notes)
 
 
-def compare(models: Mapping[str, Model], data: Any, reading: dict[str, Any]) -> Comparison:
+def compare(
+    models: Mapping[str, PredictingModel], data: Any, reading: dict[str, Any]
+) -> Comparison:
     given = [name for name, value in reading.items() if value is not None]
     if data is None and given:
         raise InputError(f"--{given[0]} would have no effect without --data.")
@@ -70,7 +71,7 @@ def compare(models: Mapping[str, Model], data: Any, reading: dict[str, Any]) -> 
 
 
 def _terms(known: Parameters) -> dict[str, TermRecord]:
-    record = known.record or _NO_RECORD
+    record = known.record or NO_RECORD
     if record.terms or (record.absorbed and record.inference):
         return {term.name: term for term in record.terms}
     is_listed = ~np.isin(
@@ -111,10 +112,10 @@ def _weight_cell(term: TermRecord | None, known: Parameters) -> Cell:
 
 
 def _fit_lines(models: Sequence[Parameters]) -> Iterator[Line]:
-    records = [each.record or _NO_RECORD for each in models]
+    records = [each.record or NO_RECORD for each in models]
     found = [record.inference or {} for record in records]
     values: dict[str, list[Any]] = {
-        "target": [_scale(each) for each in models],
+        "target": [each.target.scale for each in models],
         "loss": [each.loss.name for each in models],
         "penalty": [None if each.penalty == "none" else each.penalty for each in models],
         "positive class": [_positive(each) for each in models],
@@ -144,11 +145,6 @@ def _positive(known: Parameters) -> str | None:
 def _option(record: Record, name: str) -> str | None:
     value = record.options.get(name)
     return ", ".join(map(str, value)) if isinstance(value, list) else value and str(value)
-
-
-def _scale(known: Parameters) -> str:
-    name, transform = known.target.name, known.target.transform
-    return f"{transform.function}({name})" if transform else name
 
 
 def _score_lines(scores: Sequence[Mapping[str, Any]]) -> Iterator[Line]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.errors import InputError, listed
-from leastwise.model import Model
+from leastwise.model import PredictingModel
 from leastwise.model.labels import read_labels
 
 _LEAST_CHANCE, _ROUND_OFF = 1e-15, 1e-12
 
 
 def score_alike(
-    models: Sequence[Model], data: Any, reading: dict[str, Any]
+    models: Sequence[PredictingModel], data: Any, reading: dict[str, Any]
 ) -> list[dict[str, Any]]:
     """For each: rows, two scores, and the first of those less the first model's, with its error."""
     _check_alike(models, data)
@@ -38,7 +38,7 @@ def score_alike(
     ]
 
 
-def _check_alike(models: Sequence[Model], data: Any) -> None:
+def _check_alike(models: Sequence[PredictingModel], data: Any) -> None:
     if isinstance(data, str) and data == "-":
         raise InputError("--data is read once for each model, so it must be a file.")
     names = list(dict.fromkeys(model.parameters.target.name for model in models))
@@ -54,7 +54,7 @@ def _check_alike(models: Sequence[Model], data: Any) -> None:
         )
 
 
-def _misses(model: Model, data: Any, reading: dict[str, Any]) -> Floats:
+def _misses(model: PredictingModel, data: Any, reading: dict[str, Any]) -> Floats:
     """Two values for each row, whose means give the scores; NaN where the target has a gap."""
     known = model.parameters
     actual, answers = (

@@ -65,7 +65,7 @@ class Sieve:
         if "where" in self.derived:
             cells = cells.take(np.flatnonzero(np.abs(self.derived["where"](cells)) > 0))
             dropped[-1] = batch.size - len(cells.row_numbers)
-        y = self._target(cells)
+        y = self.target(cells)
         drop = np.isnan(y)
 
         def count(reason: str) -> None:
@@ -148,7 +148,7 @@ class Sieve:
         numbers = dense(cells.batch.numbers(np.array([self.duties[duty]]), cells.kept))
         return np.ascontiguousarray(numbers[:, 0], dtype=np.float64)
 
-    def _target(self, cells: BatchCells) -> Floats:
+    def target(self, cells: BatchCells) -> Floats:
         if not self.target_levels:
             return self._numbers(cells, "target")
         codes = _codes(cells, self.duties["target"])

@@ -41,6 +41,7 @@ class Sample:
     drawn: Flags  # False for a row that is here only for being extreme
     offsets: Floats  # 0 where the model has none
     trials: Floats  # 1 where it has none
+    other_inputs: Floats  # rows × the columns that the design lacks: numbers, or codes
 
     @staticmethod
     def joined(parts: Sequence["Sample"]) -> "Sample":
@@ -169,6 +170,7 @@ class _Pass:
             drawn=is_drawn,
             offsets=0 * ones if piece.offsets is None else piece.offsets[picked],
             trials=ones if piece.trials is None else piece.trials[picked],
+            other_inputs=self._other_inputs(piece, picked, len(ones)),
         )
         return _Gathered(
             self.scorer.tally(
@@ -178,6 +180,14 @@ class _Pass:
             [sample],
             Smear.of(residuals, weights[own]) if self.smears else None,
         )
+
+    def _other_inputs(self, piece: Piece, picked: Ints | slice, count: int) -> Floats:
+        cells = piece.cells if isinstance(picked, slice) else piece.cells.take(picked)
+        columns = [
+            cells.codes(at) if is_category else cells.numbers(np.array([at]))[:, 0]
+            for at, is_category in self.basis.only_computed_from.items()
+        ]
+        return np.array(columns, dtype=np.float64).reshape(len(columns), count).T
 
     def _sampled(self, piece: Piece, unseen: Floats, probes: Floats) -> tuple[Ints | slice, Flags]:
         if self.drawn is None:

@@ -1,7 +1,7 @@
 """The errors of a model of a transformed target, in the target's own units."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -15,13 +15,12 @@ from leastwise.explain.split_model import SplitModel
 from leastwise.losses import Loss
 
 
-def target_scores(
-    dataset: Dataset, by_split: Mapping[Split, SplitModel], loss: Loss
-) -> dict[str, Scores | None] | None:
-    """RMSE and MAE of what `predict` would give, by models that did not see the rows."""
-    if (transform := dataset.schema.transform) is None:
-        return None
-    models = [by_split[split] for split in (dataset.partition.training, *dataset.partition.folds)]
+def smearing_corrections(
+    dataset: Dataset, models: Sequence[SplitModel], loss: Loss
+) -> list[float | None]:
+    """Each model's, from its own training rows."""
+    if (transform := dataset.schema.transform) is None or not loss.predicts_mean:
+        return [None] * len(models)
 
     def smears(piece: Piece) -> list[Smear]:
         found = []
@@ -30,12 +29,21 @@ def target_scores(
             found.append(Smear.of((piece.y - linear)[is_own], piece.weights_or_ones()[is_own]))
         return found
 
-    corrections: list[float | None] = [None] * len(models)
-    if loss.predicts_mean:
-        each_smear = dataset.main.scan(
-            "Scoring", smears, lambda left, right: list(map(Smear.merged, left, right))
-        )
-        corrections = [smear.correction(transform.is_logarithm) for smear in each_smear]
+    each_smear = dataset.main.scan(
+        "Scoring", smears, lambda left, right: list(map(Smear.merged, left, right))
+    )
+    return [smear.correction(transform.is_logarithm) for smear in each_smear]
+
+
+def target_scores(
+    dataset: Dataset, by_split: Mapping[Split, SplitModel], loss: Loss
+) -> dict[str, Scores | None] | None:
+    """RMSE and MAE of what `predict` would give, by models that did not see the rows."""
+    if (transform := dataset.schema.transform) is None:
+        return None
+    models = [by_split[split] for split in (dataset.partition.training, *dataset.partition.folds)]
+
+    corrections = smearing_corrections(dataset, models, loss)
 
     def sums(piece: Piece) -> Floats:
         """Models × (weight, squared error, absolute error)."""

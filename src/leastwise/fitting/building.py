@@ -36,7 +36,9 @@ def describe_target(dataset: Dataset, loss: Loss, smear: Smear | None) -> Target
     )
     schema = dataset.schema
     sources = {
-        duty: schema.source_of(duty) for duty in ("target", *SIZE_DUTIES) if duty in schema.duties
+        duty: schema.source_of(duty)
+        for duty in ("target", "weights", *SIZE_DUTIES)
+        if duty in schema.duties
     }
     if values:
         return Target(column.name, classes=_labels(column, values), sources=sources)

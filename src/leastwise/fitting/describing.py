@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats
 from leastwise.data.blocks import Split
 from leastwise.data.dataset import Dataset
 from leastwise.errors import InputError, row_list
@@ -23,8 +22,10 @@ from leastwise.explain.target_scores import target_scores
 from leastwise.fitting import building, terms
 from leastwise.fitting.analyses import RowAnalyses
 from leastwise.fitting.intervals import describe_band, describe_intervals
-from leastwise.fitting.outcome import Columns, DescentRun, Later, Outcome, as_list, finite_or_none
+from leastwise.fitting.outcome import Columns, DescentRun, Later, Outcome
+from leastwise.fitting.recording import describe_record
 from leastwise.fitting.training import Training
+from leastwise.fitting.unseen_rows import out_of_fold
 from leastwise.inference.anova import Source, has_likelihood_ratios
 from leastwise.inference.estimate import Estimate
 from leastwise.inference.hypotheses import tested
@@ -32,10 +33,8 @@ from leastwise.inference.rows import FinalRows
 from leastwise.inference.table import infer
 from leastwise.losses import Loss, NegativeBinomial
 from leastwise.losses.negative_binomial import MOST_THETA
-from leastwise.model import Model
-from leastwise.model.parameters import Record, TermRecord
+from leastwise.model import PredictingModel
 from leastwise.options import Options
-from leastwise.remedy import plain_value
 from leastwise.selection.choice import search_table
 from leastwise.selection.search import Search
 from leastwise.training.far_out import rows_of
@@ -43,8 +42,6 @@ from leastwise.wording import number
 
 # Every table and chart has room for this many terms.
 _ALL_SHOWN = 20
-# These tell of the machine, and not of the model.
-_PRIVATE = ("test", "scheduler", "threads")
 
 
 def gather_evidence(given: Options, training: Training, shortfall: Shortfall | None) -> Evidence:
@@ -132,12 +129,12 @@ def outcome_of(
     estimate = inference.estimate.on(reported.places) if inference else None
     values, absorbed = terms.term_values(training, evidence, reported), _absorbed_levels(evidence)
 
-    def model() -> Model:
+    def model() -> PredictingModel:
         intervals, literal = describe_intervals(evidence), given.literal or ()
-        record = _record(evidence, names, values)
+        record = describe_record(evidence, _without_data(given, dataset), names, values)
         band = describe_band(evidence, building.term_means(final.encoding))
         known = building.build_parameters(training, target, intervals, literal, record, band)
-        return Model(known, paths)
+        return PredictingModel(known, paths)
 
     def sources() -> list[Source]:
         is_cut_short = dataset.schema.named and len(names) > _ALL_SHOWN
@@ -200,6 +197,7 @@ def outcome_of(
         descent=descent,
         build_model=Later(model),
         diagnose=diagnose,
+        predict_unseen=lambda: out_of_fold(dataset, by_split, loss, target),
         analyses=RowAnalyses(inference, target) if inference else None,
         has_likelihood_ratios=inference is not None and has_likelihood_ratios(inference),
     )
@@ -227,22 +225,6 @@ def _absorbed_levels(evidence: Evidence) -> dict[str, int]:
         encoding.inputs[column].name: int(np.count_nonzero(encoding.marginals.mean[slots]))
         for column, slots in zip(columns, encoding.absorbed, strict=True)
     }
-
-
-def _record(evidence: Evidence, names: list[str], values: Mapping[str, Floats]) -> Record:
-    inference, table = evidence.inference, []
-    given = _without_data(evidence.given, evidence.dataset).given()
-    if inference:
-        columns = (as_list(values[name]) for name in ("weight", "se", "p"))
-        table = list(map(TermRecord, names, *columns))
-    return Record(
-        rows=evidence.rows,
-        scores=finite_or_none(evidence.card.scores),
-        inference=inference and finite_or_none(inference.overall),
-        terms=table,
-        options={name: plain_value(value) for name, value in given.items() if name not in _PRIVATE},
-        absorbed=evidence.column_names(evidence.dataset.schema.recipe.absorbed),
-    )
 
 
 def theta_notes(scored: Loss, fitted: Loss) -> list[str]:

@@ -18,7 +18,7 @@ from leastwise.fitting.outcome import FlexibleFit, Later, Outcome
 from leastwise.fitting.training import Training
 from leastwise.flexible.training import Flexible, train_flexible
 from leastwise.losses import SmoothLoss
-from leastwise.model import Model
+from leastwise.model import PredictingModel
 from leastwise.options import Options
 from leastwise.penalties import Smoothness
 from leastwise.selection.choice import standard_errors
@@ -106,11 +106,11 @@ def _with_tables(
         "fold_weights": np.empty((1 + len(shapes), 0)),
     }
 
-    def build() -> Model:
+    def build() -> PredictingModel:
         known = building.with_tables(
             outcome.model.parameters, final, model.effects.tables, model.log
         )
-        return Model(replace(known, loss=model.loss), outcome.paths)
+        return PredictingModel(replace(known, loss=model.loss), outcome.paths)
 
     link = "log" if model.log else straight.loss.link.name
     return replace(

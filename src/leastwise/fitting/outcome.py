@@ -19,10 +19,11 @@ from leastwise.explain.scores import Ranks, Scores
 from leastwise.finding import Finding
 from leastwise.inference.anova import Source, wald_tests
 from leastwise.inference.estimate import Estimate, Test
-from leastwise.model import Model
+from leastwise.model import PredictingModel
 from leastwise.options import Options
 
 _MOST_TESTED = 1000
+_NEED_ROWS = ("diagnose", "predict_unseen", "analyses")
 
 T = TypeVar("T")
 Columns = Mapping[str, NDArray[Any]]
@@ -143,8 +144,9 @@ class Outcome:
     path: Later[Labelled | None]  # searched strengths × terms: std_weight, averaged over folds
     correlation: Later[Labelled | None]
     descent: DescentRun | None
-    build_model: Later[Model]
+    build_model: Later[PredictingModel]
     diagnose: Callable[[], Columns] | None  # None once the data has been let go
+    predict_unseen: Callable[[], Columns] | None  # likewise
     analyses: Analyses | None  # likewise, and None with no standard errors
     has_likelihood_ratios: bool
     flexible: FlexibleFit | None = None
@@ -174,11 +176,11 @@ class Outcome:
         return self.settings.loss.searched.name
 
     @property
-    def model(self) -> Model:
+    def model(self) -> PredictingModel:
         return self.build_model()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"diagnose": None, "analyses": None}
+        return vars(self) | dict.fromkeys(_NEED_ROWS)
 
     def detached(self, **changes: Any) -> Self:
         """A copy that has let go of the data, and so cannot give diagnostics."""
@@ -186,7 +188,8 @@ class Outcome:
             later()
         if self.descent:
             self.descent.history()
-        return replace(self, diagnose=None, analyses=None, **changes)
+        changes = dict.fromkeys(_NEED_ROWS) | changes
+        return replace(self, **changes)
 
     def term_rows(self) -> list[dict[str, Any]]:
         classes = {} if self.term_classes is None else {"class": self.term_classes}

@@ -1,5 +1,5 @@
 """The fitted model: what predicts, and what is saved."""
 
-from leastwise.model.model import Model, load
+from leastwise.model.model import PredictingModel
 
-__all__ = ["Model", "load"]
+__all__ = ["PredictingModel"]

@@ -29,7 +29,7 @@ class TargetEntry(Struct):
     correction: Finite | None
     classes: Annotated[tuple[Label, ...], Meta(min_length=2, max_length=100)] | None
     date_unit: Literal["D", "s"] | None = None
-    sources: dict[Literal["target", "exposure", "offset", "trials"], SourceEntry] = {}
+    sources: dict[Literal["target", "weights", "exposure", "offset", "trials"], SourceEntry] = {}
     missing_codes: tuple[Finite, ...] = ()
 
 
@@ -119,6 +119,12 @@ class MeanBandEntry(Struct):
     freedom: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None
 
 
+class HistogramEntry(Struct):
+    edges: list[Finite]
+    levels: list[str]
+    counts: list[Annotated[int, Meta(ge=0, le=2**53)]]
+
+
 class RecordEntry(Struct):
     rows: int
     scores: dict[str, dict[str, Finite | None] | None]
@@ -126,6 +132,9 @@ class RecordEntry(Struct):
     terms: list[tuple[str, Finite | None, Finite | None, Finite | None]]
     absorbed: list[str]
     options: dict[str, Any]
+    spread: dict[str, Finite | None]
+    histograms: dict[str, HistogramEntry]
+    predictions: HistogramEntry | None
 
 
 class Document(Struct):

@@ -9,18 +9,16 @@ from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse, runs
 from leastwise.linalg.design import Design
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.losses.links import IDENTITY, LOGIT
-from leastwise.losses.multinomial import softmax
+from leastwise.model.answers import Answers, in_units, predictions
 from leastwise.model.intervals import ExactIntervals, ResidualIntervals
 from leastwise.model.parameters import Parameters
-from leastwise.tables import MISSING, Column, as_dates
+from leastwise.tables import MISSING, Column
 from leastwise.tables.extremes import extremes
 from leastwise.terms.basis import Basis
 from leastwise.terms.cells import Cells
 from leastwise.terms.predictor import Predictor, average_unseen
 from leastwise.terms.sizes import Sizes
 from leastwise.terms.term import Entry, columns_of
-
-Answers = dict[str, np.typing.NDArray[np.generic]]
 
 
 class Asked(NamedTuple):
@@ -47,9 +45,9 @@ class LinearPart:
         self._terms, self._places = np.flatnonzero(places > 0), places[places > 0]
         # Numbers are centred before they are weighed; an indicator's mean goes to the intercept.
         is_number = self._places <= stack.number_count
-        self._centre, self._uncentred = np.zeros(stack.dense), parameters.means.copy()
+        self._centre, self.uncentred = np.zeros(stack.dense), parameters.means.copy()
         self._centre[self._places[is_number]] = parameters.means[self._terms[is_number]]
-        self._uncentred[self._terms[is_number]] = 0
+        self.uncentred[self._terms[is_number]] = 0
         shares = [parameters.stats[column].shares for column in self.basis.categories]
         self._shares = np.concatenate([np.empty(0), *shares])
         low, high = parameters.ranges[:, self.basis.plain]
@@ -63,7 +61,7 @@ class LinearPart:
         stack = self.basis.stack
         coef = np.zeros((len(weights), stack.width))
         coef[:, self._places] = weights[:, 1 + self._terms]
-        coef[:, 0] = weights[:, 0] - weights[:, 1:] @ self._uncentred
+        coef[:, 0] = weights[:, 0] - weights[:, 1:] @ self.uncentred
         if stack.slots:
             average_unseen(stack, coef, self._shares)
         return Predictor(self.basis, self._centre, coef, self._near_zero)
@@ -85,7 +83,7 @@ class Evaluator:
             for entry in parameters.basis.entries
             if all(columns[at].role != "unused" for at in columns_of(entry))
         ]
-        self._linear = LinearPart(parameters, columns, entries)
+        self.linear = LinearPart(parameters, columns, entries)
         roles = [column.role for column in columns]
         self._numbers = np.flatnonzero(np.isin(roles, ("number", "date")))
         low, high = parameters.ranges[:, self._numbers]
@@ -101,59 +99,44 @@ class Evaluator:
         (low, high), (least, most) = ranges.take(self._numbers, axis=1), self._bounds
         return int(np.count_nonzero((low >= least) & (high <= most))) == len(low)
 
-    def __call__(
-        self,
-        cells: Cells,
-        asked: Asked | None,
-        is_within_bounds: bool,
-        weights: Floats | None,
-        sizes: Sizes,
-    ) -> tuple[Answers, Ints]:
-        """The columns of the output, and counts: each input's unseen levels or far-out values,
-        and last the predictions that met the ceiling."""
-        design, target = self._linear.basis.design(cells), self._target
-        outputs, link = self._linear.mean(design), self._loss.link
+    def outputs(self, cells: Cells, design: Design, is_within_bounds: bool) -> tuple[Floats, Ints]:
+        """Without any offset; and counts: each input's unseen levels or far-out values, and last
+        the predictions that met the ceiling."""
+        outputs = self.linear.mean(design)
         outputs = self._log(outputs) if self._log else outputs
         capped = np.count_nonzero(outputs >= self._log.ceiling) if self._log else 0
-        strange = np.append(self._strange(cells, design, is_within_bounds), capped)
-        offsets = 0.0 if sizes.offsets is None else sizes.offsets
-        if self._is_linear and link is not IDENTITY:
-            return {str(at): each for at, each in enumerate(outputs + offsets)}, strange
-        level = asked.level if asked and not asked.is_of_mean else None
-        band = self._band_ends(design, outputs[0], asked.level) if asked and not level else {}
-        if link is not IDENTITY:
-            trials = 1.0 if sizes.trials is None else sizes.trials
-            band = {name: link.to_mean(each + offsets) * trials for name, each in band.items()}
-            return {**self._through_link(outputs + offsets, level, sizes), **band}, strange
-        answers = {"prediction": outputs[0], **band}
-        if level is not None:
-            answers["low"], answers["high"] = self._ends(design, outputs[0], level, weights)
-        if sizes.offset is not None:
-            answers = {name: each + offsets for name, each in answers.items()}
-        if target.transform:
-            answers = {name: target.transform.undo(each) for name, each in answers.items()}
-            if target.correction is not None:
-                for name in ("prediction", *band):
-                    answers[name] = target.transform.to_mean(answers[name], target.correction)
-        if target.date_unit:
-            answers = {name: as_dates(days, target.date_unit) for name, days in answers.items()}
-        return dict(answers), strange
+        return outputs, np.append(self._strange(cells, design, is_within_bounds), capped)
 
-    def _through_link(self, outputs: Floats, level: float | None, sizes: Sizes) -> Answers:
-        loss, classes = self._loss, self._target.classes
-        if classes:
-            answers: Answers = {"prediction": np.array(classes)[loss.named_classes(outputs)]}
-            if loss.outputs == 1:
-                return answers | {"probability": loss.link.to_mean(outputs[0])}
-            names = (f"probability:{label}" for label in classes)
-            return answers | dict(zip(names, softmax(outputs)[0], strict=True))
-        means, trials = loss.link.to_mean(outputs[0]), 1.0 if sizes.trials is None else sizes.trials
-        answers = {"prediction": means * trials}
-        if loss.link is LOGIT:
-            answers["probability"] = means
-        if level is not None:
-            answers["low"], answers["high"] = self._ends_in_range(means, trials, level)
-        return answers
+    def answers(
+        self,
+        design: Design,
+        outputs: Floats,
+        asked: Asked | None,
+        weights: Floats | None,
+        sizes: Sizes,
+    ) -> Answers:
+        link, offsets = self._loss.link, sizes.offsets
+        linear = outputs if offsets is None else outputs + offsets
+        if self._is_linear and link is not IDENTITY:
+            return {str(at): each for at, each in enumerate(linear)}
+        answers = predictions(self._target, self._loss, linear, sizes.trials)
+        if asked is None:
+            return answers
+        trials, added = (
+            1.0 if sizes.trials is None else sizes.trials,
+            0.0 if offsets is None else offsets,
+        )
+        if asked.is_of_mean:
+            ends = [
+                link.to_mean(each) * trials
+                for each in self._band_ends(design, linear[0], asked.level)
+            ]
+        elif link is IDENTITY:
+            ends = [each + added for each in self._ends(design, outputs[0], asked.level, weights)]
+        else:
+            ends = list(self._ends_in_range(link.to_mean(linear[0]), trials, asked.level))
+        low, high = (in_units(self._target, each, asked.is_of_mean) for each in ends)
+        return answers | {"low": low, "high": high}
 
     def _ends_in_range(
         self, means: Floats, trials: Floats | float, level: float
@@ -190,7 +173,7 @@ class Evaluator:
         reach = special.stdtrit(intervals.freedom, (1 + level) / 2) * np.sqrt(variance)
         return linear - reach, linear + reach
 
-    def _band_ends(self, design: Design, linear: Floats, level: float) -> dict[str, Floats]:
+    def _band_ends(self, design: Design, linear: Floats, level: float) -> tuple[Floats, Floats]:
         from scipy import special
 
         assert self._band is not None
@@ -200,16 +183,16 @@ class Evaluator:
             variance[self._squares(unknown, design) > 1e-8 * variance] = np.nan
         errors = special.ndtri(share) if freedom is None else special.stdtrit(freedom, share)
         reach = errors * np.sqrt(variance)
-        return {"low": linear - reach, "high": linear + reach}
+        return linear - reach, linear + reach
 
     def _squares(self, root: Floats, design: Design) -> Floats:
-        predictor, squares = self._linear.predictor(root), np.empty(len(design))
+        predictor, squares = self.linear.predictor(root), np.empty(len(design))
         for run in runs(len(design), len(root), 1024):
             squares[run] = (predictor(design[run]) ** 2).sum(axis=0)
         return squares
 
     def _strange(self, cells: Cells, design: Design, is_within_bounds: bool) -> Ints:
-        basis = self._linear.basis
+        basis = self.linear.basis
         counts = np.zeros(len(basis.input_names), dtype=np.int64)
         if len(design) and not is_within_bounds:
             is_as_read = not basis.computed and np.array_equal(self._numbers, basis.plain)

@@ -1,33 +1,35 @@
-"""The model that users hold."""
+"""A model as it predicts and is saved."""
 
 import math
 import operator
 import warnings
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise.arrays import Floats, Ints, dense
+from leastwise.arrays import Floats
 from leastwise.errors import InputError, PredictionWarning, counted
 from leastwise.files import PathLike, write_text
 from leastwise.losses.links import LOGIT
-from leastwise.model.evaluation import Answers, Asked, Evaluator
+from leastwise.model.answers import Answers
+from leastwise.model.effects import Effects
+from leastwise.model.evaluation import Asked, Evaluator
 from leastwise.model.intervals import ExactIntervals, ResidualIntervals
+from leastwise.model.new_rows import NewRows
 from leastwise.model.parameters import Parameters
 from leastwise.model.size_reader import SizeReader
 from leastwise.options import make_read_settings
-from leastwise.tables import Batch, Column, Table, TrainedCodes, read_like, write_rows
-from leastwise.terms.cells import BatchCells
+from leastwise.tables import Column, Table, TrainedCodes, read_like, write_rows
 from leastwise.terms.sizes import SIZE_DUTIES
 
 _MOST_NAMED = 50
 
 
-class Model:
+class PredictingModel:
     """A fitted linear model with its whole encoding.
 
     `data` is anything that `fit` reads; columns are matched by name. The `reading` keywords are
@@ -82,8 +84,9 @@ class Model:
         self, data: Any, interval: float | None = None, of: str = "row", **reading: Any
     ) -> Answers:
         """The columns that `leastwise predict` writes."""
-        table, compute = self._prepare(data, self._asked(interval, of), (), reading)
-        parts, strange = zip(*table.stream(compute), strict=True)
+        asked = self._asked(interval, of)
+        table, rows = self.open(data, reading, optional=self._weight_columns(asked))
+        parts, strange = zip(*table.stream(partial(rows.answers, asked)), strict=True)
         self._warn(table, sum(strange))
         if len(parts) == 1:
             return dict(parts[0])
@@ -96,11 +99,32 @@ class Model:
         keep: Sequence[str] = (),
         interval: float | None = None,
         of: str = "row",
+        explain: bool = False,
+        reasons: int = 0,
         **reading: Any,
     ) -> None:
         """Stream the predictions to a CSV or Parquet file, or to standard output."""
-        table, compute = self._prepare(data, self._asked(interval, of), keep, reading)
+        asked, kept = self._asked(interval, of), [keep] if isinstance(keep, str) else keep
+        table, rows = self.open(data, reading, kept, self._weight_columns(asked))
+        compute = partial(rows.answers, asked)
+        if explain or reasons:
+            effects = Effects(self.parameters, rows.evaluator.linear, reasons)
+            compute = partial(rows.explained_answers, asked, effects)
         self._warn(table, write_rows(table, compute, operator.add, out, self._protected))
+
+    def explain(self, data: Any, reasons: int = 0, **reading: Any) -> Any:
+        """An Arrow table: `baseline`, and then the effect of each column or pair.
+
+        A row adds up to its prediction on the linear scale. `reasons` adds that many columns which
+        name its largest effects.
+        """
+        import pyarrow as pa
+
+        table, rows = self.open(data, reading)
+        effects = Effects(self.parameters, rows.evaluator.linear, reasons)
+        parts, strange = zip(*table.stream(partial(rows.explanation, effects)), strict=True)
+        self._warn(table, sum(strange))
+        return pa.Table.from_batches([pa.record_batch(part) for part in parts])
 
     def to_json(self) -> str:
         from leastwise.model import storage
@@ -112,7 +136,7 @@ class Model:
         write_text(path, self.to_json(), self._protected)
 
     @cached_property
-    def _needed(self) -> list[Column]:
+    def needed(self) -> list[Column]:
         """The columns, with those that have no weight marked as unused."""
         known = self.parameters
         used = known.weights.any(axis=0)
@@ -129,47 +153,41 @@ class Model:
         ]
 
     @cached_property
-    def _trained_codes(self) -> TrainedCodes | None:
+    def trained_codes(self) -> TrainedCodes | None:
         known, codes = self.parameters, self.parameters.missing_codes
         return codes and TrainedCodes(*codes, known.ranges)
 
-    def _prepare(
-        self, data: Any, asked: Asked | None, keep: Sequence[str], reading: dict[str, Any]
-    ) -> tuple[Table, Callable[[Batch, int], tuple[Answers, Ints]]]:
+    def open(
+        self,
+        data: Any,
+        reading: dict[str, Any],
+        keep: Sequence[str] = (),
+        optional: Sequence[Column] = (),
+        attached: Mapping[str, Any] | None = None,
+    ) -> tuple[Table, NewRows]:
+        """Read new rows: the inputs, any sizes, and those of the `optional` columns that are there.
+
+        An `attached` array stands for the optional column of its name.
+        """
         # An array has every column anyway, and skipping some would mean copying the rest.
-        wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
-        sizes = SizeReader(self.parameters, reading)
+        wanted = self.parameters.columns if isinstance(data, np.ndarray) else self.needed
+        sizes, attached = SizeReader(self.parameters, reading), attached or {}
+        if asked := {column.name for column in optional}:
+            pairs = zip(self.parameters.columns, wanted, strict=True)
+            wanted = [whole if whole.name in asked else own for whole, own in pairs]
+        required = [*wanted, *sizes.required, *(each for each in optional if each.name in attached)]
+        others = {each.name: each for each in (*sizes.optional, *optional)}
+        for column in required if others else ():
+            others.pop(column.name, None)
         settings = make_read_settings(**reading)
-        weight_columns = self._weight_columns(asked)
-        kept = [keep] if isinstance(keep, str) else keep
-        table = read_like(
-            data,
-            [*wanted, *sizes.required],
-            settings,
-            kept,
-            sizes.arrays,
-            [*sizes.optional, *weight_columns],
-        )
-        if self._trained_codes:
-            table = self._trained_codes.apply(table, settings.literal)
-        count, last = len(wanted), self._last
-        inputs, has_weights = (
-            table.columns[:count],
-            len(table.columns) > count + len(sizes.required),
-        )
-        has_weights &= bool(weight_columns)
+        arrays = {**sizes.arrays, **attached}
+        table = read_like(data, required, settings, keep, arrays, list(others.values()))
+        if self.trained_codes:
+            table = self.trained_codes.apply(table, settings.literal)
+        inputs, last = table.columns[: len(wanted)], self._last
         if last is None or last[0] != inputs:
             last = self._last = inputs, Evaluator(self.parameters, inputs, self._is_linear)
-        evaluator, positions, lengths = last[1], np.arange(count), table.sizes
-        sizes_of, last_column = sizes.on(table, wanted), np.array([len(table.columns) - 1])
-        is_within_bounds = evaluator.is_within_bounds(table.ranges)
-
-        def compute(batch: Batch, part: int) -> tuple[Answers, Ints]:
-            weights = dense(batch.numbers(last_column))[:, 0] if has_weights else None
-            cells = BatchCells(batch, positions, sum(lengths[:part]))
-            return evaluator(cells, asked, is_within_bounds, weights, sizes_of(cells))
-
-        return table, compute
+        return table, NewRows.of(self.parameters, table, last[1], sizes.on(table))
 
     def _weight_columns(self, asked: Asked | None) -> list[Column]:
         intervals = self.parameters.intervals
@@ -244,10 +262,3 @@ class Model:
                 if len(named) > _MOST_NAMED:
                     named[_MOST_NAMED:] = [counted(len(named) - _MOST_NAMED, "more column")]
                 warnings.warn(f"{what}: {', '.join(named)}.", PredictionWarning, stacklevel=4)
-
-
-def load(path: PathLike) -> Model:
-    """Open a saved model. Nothing in the file is ever run as code."""
-    from leastwise.model import storage
-
-    return Model(storage.read(path), [Path(path).expanduser().resolve()])

@@ -10,6 +10,7 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.losses import Loss
 from leastwise.losses.links import LearnedLog
+from leastwise.model.histograms import Histogram
 from leastwise.model.intervals import ExactIntervals, MeanBand, ResidualIntervals
 from leastwise.tables import Column
 from leastwise.terms.basis import Basis
@@ -27,9 +28,13 @@ class Target(NamedTuple):
     classes: tuple[str | float | int | bool, ...] | None = None
     # For a target of dates, what predictions are rounded to: "D" for days or "s" for seconds.
     date_unit: str | None = None
-    # How the "target", and any "exposure", "offset" and "trials", are found in a table.
+    # Where a table has the "target", and any "weights", "exposure", "offset" and "trials".
     sources: Mapping[str, Derived] = {}
     missing_codes: tuple[float, ...] = ()  # those found in training that it never held as values
+
+    @property
+    def scale(self) -> str:
+        return f"{self.transform.function}({self.name})" if self.transform else self.name
 
 
 class MissingCodes(NamedTuple):
@@ -49,10 +54,17 @@ class Record(NamedTuple):
 
     rows: int  # that the model was fitted to
     scores: Mapping[str, Mapping[str, float | None] | None]  # by part
+    spread: Mapping[str, float | None]  # the standard error of the searched score
     inference: Mapping[str, Any] | None
     terms: Sequence[TermRecord]  # empty unless they have standard errors
     absorbed: Sequence[str]
     options: Mapping[str, Any]  # as they were given
+    histograms: Mapping[str, Histogram]  # by column
+    # Of the linear predictor without any offset; for several classes, of the named one's place.
+    predictions: Histogram | None
+
+
+NO_RECORD = Record(0, {}, {}, None, (), (), {}, {}, None)
 
 
 @dataclass(frozen=True, eq=False)

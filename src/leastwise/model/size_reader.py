@@ -1,7 +1,7 @@
 """Finding new rows' exposure, offset and trials."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -51,10 +51,8 @@ class SizeReader:
         features = {column.name for column in parameters.columns}
         self.required = [column for name, column in required.items() if name not in features]
 
-    def on(self, table: Table, features: Sequence[Column]) -> Callable[[BatchCells], Sizes]:
-        """The table has the `features`, the required columns, and then any optional ones."""
-        columns = (*features, *self.required, *self.optional)[: len(table.columns)]
-        positions = {column.name: at for at, column in enumerate(columns)} if self._sources else {}
+    def on(self, table: Table) -> Callable[[BatchCells], Sizes]:
+        positions = table.positions if self._sources else {}
         constants, has_link, names = self._constants, self._has_link, self._names
         sources = dict(self._sources)
         if "trials" in sources and sources["trials"].name not in positions:

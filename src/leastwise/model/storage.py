@@ -25,6 +25,7 @@ from leastwise.model.expression_entries import (
     read_source,
     source_entry,
 )
+from leastwise.model.histograms import Histogram
 from leastwise.model.intervals import (
     Band,
     Bands,
@@ -79,7 +80,7 @@ def dumps(model: Parameters) -> str:
         and {"kind": "exact" if isinstance(intervals, ExactIntervals) else "residual"}
         | _plain(intervals),
         "band": _plain(model.band),
-        "record": model.record and model.record._asdict(),
+        "record": model.record and _record_entry(model.record),
     }
     lines = (f' "{key}": {_written(value)}' for key, value in document.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
@@ -89,6 +90,11 @@ def _target_entry(target: Target) -> dict[str, Any]:
     sources = {duty: source_entry(each) for duty, each in target.sources.items()}
     transform = target.transform and target.transform.function
     return target._asdict() | {"transform": transform, "sources": sources}
+
+
+def _record_entry(record: Record) -> dict[str, Any]:
+    histograms = {name: each._asdict() for name, each in record.histograms.items()}
+    return record._asdict() | {"histograms": histograms, "predictions": _plain(record.predictions)}
 
 
 def _by_output(values: Floats) -> Any:
@@ -224,8 +230,23 @@ def _parameters(document: Document) -> Parameters:
 def _record(entry: entries.RecordEntry | None) -> Record | None:
     if entry is None:
         return None
-    terms = list(map(TermRecord._make, entry.terms))
-    return Record(entry.rows, entry.scores, entry.inference, terms, entry.absorbed, entry.options)
+    return Record(
+        rows=entry.rows,
+        scores=entry.scores,
+        spread=entry.spread,
+        inference=entry.inference,
+        terms=list(map(TermRecord._make, entry.terms)),
+        absorbed=entry.absorbed,
+        options=entry.options,
+        histograms={name: _histogram(each) for name, each in entry.histograms.items()},
+        predictions=_histogram(entry.predictions) if entry.predictions else None,
+    )
+
+
+def _histogram(entry: entries.HistogramEntry) -> Histogram:
+    is_whole = len(entry.counts) == len(entry.edges) + len(entry.levels) + 2 and any(entry.counts)
+    _require(is_whole and not (entry.edges and entry.levels), "histogram")
+    return Histogram(entry.edges, entry.levels, entry.counts)
 
 
 def _mean_band(entry: entries.MeanBandEntry | None, terms: int) -> MeanBand | None:

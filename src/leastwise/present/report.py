@@ -2,20 +2,24 @@
 
 import base64
 import hashlib
+from typing import Any
 
 from leastwise.fitting import Outcome
-from leastwise.present.charts import chart_sections, specs
+from leastwise.present.charts import Sections, chart_sections, specs
 from leastwise.present.pages import render, static_text
 
 
 def report_html(outcome: Outcome) -> str:
+    return offline_page("report.html", chart_sections(outcome), outcome=outcome)
+
+
+def offline_page(template: str, sections: Sections, **values: Any) -> str:
     from plotly.offline import get_plotlyjs
 
-    sections = chart_sections(outcome)
     plotly, script = get_plotlyjs(), static_text("plots.js", "copy.js", "report.js")
     return render(
-        "report.html",
-        outcome=outcome,
+        template,
+        **values,
         sections=sections,
         specs=specs(sections),
         style=static_text("theme.css", "summary.css", "results.css"),

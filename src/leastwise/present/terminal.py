@@ -58,7 +58,7 @@ def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
     )
     if alarms:
         yield ""
-        yield _findings(alarms, "bold red", spell)
+        yield finding_lines(alarms, "bold red", spell)
     if outcome.leads_with_inference:
         yield from _weights(outcome)
         yield ""
@@ -75,7 +75,7 @@ def _sections(outcome: Outcome, spell: Spelling) -> Iterator[RenderableType]:
     ]
     if others or notes:
         yield from _heading("Findings", "")
-        yield _findings(leading + notes, "yellow", spell)
+        yield finding_lines(leading + notes, "yellow", spell)
     if rest := [finding for finding in others if finding not in leading]:
         codes = ", ".join(dict.fromkeys(finding.code for finding in rest))
         yield plain(
@@ -113,11 +113,11 @@ def _labelled(rows: Iterable[tuple[str, str]], style: str) -> Table:
     return table
 
 
-def _findings(findings: Iterable[Finding], style: str, spell: Spelling) -> Table:
+def finding_lines(findings: Iterable[Finding], style: str, spell: Spelling) -> Table:
     return _labelled(((finding.code, finding.worded(spell)) for finding in findings), style)
 
 
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+def text_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column(headers[0], overflow="fold", max_width=48)
     for header in headers[1:]:
@@ -133,7 +133,7 @@ def _scores(outcome: Outcome) -> Table:
     for row in cells.score_rows(outcome):
         first, *rest = row.cells.values()
         rows.append([row.label, first, row.spread, *rest])
-    return _table(["", searched, "", *others], rows)
+    return text_table(["", searched, "", *others], rows)
 
 
 def _bar(share: float) -> str:
@@ -164,7 +164,7 @@ def _importance(entries: Sequence[Mapping[str, Any]]) -> Table:
 def _classes(outcome: Outcome) -> Iterator[RenderableType]:
     columns, count = cells.class_cells(outcome, _MOST_TERMS), len(outcome.classes or ())
     yield from _heading("Classes", phrases.class_gloss(cells.class_part(outcome)))
-    yield _table(list(columns), zip(*columns.values(), strict=True))
+    yield text_table(list(columns), zip(*columns.values(), strict=True))
     if (shown := len(columns["class"])) < count:
         yield plain(f"The {shown} commonest of {count} classes; --json lists them all.", "dim")
 
@@ -176,7 +176,7 @@ def _shapes(outcome: Outcome) -> Iterator[RenderableType]:
         return
     gloss = f"size is the standard deviation of the effect on {phrases.linear_scale(outcome)}"
     yield from _heading("What matters most", "share of the gain; " * ("share" in columns) + gloss)
-    yield _table(list(columns), zip(*columns.values(), strict=True))
+    yield text_table(list(columns), zip(*columns.values(), strict=True))
     if (shown := len(columns["term"])) < count:
         yield plain(f"{shown} of {count:,} curves and pairs; --json lists them all.", "dim")
     yield plain(f"{phrases.inference_sentence(outcome)} --report draws them.", "dim")
@@ -193,7 +193,7 @@ def _weights(outcome: Outcome) -> Iterator[RenderableType]:
         gloss += f"; {scaled}, per standard deviation"
     title = "Estimates" if outcome.leads_with_inference else "Weights"
     yield from _heading(title, gloss + phrases.ratio_gloss(outcome) * ("ratio" in columns))
-    yield _table(list(columns), zip(*columns.values(), strict=True))
+    yield text_table(list(columns), zip(*columns.values(), strict=True))
     if which := shown.sentence(len(outcome.term_names)):
         zero = np.count_nonzero(outcome.term_values["weight"] == 0)
         zeros = f" ({zero:,} are 0)" if zero and shown.omitted else ""

@@ -15,7 +15,7 @@ from leastwise.tables import Column
 # The parts of a date that come round again, and how long each takes.
 PERIODS = {"weekday": 7, "season": 366, "hour": 24}
 _FEW_KNOTS = 128
-_LEAP_MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+LEAP_MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 
 
 def part_of(days: Floats, part: str) -> Floats:
@@ -32,7 +32,7 @@ def part_of(days: Floats, part: str) -> Floats:
     is_gap = np.isnan(days)
     dates = np.floor(np.where(is_gap, 0, days)).astype(np.int64).view("datetime64[D]")
     months = dates.astype("datetime64[M]")
-    season = _LEAP_MONTH_STARTS[months.view(np.int64) % 12] + (dates - months).view(np.int64)
+    season = LEAP_MONTH_STARTS[months.view(np.int64) % 12] + (dates - months).view(np.int64)
     return np.where(is_gap, np.nan, season)
 
 

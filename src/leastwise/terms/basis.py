@@ -38,6 +38,11 @@ class Basis:
         self.categories = [column for column in as_read if inputs[column].role == "category"]
         plain = [column for column in as_read if inputs[column].role != "category"]
         self.plain = np.array(plain, dtype=np.intp)
+        read = {at for feature in self.computed for at in columns_of(feature)}
+        # The columns that the stack does not hold as they were read: whether each is a category.
+        self.only_computed_from = {
+            at: inputs[at].role == "category" for at in sorted(read.difference(as_read))
+        }
         self.first_computed = 1 + len(plain)
         gappy = [1 + at for at, column in enumerate(plain) if inputs[column].missing]
         self.stack = Stack(

@@ -62,15 +62,16 @@ def specs(sections: Sections) -> dict[str, Spec]:
 
 def figures(outcome: Outcome) -> dict[str, Any]:
     """Every chart as a Plotly figure, by name."""
+    sections = chart_sections(outcome)
+    return {chart.name: as_figure(chart) for charts in sections.values() for chart in charts}
+
+
+def as_figure(chart: Chart) -> Any:
     from plotly.graph_objects import Figure
 
-    return {
-        chart.name: Figure(chart.figure).update_layout(
-            template="plotly_white",
-            title={"text": escaped(chart.title), "yref": "container", "y": 0.96, "x": 0.01},
-            margin={"t": chart.figure["layout"]["margin"]["t"] + _TITLE_HEIGHT},
-            height=chart.figure["layout"]["height"] + _TITLE_HEIGHT,
-        )
-        for charts in chart_sections(outcome).values()
-        for chart in charts
-    }
+    return Figure(chart.figure).update_layout(
+        template="plotly_white",
+        title={"text": escaped(chart.title), "yref": "container", "y": 0.96, "x": 0.01},
+        margin={"t": chart.figure["layout"]["margin"]["t"] + _TITLE_HEIGHT},
+        height=chart.figure["layout"]["height"] + _TITLE_HEIGHT,
+    )

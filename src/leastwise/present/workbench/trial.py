@@ -8,8 +8,9 @@ import numpy as np
 
 from leastwise.errors import InputError, PredictionWarning
 from leastwise.linalg.stack import FIRST_LEVEL
-from leastwise.model import Model
+from leastwise.model import PredictingModel
 from leastwise.model.parameters import Parameters
+from leastwise.terms.sizes import SIZE_DUTIES
 from leastwise.wording import number
 
 _MOST_FIELDS = 100
@@ -37,7 +38,7 @@ def _sizes(known: Parameters) -> dict[str, int]:
         column.name: int(duty != "offset" or not source.is_plain)
         for duty, source in known.target.sources.items()
         for column in source.columns
-        if duty != "target" and column.name not in features
+        if duty in SIZE_DUTIES and column.name not in features
     }
 
 
@@ -55,7 +56,7 @@ def trial_fields(known: Parameters) -> list[dict[str, Any]]:
     ] + fields
 
 
-def predict_row(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
+def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, Any]:
     """Columns that are not in `typed` take their typical values."""
     typical = _typical_row(model.parameters)
     row = {name: [typed.get(name, value)] for name, value in typical.items()}

@@ -30,6 +30,15 @@ class TrainedCodes:
     literal: tuple[str, ...]
     ranges: Floats  # (low, high) × columns, in training
 
+    def codes_of(self, at: int, role: str) -> list[MissingCode]:
+        """All that would be gaps in that column."""
+        low, high = self.ranges[:, at].tolist()
+        spared, established = literal_values(self.literal), list(map(code_of, self.found))
+        codes = (
+            _codes_beyond(role, (low, high), -np.inf, np.inf, established) if low <= high else []
+        )
+        return [code for code in codes if code.low not in spared]
+
     def apply(self, table: Table, literal: Sequence[str]) -> Table:
         """The table, whose first columns are the trained ones, with their codes as gaps."""
         trained_lows, trained_highs = self.ranges
