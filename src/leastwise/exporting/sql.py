@@ -19,6 +19,11 @@ def number(value: float) -> Sql:
     return exp.Neg(this=literal) if value < 0 else literal
 
 
+def numbers(values: Iterable[float]) -> Sql:
+    """A list that stays on one line."""
+    return exp.Var(this=", ".join(number(each).sql() for each in values))
+
+
 def text(value: str) -> Sql:
     return exp.Literal.string(value)
 

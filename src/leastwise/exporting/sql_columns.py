@@ -99,9 +99,7 @@ class SqlColumn:
         ends = {end for each in self._codes for end in (each.low, each.high)}
         if codes := sorted(ends.union(self._gaps.numbers)):
             tests.append(
-                exp.In(
-                    this=sql.cast(self.value, "DOUBLE"), expressions=list(map(sql.number, codes))
-                )
+                exp.In(this=sql.cast(self.value, "DOUBLE"), expressions=[sql.numbers(codes)])
             )
         return sql.either(tests)
 

@@ -61,13 +61,11 @@ def expression_sql(lowered: Node, columns: Sequence[SqlColumn], fills: Sequence[
             case "number":
                 return sql.number(tree.value)
             case "numbers":
-                place: int = tree.value
-                return columns[place].filled(fills[place])
+                return columns[int(tree.value)].filled(fills[tree.value])
             case "gaps":
                 return sql.flag(columns[tree.value].is_gap)
             case "levels":
-                place, by_slot = tree.value
-                return columns[place].looked_up(by_slot)
+                return columns[int(tree.value[0])].looked_up(tree.value[1])
             case "scale":
                 return sql.over(sql.minus(value(tree.operands[0]), tree.value[0]), tree.value[1])
         if tree.kind in DATE_FUNCTIONS:

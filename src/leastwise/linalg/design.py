@@ -206,6 +206,8 @@ class Design:
             pairs = _tallied_pairs(self, None if roots is None else roots * roots)
         elif slots.shape[1] > 1:
             pairs = indicators.T @ indicators
+            # Turning it round sorts it, and sorted matrices add up several times as fast.
+            pairs = pairs.tocsr() if is_sparse(pairs) else pairs
         return SlotSums(touched, product(indicators.T, part), pairs)
 
 

@@ -1,5 +1,6 @@
 """A coarse histogram of training values, against which new rows' are counted."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,8 +39,10 @@ class Histogram(NamedTuple):
                 if (passed := counted.cumsum())[-1]:
                     is_picked[passed.searchsorted(shares * passed[-1])] = True
             edges = np.union1d((distinct + room[1:])[is_picked], (distinct - room[:-1])[is_tied])
-        empty = Histogram(edges.tolist(), [], [])
-        return empty._replace(counts=empty.count_numbers(values).tolist())
+        below = np.concatenate([[0], sizes.cumsum()])
+        ends = below[distinct.searchsorted(edges, side="right")].tolist()
+        bounds = itertools.pairwise([0, *ends, int(below[-1]), len(values)])
+        return Histogram(edges.tolist(), [], [high - low for low, high in bounds])
 
     @staticmethod
     def of_codes(codes: Ints, levels: Sequence[str]) -> "Histogram":

@@ -13,7 +13,6 @@ from leastwise.model.parameters import Parameters
 from leastwise.present.charts.chart import (
     BLUE,
     GREY,
-    GUIDE,
     ORANGE,
     Chart,
     axis,
@@ -67,9 +66,9 @@ def waterfall_chart(model: PredictingModel, data: Any, row: int, reading: dict[s
     }
     joints = trace(
         "lines",
-        np.repeat(shown, 2).tolist(),
-        (np.arange(1, 2 * len(shown) + 1) // 2).tolist(),
-        line=GUIDE | {"width": 1},
+        [each for total in shown.tolist() for each in (total, total, None)],
+        [each for place in range(len(shown)) for each in (place, place + 1, None)],
+        line={"color": GREY, "width": 1},
     )
     ends = trace(
         "markers+text",
