@@ -197,7 +197,7 @@ class Design:
                 touched, renumbered = np.unique(slots, return_inverse=True)
                 slots, count = renumbered.astype(np.int32), len(touched)
             indicators = _indicators(slots, count, roots)
-        pairs = None
+        pairs: Any = None
         if (
             slots.shape[1] > 1
             and _FEW_SLOTS < self.stack.slots <= _TALLIED_SLOTS
