@@ -33,6 +33,28 @@ def test_sql_equals_predict(name, in_database):
     assert_as_predicted(model, frame, in_database(model, frame))
 
 
+TERMS = [
+    "x", "spline(x)", "poly(x, 3)", "log(size)", "spline(size)", "factor(n)", "kind", "open", "day",
+    "I(x / years)", "(x > 0.5)", "factor(weekday(day))", "I(kind in ('a', 'b b'))",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(3), *(pytest.param(at, marks=pytest.mark.long) for at in range(3, 60))]
+)
+def test_a_generated_model_adds_up_and_equals_its_sql(seed, in_database):
+    rng = np.random.default_rng(seed)
+    terms = [":".join(rng.choice(TERMS, rng.integers(1, 3), replace=False)) for _ in range(5)]
+    target = rng.choice(["y", "log(amount)", "sold", "grade"])
+    options = {"penalty": str(rng.choice(["l1", "l2"])), "strength": 0.003, "folds": 0}
+    model = lw.fit(rows(400, seed), formula=f"{target} ~ {' + '.join(terms)}", **options).model
+    frame = awkward(seed + 100)
+    assert_as_predicted(model, frame, in_database(model, frame))
+    if target == "y":
+        totals = quietly(model.explain, frame).to_pandas().sum(axis=1)
+        assert_allclose(totals, quietly(model.predict, frame), 1e-9, 1e-9)
+
+
 TRICKY = [
     "it's",
     'say "x"',

@@ -95,6 +95,6 @@ def at_most(value: Sql, most: float) -> Sql:
     return exp.Least(this=value, expressions=[number(most)], ignore_nulls=True)
 
 
-def exponential(value: Sql) -> Sql:
-    """PostgreSQL fails where it would underflow or overflow."""
-    return exp.Exp(this=at_most(at_least(value, -700), 300))
+def exponential(value: Sql, most: float = 300) -> Sql:
+    """PostgreSQL fails where it would underflow or overflow. A link stops at that `most` too."""
+    return exp.Exp(this=at_most(at_least(value, -700), most))

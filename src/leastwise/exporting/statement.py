@@ -153,7 +153,7 @@ def _of_one_output(known: Parameters, linear: Sql, written_for: Dialect) -> dict
 
 def _in_units(target: Target, value: Sql, written_for: Dialect) -> Sql:
     if target.transform and target.transform.is_logarithm:
-        value = sql.times(sql.exponential(value), target.correction or 1)
+        value = sql.times(sql.exponential(value, most=700), target.correction or 1)
         value = sql.minus(value, 1) if target.transform.function == "log1p" else value
     elif target.transform:
         square = exp.Anonymous(this="POWER", expressions=[sql.at_least(value, 0), sql.number(2)])
