@@ -131,7 +131,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.result_ = result.detached(search_values=search or result.search_values)
         self._model = PredictingModel(result.model.parameters, is_linear=is_classifier(self))
         # With no penalty, the first of several classes has no weights.
-        outputs, listed = result.settings.loss.outputs, len(set(result.term_classes or [0]))
+        outputs, listed = result.settings.loss.outputs, result.listed_outputs
         self.strength_ = result.strength
         self.term_names_ = result.term_names[result.intercepts :: listed]
         if result.term_classes:

@@ -8,6 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.errors import InputError, listed
 from leastwise.model import PredictingModel
+from leastwise.model.answers import as_numbers
 from leastwise.model.labels import read_labels
 
 _LEAST_CHANCE, _ROUND_OFF = 1e-15, 1e-12
@@ -61,13 +62,11 @@ def _misses(model: PredictingModel, data: Any, reading: dict[str, Any]) -> Float
         read_labels(known.target, data, **reading),
         model.answers(data, **reading),
     )
-    predicted: Any = answers["prediction"]
     if not model.classes:
-        if known.target.date_unit:
-            predicted = predicted.astype("datetime64[s]").astype(np.int64) / 86_400
-        return np.array([(actual - predicted) ** 2, np.abs(actual - predicted)])
+        misses = actual - as_numbers(answers["prediction"])
+        return np.array([misses**2, np.abs(misses)])
     chances, places = list(answers.values())[1:], np.nan_to_num(actual).astype(np.intp)
     by_class = np.array(chances if chances[1:] else [1 - chances[0], chances[0]])
     own = np.maximum(by_class[places, np.arange(len(places))], _LEAST_CHANCE)
-    hits = np.array(model.classes)[places] == predicted
+    hits = np.array(model.classes)[places] == answers["prediction"]
     return np.where(np.isnan(actual), np.nan, [-np.log(own), hits])

@@ -53,10 +53,7 @@ class RowHasher:
         own = _cell_hashes(dense(numbers[:, :apart]), self.numbers[:apart])
         rest = _summed_hashes(numbers[:, apart:], self.numbers[apart:])
         levels = [_cell_hashes(cells.codes(column), column) for column in self.categories]
-        sizes = [
-            _cell_hashes(dense(cells.batch.numbers(np.array([at]), cells.kept))[:, 0], -3 - at)
-            for at in self.sizes
-        ]
+        sizes = [_cell_hashes(cells.numbers_at(at), -3 - at) for at in self.sizes]
         return np.column_stack([own, rest, *levels, *sizes, _cell_hashes(y, -1)])
 
 

@@ -46,7 +46,7 @@ def _checked(tree: Node, table: Table) -> Derived:
 
 
 def _learned(part: Derived, table: Table) -> Learned:
-    placed, starts = part.on(table.columns, table.positions), np.cumsum([0, *table.sizes]).tolist()
+    placed, starts = part.on(table.columns, table.positions), table.first_rows
 
     def tally(batch: Batch, at: int) -> ExpressionTally:
         return ExpressionTally.of(placed(BatchCells(batch, np.arange(0), starts[at])))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Flags, Floats, Ints, dense
+from leastwise.arrays import Flags, Floats, Ints
 from leastwise.data.schema import Schema
 from leastwise.errors import InputError
 from leastwise.options import flag
@@ -50,7 +50,7 @@ class Sieve:
         self.names = {duty: column.name for duty, column in schema.duties.items()}
         self.target_levels = schema.target.levels
         self.transform = schema.transform
-        self.first_rows = np.cumsum([0, *table.sizes]).tolist()
+        self.first_rows = table.first_rows
         self.time_is_category = "time" in schema.duties and bool(schema.duties["time"].levels)
         spared = list(schema.recipe.tests_gaps)
         checked = np.delete(self.positions, spared).tolist() if complete_only else []
@@ -145,8 +145,7 @@ class Sieve:
     def _numbers(self, cells: BatchCells, duty: str) -> Floats:
         if duty in self.derived:
             return self.derived[duty](cells)
-        numbers = dense(cells.batch.numbers(np.array([self.duties[duty]]), cells.kept))
-        return np.ascontiguousarray(numbers[:, 0], dtype=np.float64)
+        return cells.numbers_at(self.duties[duty])
 
     def target(self, cells: BatchCells) -> Floats:
         if not self.target_levels:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from leastwise import limits
 from leastwise.arrays import Floats
 from leastwise.errors import InputError, listed
-from leastwise.losses.links import LOG
 from leastwise.model.effects import Effects
 from leastwise.model.evaluation import LinearPart
 from leastwise.model.parameters import Parameters
@@ -24,6 +23,11 @@ from leastwise.terms.expression import DATE_FUNCTIONS
 from leastwise.terms.term import Entry, Factor, columns_of
 
 _CURVE_KNOTS, _PAIR_KNOTS = 201, 41
+# The columns in their order, each with what a row holds that has no use for it.
+_BLANKS: dict[str, str | float] = {
+    "class": "", "term": "", "column": "", "level": "", "knot": np.nan,
+    "column2": "", "level2": "", "knot2": np.nan, "effect": np.nan, "rule": "",
+}  # fmt: skip
 
 
 class _Rated(NamedTuple):
@@ -36,10 +40,7 @@ def rating_columns(known: Parameters) -> dict[str, NDArray[Any]]:
     tables = [_Rated(each.axes, each.values[None], "hold") for each in known.tables] or list(
         _straight(known)
     )
-    transform, rows = known.target.transform, list[dict[str, Any]]()
-    multiplies = (
-        bool(known.log) or known.loss.link is LOG or bool(transform and transform.function == "log")
-    )
+    multiplies, rows = known.multiplies, list[dict[str, Any]]()
     for output, baseline in enumerate(known.baseline.tolist()):
         own = [{"term": "(baseline)", "effect": baseline}]
         if known.target.correction is not None:
@@ -58,29 +59,10 @@ def rating_columns(known: Parameters) -> dict[str, NDArray[Any]]:
             else {}
         )
         rows += [label | row for row in own]
-    texts, numbers = (
-        ("class", "term", "column", "level", "column2", "level2", "rule"),
-        ("knot", "knot2", "effect"),
-    )
-    order = (
-        "class",
-        "term",
-        "column",
-        "level",
-        "knot",
-        "column2",
-        "level2",
-        "knot2",
-        "effect",
-        "rule",
-    )
     present = {name for row in rows for name in row}
     columns: dict[str, NDArray[Any]] = {
-        name: np.array(
-            [row.get(name, "" if name in texts else np.nan) for row in rows],
-            dtype=float if name in numbers else str,
-        )
-        for name in order
+        name: np.array([row.get(name, blank) for row in rows], dtype=type(blank))
+        for name, blank in _BLANKS.items()
         if name in present
     }
     with np.errstate(over="ignore"):

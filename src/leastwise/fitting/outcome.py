@@ -152,6 +152,11 @@ class Outcome:
     flexible: FlexibleFit | None = None
 
     @property
+    def listed_outputs(self) -> int:
+        """How many rows each term has: one, or one for each class with weights."""
+        return len(set(self.term_classes)) if self.term_classes else 1
+
+    @property
     def leads_with_inference(self) -> bool:
         """Whether the user has set out a model to be read, more than one to predict with."""
         return self.inference is not None and bool(self.given.formula or self.absorbed)

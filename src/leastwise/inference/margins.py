@@ -20,7 +20,7 @@ from leastwise.losses import Loss
 from leastwise.losses.multinomial import softmax
 from leastwise.tables import find_column, has_column
 from leastwise.terms.category import level_names, present_codes
-from leastwise.terms.cells import Cells
+from leastwise.terms.cells import Cells, column_numbers
 from leastwise.terms.predictor import Predictor
 from leastwise.terms.transform import Transform
 
@@ -159,7 +159,9 @@ class Averager:
 
     def _survey(self, column: int) -> "_Survey":
         return scan_fitted(
-            self._final, lambda piece: _Survey.of(_numbers(piece, column)), _Survey.merged
+            self._final,
+            lambda piece: _Survey.of(column_numbers(piece.cells, column)),
+            _Survey.merged,
         )
 
     def _effects_of(self, column: int) -> Iterator[tuple[str, _Entry]]:
@@ -213,10 +215,6 @@ class _Survey(NamedTuple):
         )
 
 
-def _numbers(piece: Piece, column: int) -> Floats:
-    return dense(piece.cells.numbers(np.array([column])))[:, 0].astype(np.float64)
-
-
 def _with_weight(weights: Floats, totals: Floats) -> Floats:
     return np.column_stack([np.full(len(totals), weights.sum()), totals])
 
@@ -241,7 +239,7 @@ def _slope(response: _Response, column: int, survey: _Survey) -> _Entry:
     """The mean derivative over the rows that have a value, without any comparison's step."""
 
     def entry(piece: Piece) -> Floats:
-        values, span = _numbers(piece, column), survey.high - survey.low
+        values, span = column_numbers(piece.cells, column), survey.high - survey.low
         # Near 0 a logarithm is steep, and at 0 a root has only one side.
         reach = _STEP * np.where(
             values == 0, span, np.minimum(np.abs(values), span) if survey.low >= 0 else span

@@ -39,6 +39,13 @@ _LOG_LOSS = Score("log_loss", "log loss", _log_losses)
 USUAL_THRESHOLD = 0.5
 
 
+def accuracy_verdict(scores: Mapping[str, Any], guess: Mapping[str, Any], guessed: str) -> str:
+    text = f"the model picks the right class {scores['accuracy']:.1%} of the time"
+    if not guess:
+        return text
+    return f"{text}; always guessing the {guessed} class gets {guess['accuracy']:.1%}"
+
+
 @dataclass(frozen=True)
 class Logistic(SmoothLoss):
     threshold: float = USUAL_THRESHOLD  # the chance from which a row is called positive
@@ -99,7 +106,4 @@ class Logistic(SmoothLoss):
         return 2 * fit.total(self.values)
 
     def verdict(self, target: str, scores: Mapping[str, Any], guess: Mapping[str, Any]) -> str:
-        text = f"the model picks the right class {scores['accuracy']:.1%} of the time"
-        if not guess:
-            return text
-        return f"{text}; always guessing the commoner class gets {guess['accuracy']:.1%}"
+        return accuracy_verdict(scores, guess, "commoner")

@@ -9,6 +9,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.losses.links import LOGIT
+from leastwise.losses.logistic import accuracy_verdict
 from leastwise.losses.loss import ErrorModel, FittedRows, Loss, TargetMoments
 from leastwise.losses.scores import RankScore, Score
 
@@ -108,7 +109,4 @@ class Multinomial(Loss):
         return 2 * fit.total(self.values)
 
     def verdict(self, target: str, scores: Mapping[str, Any], guess: Mapping[str, Any]) -> str:
-        text = f"the model picks the right class {scores['accuracy']:.1%} of the time"
-        if not guess:
-            return text
-        return f"{text}; always guessing the commonest class gets {guess['accuracy']:.1%}"
+        return accuracy_verdict(scores, guess, "commonest")

@@ -1,5 +1,7 @@
 """From linear predictors to labels, chances, and numbers in the target's units."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +28,13 @@ def predictions(target: Target, loss: Loss, linear: Floats, trials: Floats | Non
         "prediction": in_units(target, means if trials is None else means * trials, is_mean=True)
     }
     return answers | {"probability": means} if loss.link is LOGIT else answers
+
+
+def as_numbers(values: NDArray[Any]) -> Floats:
+    """A column of answers, with dates as days since 1970."""
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[s]").astype(np.int64) / 86_400
+    return np.asarray(values, dtype=np.float64)
 
 
 def in_units(target: Target, values: Floats, is_mean: bool) -> NDArray[np.generic]:

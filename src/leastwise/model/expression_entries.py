@@ -24,10 +24,13 @@ def read_expression(entry: ExpressionEntry, columns: Sequence[Column]) -> Comput
 
 def source_entry(source: Derived) -> dict[str, Any]:
     columns = [
-        {"name": name, "role": role, "levels": levels, "spelling": dict(spelling or {})}
-        for name, role, levels, spelling in (
-            (each.name, each.role, each.levels, each.spelling) for each in source.columns
-        )
+        {
+            "name": each.name,
+            "role": each.role,
+            "levels": each.levels,
+            "spelling": dict(each.spelling or {}),
+        }
+        for each in source.columns
     ]
     return {"expression": source.tree.to_json(), "columns": columns}
 

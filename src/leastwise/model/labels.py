@@ -49,7 +49,7 @@ class LabelReader:
 def read_labels(target: Target, data: Any, **reading: Any) -> Floats:
     source = target_source(target)
     table = read_like(data, source.columns, make_read_settings(**reading))
-    starts, reader = np.cumsum([0, *table.sizes]).tolist(), LabelReader(target, source, table)
+    starts, reader = table.first_rows, LabelReader(target, source, table)
 
     def values(batch: Batch, part: int) -> Floats:
         return reader(BatchCells(batch, np.arange(0), starts[part]))

@@ -136,7 +136,7 @@ class PredictingModel:
         write_text(path, self.to_json(), self._protected)
 
     @cached_property
-    def needed(self) -> list[Column]:
+    def _needed(self) -> list[Column]:
         """The columns, with those that have no weight marked as unused."""
         known = self.parameters
         used = known.weights.any(axis=0)
@@ -170,7 +170,7 @@ class PredictingModel:
         An `attached` array stands for the optional column of its name.
         """
         # An array has every column anyway, and skipping some would mean copying the rest.
-        wanted = self.parameters.columns if isinstance(data, np.ndarray) else self.needed
+        wanted = self.parameters.columns if isinstance(data, np.ndarray) else self._needed
         sizes, attached = SizeReader(self.parameters, reading), attached or {}
         if asked := {column.name for column in optional}:
             pairs = zip(self.parameters.columns, wanted, strict=True)

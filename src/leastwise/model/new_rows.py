@@ -1,12 +1,11 @@
 """What a model does with each batch of a table that it has opened."""
 
-import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, dense
+from leastwise.arrays import Floats, Ints
 from leastwise.linalg.design import Design
 from leastwise.model.answers import Answers
 from leastwise.model.effects import Effects
@@ -48,7 +47,7 @@ class NewRows(NamedTuple):
             evaluator=evaluator,
             sizes_of=sizes_of,
             positions=np.arange(len(known.columns)),
-            first_rows=[0, *itertools.accumulate(table.sizes)],
+            first_rows=table.first_rows,
             is_within_bounds=evaluator.is_within_bounds(table.ranges),
             precision_at=table.positions.get(weights.column) if weights else None,
         )
@@ -63,7 +62,7 @@ class NewRows(NamedTuple):
     def answers_of(self, part: Part, asked: Asked | None) -> Answers:
         weights = None
         if asked and self.precision_at is not None:
-            weights = dense(part.cells.batch.numbers(np.array([self.precision_at])))[:, 0]
+            weights = part.cells.numbers_at(self.precision_at)
         return self.evaluator.answers(part.design, part.outputs, asked, weights, part.sizes)
 
     def answers(self, asked: Asked | None, batch: Batch, index: int) -> tuple[Answers, Ints]:

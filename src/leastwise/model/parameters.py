@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.losses import Loss
-from leastwise.losses.links import LearnedLog
+from leastwise.losses.links import LOG, LearnedLog
 from leastwise.model.histograms import Histogram
 from leastwise.model.intervals import ExactIntervals, MeanBand, ResidualIntervals
 from leastwise.tables import Column
@@ -17,7 +17,7 @@ from leastwise.terms.basis import Basis
 from leastwise.terms.evaluation import Derived
 from leastwise.terms.lookup import Lookup, Table
 from leastwise.terms.term import ColumnStats
-from leastwise.terms.transform import Transform
+from leastwise.terms.transform import Log, Transform
 
 
 class Target(NamedTuple):
@@ -87,6 +87,11 @@ class Parameters:
     log: LearnedLog | None = None
     record: Record | None = None  # which a file of version 1 lacks
     band: MeanBand | None = None  # None also where the exact intervals hold it
+
+    @property
+    def multiplies(self) -> bool:
+        """Whether effects are factors: under a log link, or on a target's logarithm."""
+        return self.loss.link is LOG or self.log is not None or self.target.transform is Log
 
     @property
     def mean_band(self) -> MeanBand | None:

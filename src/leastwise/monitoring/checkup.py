@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leastwise import limits
-from leastwise.arrays import Floats, Ints, dense
+from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError
 from leastwise.explain.scores import Scores
 from leastwise.finding import Finding
@@ -144,7 +144,7 @@ def _has_intervals(known: Parameters) -> bool:
 def _weights(cells: BatchCells, position: int | None, name: str) -> Floats:
     if position is None:
         return np.ones(cells.batch.size)
-    weights = dense(cells.batch.numbers(np.array([position])))[:, 0].astype(np.float64)
+    weights = cells.numbers_at(position)
     why = "A weight must be 0 or more. Correct or remove the row."
     refuse_cells(~(weights >= 0), weights, name, cells.row_numbers, why)
     return weights

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, dense
+from leastwise.arrays import Floats, Ints
 from leastwise.model.effects import Effects
 from leastwise.model.histograms import Histogram
 from leastwise.model.new_rows import Part
 from leastwise.model.parameters import NO_RECORD, Parameters
 from leastwise.tables import Table
+from leastwise.terms.cells import column_numbers
 
 PREDICTION = "(prediction)"
 # A shift is flagged if it is this large, and chance would flag any in one table of a hundred.
@@ -56,7 +57,7 @@ class Drift:
         counts = [
             each.count_slots(self._bins[at], part.cells.codes(at))
             if at in self._bins
-            else each.count_numbers(dense(part.cells.numbers(np.array([at])))[:, 0])
+            else each.count_numbers(column_numbers(part.cells, at))
             for at, each in self._histograms.items()
         ]
         if self._predictions:

@@ -11,7 +11,7 @@ from leastwise.explain.confusion import Confusion
 from leastwise.explain.scores import Ranks, Scores
 from leastwise.losses.links import IDENTITY
 from leastwise.losses.scores import AUC, Totals
-from leastwise.model.answers import Answers
+from leastwise.model.answers import Answers, as_numbers
 from leastwise.model.new_rows import Part
 from leastwise.model.parameters import Parameters
 from leastwise.terms.sizes import refuse_cells
@@ -66,11 +66,11 @@ class Outcomes:
         measured = loss.measured(y, linear)
         measures = [measured[score.measure][0] for score in loss.scores]
         distances = y - self._origin
-        predicted = _as_numbers(
+        predicted = as_numbers(
             answers.get("probability" if target.classes else "prediction", labels)
         )[rows]
         misses, count = predicted - actual, len(target.classes or ())
-        ends = [_as_numbers(answers[name])[rows] for name in ("low", "high") if name in answers]
+        ends = [as_numbers(answers[name])[rows] for name in ("low", "high") if name in answers]
         cells = y.astype(np.intp) * count + loss.named_classes(linear) if count else rows[:0]
         ranked = np.round(linear[0].clip(-40, 40) * _GRID)
         return OutcomeSums(
@@ -118,10 +118,3 @@ class Outcomes:
         variance = max(squares - (predicted - actual) ** 2, 0)
         found = {"actual": actual, "predicted": predicted, "difference": predicted - actual}
         return found | {"se": (variance / sums.worth) ** 0.5, "rmse": squares**0.5, "mae": size}
-
-
-def _as_numbers(values: Any) -> Floats:
-    """Dates as days since 1970."""
-    if values.dtype.kind == "M":
-        values = values.astype("datetime64[s]").astype(np.int64) / 86_400
-    return np.asarray(values, dtype=np.float64)

@@ -1,5 +1,6 @@
 """The typed table that every reader produces and every later layer scans."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -122,6 +123,11 @@ class Table:
     def stream(self, function: Callable[[Batch, int], T]) -> Iterator[T]:
         """Yield `function(batch, part_index)` for every part, in order."""
         return self.executor.stream(_loading(function, self.missing_codes), self.parts)
+
+    @property
+    def first_rows(self) -> list[int]:
+        """Where each part starts, and last the count of rows."""
+        return [0, *itertools.accumulate(self.sizes)]
 
     @property
     def is_local(self) -> bool:

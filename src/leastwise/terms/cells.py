@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Numbers
+from leastwise.arrays import Floats, Ints, Numbers, dense
 from leastwise.tables import Batch
 
 
@@ -20,6 +20,14 @@ class Cells(Protocol):
     def numbers(self, columns: Ints) -> Numbers: ...
 
     def codes(self, column: int) -> Ints: ...
+
+
+def column_numbers(cells: Cells, column: int) -> Floats:
+    return _only_column(cells.numbers(np.array([column])))
+
+
+def _only_column(numbers: Numbers) -> Floats:
+    return np.ascontiguousarray(dense(numbers)[:, 0], dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ class BatchCells:
     def codes(self, column: int) -> Ints:
         codes = self.batch.codes(int(self.positions[column]))
         return codes if self.kept is None else codes[self.kept]
+
+    def numbers_at(self, position: int) -> Floats:
+        """Of any column of the table, whether or not it is an input."""
+        return _only_column(self.batch.numbers(np.array([position]), self.kept))
 
     def take(self, picked: Ints) -> "BatchCells":
         return replace(self, kept=picked if self.kept is None else self.kept[picked])

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, dense
+from leastwise.arrays import Floats, Ints
 from leastwise.errors import InputError, listed, suggestion
 from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.tables import MISSING, Column
-from leastwise.terms.cells import BatchCells, Cells
+from leastwise.terms.cells import BatchCells, Cells, column_numbers
 from leastwise.terms.expression import COMPARISONS, DATE_FUNCTIONS, OPERATIONS, Node, column, number
 
 _TRUTHS = {"false": 0.0, "true": 1.0}
@@ -196,7 +196,7 @@ class CellReader(NamedTuple):
     columns: Sequence[int]  # of the cells, for each place
 
     def numbers(self, place: int) -> Floats:
-        return dense(self.cells.numbers(np.array([self.columns[place]])))[:, 0].astype(np.float64)
+        return column_numbers(self.cells, self.columns[place])
 
     def gaps(self, place: int) -> Floats:
         return np.isnan(self.numbers(place)).astype(np.float64)

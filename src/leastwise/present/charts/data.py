@@ -87,7 +87,7 @@ def correlation_chart(outcome: Outcome) -> Iterator[Chart]:
         f"The closest pair is {quoted(names[row])} and {quoted(names[column])}, "
         f"at {values[row, column]:.2f}."
     )
-    terms = (len(outcome.term_names) - outcome.intercepts) // len(set(outcome.term_classes or [0]))
+    terms = (len(outcome.term_names) - outcome.intercepts) // outcome.listed_outputs
     if not outcome.flexible and len(names) < terms:
         shows += f" The {len(names)} terms that weigh most are drawn."
     cells = {

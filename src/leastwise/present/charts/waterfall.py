@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.errors import InputError
-from leastwise.losses.links import IDENTITY, LOG
+from leastwise.losses.links import IDENTITY
 from leastwise.model import PredictingModel
 from leastwise.model.effects import Effects
 from leastwise.model.parameters import Parameters
@@ -32,11 +32,7 @@ _MOST_STEPS = 12
 def waterfall_chart(model: PredictingModel, data: Any, row: int, reading: dict[str, Any]) -> Chart:
     known = model.parameters
     names, values, prediction = _explained_row(model, data, row, reading)
-    multiplies = (
-        known.loss.link is LOG
-        or bool(known.log)
-        or (known.target.transform is not None and known.target.transform.function == "log")
-    )
+    multiplies = known.multiplies
     if multiplies and known.target.correction:
         values[0] += np.log(known.target.correction)
     order = 1 + np.argsort(-np.abs(values[1:]), kind="stable")[: np.count_nonzero(values[1:])]
@@ -81,7 +77,7 @@ def waterfall_chart(model: PredictingModel, data: Any, row: int, reading: dict[s
     )
     margin = 0.2 * (np.ptp(shown) or 1)
     x = axis(
-        escaped(_scale(known, multiplies, prediction)),
+        escaped(_scale(known, prediction)),
         range=[shown.min() - margin, shown.max() + margin],
     )
     return Chart(
@@ -126,11 +122,11 @@ def _explained_row(
     )
 
 
-def _scale(known: Parameters, multiplies: bool, prediction: str) -> str:
+def _scale(known: Parameters, prediction: str) -> str:
     target = known.target
     if known.loss.outputs > 1:
         return f'the score of "{prediction}", less that of the average class'
-    if multiplies:
+    if known.multiplies:
         return target.name
     if known.loss.link is not IDENTITY:
         return f'log-odds of "{target.classes[1]}"' if target.classes else "log-odds of a success"

@@ -54,7 +54,7 @@ def scan_ends(table: Table, positions: Sequence[int], only: Found | None = None)
     """With `only`, every value but those codes is passed over."""
     if not positions:
         return {}
-    first_rows = np.cumsum([0, *table.sizes]).tolist()
+    first_rows = table.first_rows
 
     def on_batch(batch: Batch, part: int) -> list[Ends]:
         ends = []
