@@ -112,9 +112,9 @@ def search(work, loss, size, penalty="l2", target=None, rules=False, classes=6):
             check(answer[1])
     if loss == "multinomial" and not is_lasso:
         how = {"scoring": "neg_log_loss", "l1_ratios": (0,), "use_legacy_attributes": False}
-        theirs = peer.LogisticRegressionCV(Cs=1 / (1.6 * len(y) * grid), cv=cv, **how)
+        theirs = peer.LogisticRegressionCV(alphas=1.6 * len(y) * np.sort(grid)[::-1], cv=cv, **how)
         times["LogisticRegressionCV"] = on_both_cores(theirs, X, y)[0]
-        single = peer.LogisticRegression(C=1 / (2 * len(y) * chosen)).fit(X, y)
+        single = peer.LogisticRegression(alpha=2 * len(y) * chosen).fit(X, y)
         check(np.vstack([single.intercept_, single.coef_.T]))
     if loss not in ("mse", "multinomial") and (glum := outside.module("glum")):
         family = (

@@ -62,8 +62,8 @@ def scikit_learn(model, grid, folds, chosen):
             2 * rows * chosen
         )
     how = {"scoring": "neg_log_loss", "l1_ratios": (0,), "use_legacy_attributes": False}
-    search = peer.LogisticRegressionCV(Cs=1 / (1.6 * rows * grid), cv=cv, **how)
-    return search, peer.LogisticRegression(C=1 / (2 * rows * chosen))
+    search = peer.LogisticRegressionCV(alphas=1.6 * rows * np.sort(grid)[::-1], cv=cv, **how)
+    return search, peer.LogisticRegression(alpha=2 * rows * chosen)
 
 
 def race(work, model, target, rows, columns, levels):

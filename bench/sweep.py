@@ -220,7 +220,7 @@ FRAME = partial(synthetic.with_categories, 100_000, 10, (4, 30))
 CLASSES = changed(MEDIUM, change_y=synthetic.classes)
 SMALL_CLASSES = changed(partial(numbers, 500, 10), change_y=synthetic.classes)
 TAILS = changed(partial(numbers, 500, 10), change_y=synthetic.heavy_tails)
-LOGISTIC_CV = scaled(peer.LogisticRegressionCV(Cs=30, scoring="neg_log_loss"))
+LOGISTIC_CV = scaled(peer.LogisticRegressionCV(alphas=30, scoring="neg_log_loss"))
 CASES = {
     "50 × 5": fit(partial(numbers, 50, 5), ridge_cv()),
     "50 × 5, lasso": fit(partial(numbers, 50, 5), scaled(peer.LassoCV()), penalty="l1"),
@@ -266,7 +266,7 @@ CASES = {
     "500 × 10, logistic": fit(SMALL_CLASSES, LOGISTIC_CV),
     "500 × 10, logistic lasso": fit(
         SMALL_CLASSES,
-        scaled(peer.LogisticRegressionCV(Cs=30, l1_ratios=(1,), solver="liblinear")),
+        scaled(peer.LogisticRegressionCV(alphas=30, l1_ratios=(1,), solver="liblinear")),
         penalty="l1",
     ),
     "500 × 10, MAE": fit(TAILS, scaled(peer.QuantileRegressor(alpha=0)), loss="mae", **ALONE),

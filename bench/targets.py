@@ -177,7 +177,7 @@ def logistic(work):
     seconds, result = ours(X, y, holdout=0, fold_column=folds)
     chosen, how = result["strength"], {"solver": "newton-cholesky"}
     search = peer.LogisticRegressionCV(
-        Cs=1 / (2 * 0.8 * len(y) * grid_of(result)),
+        alphas=2 * 0.8 * len(y) * np.sort(grid_of(result))[::-1],
         cv=PredefinedSplit(folds),
         scoring="neg_log_loss",
         l1_ratios=(0,),
@@ -190,7 +190,7 @@ def logistic(work):
         fitted = weights[0] + Z @ weights[1:]
         return np.mean(np.logaddexp(0, fitted) - y * fitted) + chosen * weights[1:] @ weights[1:]
 
-    at_ours = peer.LogisticRegression(C=1 / (2 * len(y) * chosen), **how).fit(Z, y)
+    at_ours = peer.LogisticRegression(alpha=2 * len(y) * chosen, **how).fit(Z, y)
     no_worse(objective, values(result), weights_of(at_ours))
     return Row(work, seconds, {"LogisticRegressionCV": spent}, 5)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from leastwise import fitting
 from leastwise.errors import InputError
@@ -12,9 +12,8 @@ from leastwise.options import make_options
 from leastwise.remedy import as_keywords
 from leastwise.result import Result
 from leastwise.saved import Model, load
-
-if TYPE_CHECKING:
-    from leastwise.comparing import Comparison
+lazy from leastwise import comparing
+lazy from leastwise.comparing import Comparison
 
 
 def fit(data: Any, target: Any = None, **options: Any) -> Result:
@@ -35,13 +34,11 @@ def fit(data: Any, target: Any = None, **options: Any) -> Result:
 
 def compare(
     models: Sequence[Any] | Mapping[str, Any], data: Any = None, **reading: Any
-) -> "Comparison":
+) -> Comparison:
     """Set results, models or model files side by side. A mapping's keys head the columns.
 
     With labelled `data`, they are scored on the same rows, in the target's units.
     """
-    from leastwise import comparing
-
     if isinstance(models, str | PathLike) or not isinstance(models, Iterable) or not models:
         raise InputError("Give a list of results, models or model files.")
     if not isinstance(models, Mapping):

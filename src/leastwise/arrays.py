@@ -1,17 +1,17 @@
 """The array types that every layer passes around, dense or sparse."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
-Hashes: TypeAlias = NDArray[np.uint64]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.integer[Any]]
+type Flags = NDArray[np.bool_]
+type Hashes = NDArray[np.uint64]
 # A NumPy matrix of any real dtype and order, or a SciPy CSR array.
-Numbers: TypeAlias = Any
+type Numbers = Any
 
 EPS = float(np.finfo(np.float64).eps)
 # A few roundings, or in double precision the fifteen digits that a spreadsheet saves.

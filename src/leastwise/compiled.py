@@ -6,6 +6,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+lazy import numba
+lazy from numba.extending import register_jitable
+
 # About as many interpreted operations as take the half second that loading Numba does.
 _LOADING_COST = 2e6
 _lock = threading.Lock()
@@ -38,9 +41,6 @@ class Kernel:
         return self.for_work(seconds * _LOADING_COST) is not self._function
 
     def _compile(self) -> Any:
-        import numba
-        from numba.extending import register_jitable
-
         for helper in self._helpers:
             register_jitable(error_model="numpy")(helper)
         cached, uncached = (
@@ -53,7 +53,7 @@ class Kernel:
         def run(*arguments: Any) -> Any:
             try:
                 return cached(*arguments)
-            except (EOFError, pickle.UnpicklingError):
+            except EOFError, pickle.UnpicklingError:
                 # A crash left the cache cut short. This empties it, for the next process to fill.
                 with contextlib.suppress(OSError):
                     cached.recompile()

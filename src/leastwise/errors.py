@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+lazy import difflib
 
 from leastwise.remedy import Remedy
 
@@ -52,8 +53,6 @@ def counted(count: int, noun: str) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or else list the choices."""
-    import difflib
-
     by_folded = {choice.casefold(): choice for choice in known}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     if nearest:

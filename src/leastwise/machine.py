@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+lazy import psutil
+
 MEMBERSHIP = Path("/proc/self/cgroup")
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
 # Read once, as OpenMP does: starting a local Dask cluster sets it in the caller's process too.
@@ -33,8 +35,6 @@ def core_quota() -> float:
 
 
 def free_memory() -> float:
-    import psutil
-
     free = [psutil.virtual_memory().available, *_free_in_groups()]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()

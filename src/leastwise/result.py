@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from leastwise.arrays import Floats
 from leastwise.errors import InputError
@@ -16,11 +17,13 @@ from leastwise.inference.anova import wald_tests
 from leastwise.inference.estimate import Estimate
 from leastwise.inference.hypotheses import tested
 from leastwise.saved import Model
+lazy from leastwise.present.charts import figures
+lazy from leastwise.present.report import notebook_html, report_html
+lazy from leastwise.present.terminal import summary_text
 
 
 def arrow_table(columns: Mapping[str, NDArray[Any]]) -> Any:
     """With nulls in place of NaN."""
-    import pyarrow as pa
 
     def column(values: NDArray[Any]) -> Any:
         return pa.array(values, mask=~np.isfinite(values) if values.dtype.kind == "f" else None)
@@ -38,8 +41,6 @@ class Result(Outcome):
     @property
     def terms(self) -> Any:
         """An Arrow table with a row for each term."""
-        import pyarrow as pa
-
         types = dict.fromkeys(self.term_values, pa.float64()) | {
             "fold_weights": pa.list_(pa.float64())
         }
@@ -125,24 +126,16 @@ class Result(Outcome):
     @property
     def figures(self) -> dict[str, Any]:
         """The report's charts as Plotly figures, by name."""
-        from leastwise.present.charts import figures
-
         return figures(self)
 
     def report(self, path: PathLike) -> None:
         """Write the report: one HTML file that works offline."""
-        from leastwise.present.report import report_html
-
         write_text(path, report_html(self), self.paths)
 
     def __str__(self) -> str:
-        from leastwise.present.terminal import summary_text
-
         return summary_text(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from leastwise.present.report import notebook_html
-
         return notebook_html(self)

@@ -3,9 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow as pa
+
 from leastwise.files import PathLike, write_text
 from leastwise.model import PredictingModel
 from leastwise.monitoring import Checkup, check_up
+lazy from leastwise.exporting.rating import rating_columns
+lazy from leastwise.exporting.statement import select_statement
+lazy from leastwise.model import storage
+lazy from leastwise.present.charts import as_figure
+lazy from leastwise.present.charts.waterfall import waterfall_chart
+lazy from leastwise.present.checkup import checkup_html, checkup_text
 
 
 class ScoreReport(Checkup):
@@ -13,13 +21,9 @@ class ScoreReport(Checkup):
 
     def report(self, path: PathLike) -> None:
         """Write one HTML file that works offline."""
-        from leastwise.present.checkup import checkup_html
-
         write_text(path, checkup_html(self), self.paths)
 
     def __repr__(self) -> str:
-        from leastwise.present.checkup import checkup_text
-
         return checkup_text(self)
 
 
@@ -35,29 +39,18 @@ class Model(PredictingModel):
 
     def waterfall(self, data: Any, row: int = 0, **reading: Any) -> Any:
         """A Plotly figure of one row, counted from 0: from the baseline to its prediction."""
-        from leastwise.present.charts import as_figure
-        from leastwise.present.charts.waterfall import waterfall_chart
-
         return as_figure(waterfall_chart(self, data, row, reading))
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One SELECT that gives the table's columns, and then those of `predict`."""
-        from leastwise.exporting.statement import select_statement
-
         return select_statement(self, table, dialect)
 
     def rating_table(self) -> Any:
         """An Arrow table with the effect of each level or knot."""
-        import pyarrow as pa
-
-        from leastwise.exporting.rating import rating_columns
-
         columns = rating_columns(self.parameters)
         return pa.table({name: pa.array(each, from_pandas=True) for name, each in columns.items()})
 
 
 def load(path: PathLike) -> Model:
     """Open a saved model. Nothing in the file is ever run as code."""
-    from leastwise.model import storage
-
     return Model(storage.read(path), [Path(path).expanduser().resolve()])

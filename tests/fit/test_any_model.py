@@ -15,7 +15,7 @@ class ScaledRidge(Ridge):
 
 class ScaledLogistic(LogisticRegression):
     def fit(self, X, y):
-        self.C /= 2 * len(y)
+        self.alpha *= 2 * len(y)
         return super().fit(X, y)
 
 
@@ -34,7 +34,7 @@ def test_a_classifier_is_scored_by_its_probabilities():
     X, y = linear(200, 3)
     y = two_classes(y)
     theirs = lw.cross_validate(
-        lambda: ScaledLogistic(C=10, solver="newton-cholesky", tol=1e-12), X, y
+        lambda: ScaledLogistic(alpha=0.1, solver="newton-cholesky", tol=1e-12), X, y
     )
     assert_close(theirs.scores, lw.fit(X, y, strength=0.1).scores, 1e-7)
 

@@ -165,7 +165,7 @@ def test_a_newest_first_table_is_never_split_by_its_row_order():
     days = np.datetime64("2020-01-01") + np.arange(200)[::-1]
     frame = sums(200).assign(day=days.astype(str))
     with pytest.raises(lw.InputError, match="newest rows seem to come first"):
-        lw.fit(frame.assign(paid=(days + 3).astype(str)), "y", split="time")
+        lw.fit(frame.assign(paid=(days + np.timedelta64(3, "D")).astype(str)), "y", split="time")
     frame.loc[50, "day"] = "2020-13-01"
     with pytest.raises(lw.InputError, match=r"2020-13-01.*row 51"):
         lw.fit(frame, formula="y ~ x0", split="time")

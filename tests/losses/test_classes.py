@@ -20,7 +20,7 @@ def test_the_confusion_matrix_and_class_scores_equal_scikit_learns():
     named, found = result.model.predict(new), result.to_dict()
     assert found["confusion"]["holdout"] == metrics.confusion_matrix(new.kind, named).tolist()
     ours = pd.DataFrame(found["class_scores"]["holdout"])[["precision", "recall", "f1", "rows"]]
-    assert_allclose(ours.T, metrics.precision_recall_fscore_support(new.kind, named))
+    assert_allclose(ours.T, metrics.precision_recall_fscore_support(new.kind, named, average=None))
     assert found["scores"]["holdout"] == pytest.approx(
         {
             "log_loss": metrics.log_loss(new.kind, result.model.predict_proba(new)),
@@ -97,7 +97,7 @@ def test_a_hundred_classes_are_fitted_and_more_are_refused():
 def test_a_model_of_your_own_is_scored_on_the_same_folds():
     given = options("multinomial", holdout=0)
     own = lw.cross_validate(
-        lambda: linear_model.LogisticRegression(C=np.inf, tol=1e-10), FRAME, **given
+        lambda: linear_model.LogisticRegression(alpha=0, tol=1e-10), FRAME, **given
     )
     assert own.scores["cv"] == pytest.approx(
         lw.fit(FRAME, penalty="none", **given).scores["cv"], 1e-5

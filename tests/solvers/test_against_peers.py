@@ -155,7 +155,7 @@ def test_the_documented_conversions_to_scikit_learn():
         (
             {},
             two_classes(y),
-            LogisticRegression(C=1 / (2 * rows * STRENGTH), solver="newton-cholesky", **exact),
+            LogisticRegression(alpha=2 * rows * STRENGTH, solver="newton-cholesky", **exact),
         ),
     ]
     for options, target, peer in peers:

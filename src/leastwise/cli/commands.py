@@ -6,6 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+lazy from rich.console import Console
+
 from leastwise import api
 from leastwise.cli.progress_bar import progress_bar
 from leastwise.errors import InputError
@@ -13,6 +15,10 @@ from leastwise.files import check_output, write_text
 from leastwise.options import OPTIONS, READING, make_read_settings
 from leastwise.saved import load
 from leastwise.tables import csv_text
+lazy from leastwise.cli import inspect_command
+lazy from leastwise.exporting.rating import rating_columns
+lazy from leastwise.present import workbench
+lazy from leastwise.present.terminal import print_summary
 
 _OUTPUTS = ("save", "report", "history", "diagnostics", "out_of_fold")
 
@@ -49,10 +55,6 @@ def fit(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
         return
-    from rich.console import Console
-
-    from leastwise.present.terminal import print_summary
-
     width = None if sys.stdout.isatty() else 100
     print_summary(result, Console(highlight=False, width=width))
 
@@ -113,8 +115,6 @@ def export(arguments: Namespace) -> None:
             f'A rating table is CSV, so "{arguments.out}" would mislead. End it in .csv.'
         )
     else:
-        from leastwise.exporting.rating import rating_columns
-
         text = csv_text(rating_columns(model.parameters))
     if arguments.out is None:
         sys.stdout.write(text)
@@ -129,15 +129,11 @@ def compare(arguments: Namespace) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    from leastwise.cli import inspect_command
-
     inspect_command.run(arguments.data, make_read_settings(**_reading(arguments)), arguments.json)
 
 
 def serve(arguments: Namespace) -> None:
-    from leastwise.present.workbench import serve
-
-    serve(arguments.data, arguments.port or 0, open_browser=not arguments.no_browser)
+    workbench.serve(arguments.data, arguments.port or 0, open_browser=not arguments.no_browser)
 
 
 COMMANDS = {

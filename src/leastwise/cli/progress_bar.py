@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
 from leastwise.progress import watched_by
 
 _PATIENCE_SECONDS = 0.7
@@ -40,9 +43,6 @@ class _Bar:
 
 
 def _started() -> Any:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeRemainingColumn
-
     progress = Progress(
         "{task.description}",
         BarColumn(),

@@ -97,7 +97,7 @@ def _term_lines(models: Sequence[Parameters]) -> Iterator[Line]:
     tables = list(map(_terms, models))
     for name in dict.fromkeys(name for table in tables for name in table):
         terms = [table.get(name) for table in tables]
-        yield Line(name, list(map(_weight_cell, terms, models)))
+        yield Line(name, list(map(_weight_cell, terms, models, strict=True)))
         errors = [Cell(term.se if term else None) for term in terms]
         if any(cell.value is not None for cell in errors):
             yield Line(name, errors, is_error=True)

@@ -29,7 +29,7 @@ class Counted(NamedTuple):
     census: Census
 
     @staticmethod
-    def of(table: Table, schema: Schema, complete_only: bool, seeks_classes: bool) -> "Counted":
+    def of(table: Table, schema: Schema, complete_only: bool, seeks_classes: bool) -> Counted:
         sieve = Sieve(table, schema, complete_only)
         return Counted(table, sieve, take_census(table, sieve, seeks_classes))
 

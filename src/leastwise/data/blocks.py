@@ -70,7 +70,7 @@ class Shuffle:
     first_run: int = 0
     _pages: dict[int, Ints] = field(default_factory=dict)
 
-    def __reduce__(self) -> tuple[type["Shuffle"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[Shuffle], tuple[object, ...]]:
         # Workers shuffle their own pages again, which is cheaper than being sent everyone's.
         return Shuffle, (self.seed, self.rows, self.held, self.runs, self.first_run)
 

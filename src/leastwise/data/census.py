@@ -68,7 +68,7 @@ class Census:
         few = self.few_values
         return tuple(few) if few is not None and len(few) <= 2 else None
 
-    def merged(self, other: "Census") -> "Census":
+    def merged(self, other: Census) -> Census:
         return Census(
             self.sizes + other.sizes,
             self.values + other.values,
@@ -114,7 +114,7 @@ def _many_values(y: Floats, cells: BatchCells) -> dict[float, Occurrences] | Non
     values, firsts, counts = np.unique(y, return_index=True, return_counts=True)
     if len(values) > limits.CLASSES:
         return None
-    occurrences = map(Occurrences, counts.tolist(), cells.row_numbers[firsts].tolist())
+    occurrences = map(Occurrences, counts.tolist(), cells.row_numbers[firsts].tolist(), strict=True)
     return dict(zip(values.tolist(), occurrences, strict=True))
 
 

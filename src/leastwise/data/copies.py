@@ -43,7 +43,7 @@ class RowHasher:
         self.sizes = [sieve.duties[duty] for duty in SIZE_DUTIES if duty in sieve.duties]
 
     def __call__(self, cells: BatchCells, y: Floats) -> Hashes:
-        keys: Hashes = self.terms(cells, y, apart=0).sum(axis=1)
+        keys: Hashes = self.terms(cells, y, apart=0).sum(axis=1, dtype=np.uint64)
         return keys
 
     def terms(self, cells: BatchCells, y: Floats, apart: int) -> Hashes:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from leastwise.progress import report_progress
 from leastwise.tables import Batch, Table
 from leastwise.terms.basis import Basis
 
-T = TypeVar("T")
 _KEPT_CELLS = 16_000_000
 
 
@@ -51,7 +50,7 @@ class KeptRows:
         finally:
             self._kept.clear()
 
-    def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+    def scan[T](self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         if self.table.is_small:
             report_progress(task, 0, self.table.rows)
             return function(self._only_piece)
@@ -111,18 +110,18 @@ class Dataset:
     def rows(self) -> int:
         return self.main.census.rows + (self.test.census.rows if self.test else 0)
 
-    def scan(self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+    def scan[T](self, task: str, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         """Run `function` over every piece, the test table's last, and merge the results."""
         result = self.main.scan(task, function, merge)
         return merge(result, self.test.scan(task, function, merge)) if self.test else result
 
-    def scan_training(
+    def scan_training[T](
         self, task: str, split: Split, function: Callable[[Piece], T], merge: Callable[[T, T], T]
     ) -> T:
         """Scan only the rows that `split` trains on."""
         return self.main.scan(task, lambda piece: function(piece.of(split.train)), merge)
 
-    def in_memory(self, basis: Basis) -> "HeldRows":
+    def in_memory(self, basis: Basis) -> HeldRows:
         """Every row at once, for the solvers that cannot stream."""
 
         def gathered(piece: Piece) -> list[tuple[Any, ...]]:
@@ -141,7 +140,7 @@ class HeldRows:
     blocks: Ints
     offsets: Floats | None = None
 
-    def of(self, blocks: tuple[int, ...]) -> "HeldRows":
+    def of(self, blocks: tuple[int, ...]) -> HeldRows:
         picked = np.flatnonzero(np.isin(self.blocks, blocks))
         if len(picked) == len(self.y):
             return self

@@ -16,13 +16,13 @@ class ExpressionTally(NamedTuple):
     values: Floats  # the distinct ones, or else more than enough of them
 
     @staticmethod
-    def of(values: Floats) -> "ExpressionTally":
+    def of(values: Floats) -> ExpressionTally:
         values = values[np.isfinite(values)]
         mean = float(values.mean()) if len(values) else 0.0
         distinct = np.unique(values)[: MOST_LEVELS + 1]
         return ExpressionTally(len(values), mean, float(np.sum((values - mean) ** 2)), distinct)
 
-    def merged(self, other: "ExpressionTally") -> "ExpressionTally":
+    def merged(self, other: ExpressionTally) -> ExpressionTally:
         rows, gap = self.rows + other.rows, other.mean - self.mean
         share = other.rows / max(rows, 1)
         squares = self.squares + other.squares + gap * gap * self.rows * share

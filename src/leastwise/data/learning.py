@@ -23,7 +23,7 @@ class _LevelTally(NamedTuple):
     weights: Floats  # of each slot
     gaps: int = 0  # which are a level, and need no indicator
 
-    def merged(self, other: "_LevelTally") -> "_LevelTally":
+    def merged(self, other: _LevelTally) -> _LevelTally:
         return _LevelTally(self.weights + other.weights)
 
     def stats(self) -> ColumnStats:
@@ -37,7 +37,7 @@ class _NumberTally(NamedTuple):
     span: tuple[float, float]
     sketch: Sketch | None
 
-    def merged(self, other: "_NumberTally") -> "_NumberTally":
+    def merged(self, other: _NumberTally) -> _NumberTally:
         return _NumberTally(
             self.weight + other.weight,
             self.total + other.total,
@@ -119,7 +119,7 @@ def _learn(dataset: Dataset, splits: Sequence[Split]) -> list[Basis]:
         return by_column + by_part
 
     def merge(left: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
-        return list(map(merge_blocks, left, right))
+        return list(map(merge_blocks, left, right, strict=True))
 
     by_column = dataset.main.scan("Learning terms", on_piece, merge)
     by_split: Any = zip(*(training_sets(blocks, splits) for blocks in by_column), strict=True)

@@ -2,7 +2,7 @@
 subtracting would let one outlier in the held-out block ruin the rest."""
 
 from collections.abc import Sequence
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 from leastwise.data.blocks import Split
 
@@ -11,20 +11,19 @@ class _Mergeable(Protocol):
     def merged(self, other: Self) -> Self: ...
 
 
-M = TypeVar("M", bound=_Mergeable)
-
-
-def merge_either(left: M | None, right: M | None) -> M | None:
+def merge_either[M: _Mergeable](left: M | None, right: M | None) -> M | None:
     if left is None or right is None:
         return right if left is None else left
     return left.merged(right)
 
 
-def merge_blocks(left: list[M | None], right: list[M | None]) -> list[M | None]:
+def merge_blocks[M: _Mergeable](left: list[M | None], right: list[M | None]) -> list[M | None]:
     return [merge_either(*pair) for pair in zip(left, right, strict=True)]
 
 
-def training_sets(blocks: Sequence[M | None], splits: Sequence[Split]) -> list[M | None]:
+def training_sets[M: _Mergeable](
+    blocks: Sequence[M | None], splits: Sequence[Split]
+) -> list[M | None]:
     """Each split's training blocks, merged, in about three merges a split however many there are.
 
     A split trains on the blocks before the one that it holds out, and perhaps on a run after it.

@@ -34,7 +34,7 @@ class Piece:
             design = self._designs[basis] = basis.design(self.cells)
         return design
 
-    def take(self, picked: Ints) -> "Piece":
+    def take(self, picked: Ints) -> Piece:
         weights, offsets, trials, subtracted = (
             None if each is None else each[picked]
             for each in (self.weights, self.offsets, self.trials, self.subtracted)
@@ -62,7 +62,7 @@ class Piece:
         is_member[list(blocks)] = True
         return is_member.take(self.blocks)
 
-    def of(self, blocks: tuple[int, ...]) -> "Piece":
+    def of(self, blocks: tuple[int, ...]) -> Piece:
         is_member = self.is_in(blocks)
         return self if is_member.all() else self.take(is_member.nonzero()[0])
 

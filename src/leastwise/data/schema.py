@@ -72,11 +72,11 @@ class Schema:
     def has_gaps(self) -> bool:
         return any(column.missing for column in self.recipe.inputs)
 
-    def with_every_level(self) -> "Schema":
+    def with_every_level(self) -> Schema:
         unpenalised = self.constraints.unpenalised if self.constraints else frozenset()
         return replace(self, recipe=replace(self.recipe, every_level=True, spared=unpenalised))
 
-    def with_gaps(self, gaps: Mapping[str, int]) -> "Schema":
+    def with_gaps(self, gaps: Mapping[str, int]) -> Schema:
         """The same, for rows whose columns have these counts of gaps."""
         inputs = [each._replace(missing=gaps.get(each.name, 0)) for each in self.recipe.inputs]
         return replace(self, recipe=replace(self.recipe, inputs=inputs))

@@ -52,7 +52,7 @@ class Settings:
         classes: tuple[float, ...] | None,
         penalty: PenaltyKind,
         notes: Mapping[str, str],
-    ) -> "Settings":
+    ) -> Settings:
         # With no folds, the straight model behind a flexible one serves only the findings.
         unsearched = (1e-3,) if given.flexible and given.folds == 0 else ()
         descends = given.solver == "gd"
@@ -88,12 +88,12 @@ class Settings:
             notes=notes,
         )
 
-    def noting(self, option: str, note: str, **changes: Any) -> "Settings":
+    def noting(self, option: str, note: str, **changes: Any) -> Settings:
         """With `changes`, and a note about the option in place of any earlier one."""
         notes = {name: text for name, text in {**self.notes, option: note}.items() if text}
         return replace(self, notes=notes, **changes)
 
-    def with_holdout(self, share: float, note: str = "") -> "Settings":
+    def with_holdout(self, share: float, note: str = "") -> Settings:
         return self.noting("holdout", note, splitting=replace(self.splitting, holdout=share))
 
 

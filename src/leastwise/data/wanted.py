@@ -34,7 +34,7 @@ class Named:
     @staticmethod
     def of(
         options: Options, formula: Formula | None = None, exact_name: Callable[[str], str] = str
-    ) -> "Named":
+    ) -> Named:
         if formula is None and options.formula is not None:
             formula = parse_formula(options.formula, is_column=_may_be_column)
         duties, attached = _duty_names(options)

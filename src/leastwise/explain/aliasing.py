@@ -23,7 +23,7 @@ class Aliasing(NamedTuple):
     is_dependent: Flags  # over the stack: whether the other terms determine it, in any way
 
     @staticmethod
-    def of(final: Fitted) -> "Aliasing":
+    def of(final: Fitted) -> Aliasing:
         factorization, encoding = final.factorization, final.encoding
         none, is_dependent = np.arange(0), np.zeros(encoding.stack.width, dtype=bool)
         if factorization is None or encoding.is_underdetermined:

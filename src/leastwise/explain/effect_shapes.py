@@ -28,7 +28,7 @@ class Ruler(NamedTuple):
     knots: list[Any]  # numbers, or the names of levels, of which None is the gap
 
     @staticmethod
-    def of(axis: Axis, inputs: Sequence[Column]) -> "Ruler":
+    def of(axis: Axis, inputs: Sequence[Column]) -> Ruler:
         column, knots = inputs[axis.column], axis.knots.tolist()
         if axis.has_levels:
             knots = [None if code == MISSING else column.levels[int(code)] for code in knots]
@@ -61,7 +61,7 @@ class Shape(NamedTuple):
     spread: float
 
     @staticmethod
-    def of(effect: Effect, inputs: Sequence[Column]) -> "Shape":
+    def of(effect: Effect, inputs: Sequence[Column]) -> Shape:
         grid, rulers = (
             effect.table.grid,
             tuple(Ruler.of(axis, inputs) for axis in effect.table.axes),

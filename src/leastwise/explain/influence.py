@@ -26,7 +26,7 @@ class Influence(NamedTuple):
     @staticmethod
     def of(
         final: Fitted, trainer: Trainer, squared_error: float, insists: bool = False
-    ) -> "Influence | None":
+    ) -> Influence | None:
         """If it `insists`, it takes the time to write out blocks that have no quick inverse."""
         hat, loss = _hat(final, trainer, insists), trainer.loss_of(final.fold)
         if hat is None:

@@ -34,7 +34,7 @@ class Points(NamedTuple):
     surprise: Floats
 
     @staticmethod
-    def of(sample: Sample, final: Fitted, loss: Loss, influence: Influence | None) -> "Points":
+    def of(sample: Sample, final: Fitted, loss: Loss, influence: Influence | None) -> Points:
         partition = final.fold.dataset.partition
         holdout = sample.blocks == partition.holdout
         trained = ~holdout | (final.fold.split.held is None)

@@ -44,7 +44,7 @@ class Sample:
     other_inputs: Floats  # rows × the columns that the design lacks: numbers, or codes
 
     @staticmethod
-    def joined(parts: Sequence["Sample"]) -> "Sample":
+    def joined(parts: Sequence[Sample]) -> Sample:
         if len(parts) == 1:
             return parts[0]
         designs, *columns = zip(*(vars(part).values() for part in parts), strict=True)
@@ -63,7 +63,7 @@ class ResidualSums(NamedTuple):
     last: float = 0.0
 
     @staticmethod
-    def of(residuals: Floats, weights: Floats | None) -> "ResidualSums":
+    def of(residuals: Floats, weights: Floats | None) -> ResidualSums:
         if not len(residuals):
             return ResidualSums()
         squares = float(residuals @ residuals)
@@ -79,7 +79,7 @@ class ResidualSums(NamedTuple):
             last=float(residuals[-1]),
         )
 
-    def merged(self, other: "ResidualSums") -> "ResidualSums":
+    def merged(self, other: ResidualSums) -> ResidualSums:
         if not self.rows or not other.rows:
             return self if self.rows else other
         return ResidualSums(
@@ -112,7 +112,7 @@ class _Gathered(NamedTuple):
     samples: list[Sample]
     smear: Smear | None
 
-    def merged(self, other: "_Gathered") -> "_Gathered":
+    def merged(self, other: _Gathered) -> _Gathered:
         return _Gathered(
             self.tally.merged(other.tally),
             self.sums.merged(other.sums),

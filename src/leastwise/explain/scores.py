@@ -30,11 +30,11 @@ class Ranks(NamedTuple):
     positives: Floats
 
     @staticmethod
-    def of(values: Floats, negatives: Floats, positives: Floats) -> "Ranks":
+    def of(values: Floats, negatives: Floats, positives: Floats) -> Ranks:
         distinct, which = np.unique(values, return_inverse=True)
         return Ranks(distinct, totals(which, negatives), totals(which, positives))
 
-    def merged(self, other: "Ranks") -> "Ranks":
+    def merged(self, other: Ranks) -> Ranks:
         return Ranks.of(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
     def caught(self, share: float) -> tuple[bool, float] | None:
@@ -66,14 +66,14 @@ class Tally(NamedTuple):
     ranks: list[Ranks]  # of the training, cross-validated and holdout rows, if the loss has an AUC
     confusion: Floats  # those three × actual × named classes, if the loss has any
 
-    def merged(self, other: "Tally") -> "Tally":
+    def merged(self, other: Tally) -> Tally:
         return Tally(
             self.rows + other.rows,
             self.weight + other.weight,
             self.target + other.target,
             self.measures + other.measures,
             self.searched_squares + other.searched_squares,
-            list(map(Ranks.merged, self.ranks, other.ranks)),
+            list(map(Ranks.merged, self.ranks, other.ranks, strict=True)),
             self.confusion + other.confusion,
         )
 

@@ -30,10 +30,10 @@ class Smear(NamedTuple):
     rest: Floats  # rows, Σ r², Σ weight, Σ weight · r², Σ weight · exp(r)
 
     @staticmethod
-    def of(residuals: Floats, weights: Floats) -> "Smear":
+    def of(residuals: Floats, weights: Floats) -> Smear:
         return Smear(residuals, weights, np.zeros(5))._keeping(FEW_ROWS + 1)
 
-    def _keeping(self, count: int) -> "Smear":
+    def _keeping(self, count: int) -> Smear:
         """With only the `count` largest apart, in rising order of size."""
         sizes = np.abs(self.residuals)
         cut = max(len(sizes) - count, 0)
@@ -42,7 +42,7 @@ class Smear(NamedTuple):
         sums = self.rest + _sums(self.residuals[rest], self.weights[rest])
         return Smear(self.residuals[kept], self.weights[kept], sums)
 
-    def merged(self, other: "Smear") -> "Smear":
+    def merged(self, other: Smear) -> Smear:
         residuals = np.append(self.residuals, other.residuals)
         return Smear(residuals, np.append(self.weights, other.weights), self.rest + other.rest)
 

@@ -30,7 +30,7 @@ def smearing_corrections(
         return found
 
     each_smear = dataset.main.scan(
-        "Scoring", smears, lambda left, right: list(map(Smear.merged, left, right))
+        "Scoring", smears, lambda left, right: list(map(Smear.merged, left, right, strict=True))
     )
     return [smear.correction(transform.is_logarithm) for smear in each_smear]
 

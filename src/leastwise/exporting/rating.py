@@ -85,7 +85,7 @@ def _rows(known: Parameters, table: _Rated, output: int) -> Iterator[dict[str, A
 
     about = {"term": " × ".join(axis.name(known.columns) for axis in table.axes)}
     about |= {} if all(axis.has_levels for axis in table.axes) else {"rule": table.rule}
-    crossed = itertools.product(*map(cells, table.axes, ("", "2")))
+    crossed = itertools.product(*map(cells, table.axes, ("", "2"), strict=False))
     for (first, *second), effect in zip(crossed, table.values[output].tolist(), strict=True):
         yield about | first | (second[0] if second else {}) | {"effect": effect}
 

@@ -122,7 +122,8 @@ class _Inputs(NamedTuple):
 def _trained_inputs(final: Fitted) -> _Inputs:
     """Levels that only other rows have are no part of the model."""
     basis, columns, stats = final.fold.own_basis, list(final.encoding.inputs), _column_stats(final)
-    new_codes, is_kept = {}, np.ones(basis.stack.width, dtype=bool)
+    new_codes: dict[int, Ints] = {}
+    is_kept = np.ones(basis.stack.width, dtype=bool)
     for at, column in enumerate(columns):
         if not column.levels or (is_present := stats[at].shares[FIRST_LEVEL:] > 0).all():
             continue

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +25,10 @@ from leastwise.options import Options
 _MOST_TESTED = 1000
 _NEED_ROWS = ("diagnose", "predict_unseen", "analyses")
 
-T = TypeVar("T")
 Columns = Mapping[str, NDArray[Any]]
 
 
-class Later(Generic[T]):
+class Later[T]:
     """A value that is worked out when it is first asked for, or when it is pickled."""
 
     def __init__(self, make: Callable[[], T]) -> None:

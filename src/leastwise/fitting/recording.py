@@ -24,7 +24,7 @@ def describe_record(
     inference, table = evidence.inference, []
     if inference:
         columns = (as_list(values[name]) for name in ("weight", "se", "p"))
-        table = list(map(TermRecord, names, *columns))
+        table = list(map(TermRecord, names, *columns, strict=True))
     histograms, predictions = _histograms(evidence)
     return Record(
         rows=evidence.rows,

@@ -1,7 +1,7 @@
 """Reading data and summarising it, and keeping both for as long as the options allow."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from leastwise.data.assembly import Counted, check_support, make_dataset
 from leastwise.data.census import Census
@@ -21,8 +21,6 @@ from leastwise.training.planning import plan_for
 from leastwise.training.summaries import Summaries
 from leastwise.training.trainer import Trainer
 
-T = TypeVar("T")
-
 # The options that each stage depends on, besides the stage before it.
 _TABLE = (*READING, *DUTIES, "features", "exclude", "categorical", "formula", "where", "absorb")
 _DATASET = ("splines", "reference", "intercept", "test", "increasing", "decreasing", "unpenalized")
@@ -35,9 +33,9 @@ class Session:
         self.data = data
         self._kept: dict[str, tuple[list[Any], Any]] = {}
 
-    def _cached(self, stage: str, key: list[Any], make: Callable[[], T]) -> T:
+    def _cached[T](self, stage: str, key: list[Any], make: Callable[[], T]) -> T:
         known, value = self._kept.get(stage, ([], None))
-        if len(known) != len(key) or not all(map(_same, known, key)):
+        if len(known) != len(key) or not all(map(_same, known, key, strict=True)):
             self._kept.pop(stage, None)
             value = make()
             self._kept[stage] = key, value
@@ -185,6 +183,6 @@ def _is_fit_to_use(schema: Schema, census: Census, settings: Settings) -> bool:
 def _same(left: Any, right: Any) -> bool:
     """Arrays and tables are compared by identity, and plain values by equality."""
     if type(left) is type(right) is tuple:
-        return len(left) == len(right) and all(map(_same, left, right))
+        return len(left) == len(right) and all(map(_same, left, right, strict=True))
     is_plain = isinstance(left, str | int | float | tuple | dict | Splitting)
     return left is right or (is_plain and type(left) is type(right) and left == right)

@@ -30,7 +30,7 @@ class Reported(NamedTuple):
     classes: Sequence[Any]  # empty if the model has one output
 
     @staticmethod
-    def of(training: Training, classes: Sequence[Any] | None = None) -> "Reported":
+    def of(training: Training, classes: Sequence[Any] | None = None) -> Reported:
         encoding, settings = training.final.encoding, training.trainer.settings
         has_intercept = encoding.intercept and not encoding.absorbed
         positions = np.append(0, encoding.terms) if has_intercept else encoding.listed
@@ -45,7 +45,7 @@ class Reported(NamedTuple):
     def intercepts(self) -> int:
         return int(np.count_nonzero(self.positions == 0))
 
-    def among(self, picked: Ints) -> "Reported":
+    def among(self, picked: Ints) -> Reported:
         return self._replace(positions=self.positions[picked], outputs=self.outputs[picked])
 
     @property

@@ -24,7 +24,7 @@ class Ordered(NamedTuple):
     firsts: Ints  # where each value starts among them
 
     @staticmethod
-    def of(numbers: Floats) -> "Ordered":
+    def of(numbers: Floats) -> Ordered:
         order = numbers.argsort()
         rising = numbers[order]
         count = int(rising.searchsorted(np.inf))

@@ -4,6 +4,7 @@ that each step from one knot to the next has the right sign."""
 from collections.abc import Iterable, Mapping
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from leastwise.arrays import Floats, Ints
 from leastwise.flexible.posterior import Posterior
@@ -35,8 +36,6 @@ def with_no_negative(posterior: Posterior, steps: Floats) -> Posterior:
     In whitened terms that is the shortest move into a polyhedron, which Lawson and Hanson turn into
     non-negative least squares.
     """
-    from scipy.optimize import nnls
-
     normals, shortfalls = steps @ posterior.root.T, -steps @ posterior.coef
     lengths = np.linalg.norm(normals, axis=1)
     can_move = lengths > 1e-12 * lengths.max(initial=0)

@@ -131,7 +131,7 @@ class PairSearch:
             _MOST_LEVELS if axis.has_levels else side * (2 if other.size <= side // 2 + 2 else 1)
             for axis, other in zip(axes, axes[::-1], strict=True)
         ]
-        (left, left_waves), (right, right_waves) = map(self._coarsened, axes, mosts)
+        (left, left_waves), (right, right_waves) = map(self._coarsened, axes, mosts, strict=True)
         return pair_smooth(
             (left, right), (left_waves, right_waves), self._rows.masses((left, right))
         )

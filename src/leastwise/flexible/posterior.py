@@ -72,7 +72,7 @@ class Posterior(NamedTuple):
     freedom: Floats  # that each one uses
 
     @staticmethod
-    def of(gram: Floats, right: Floats, variances: Floats, dispersion: float) -> "Posterior":
+    def of(gram: Floats, right: Floats, variances: Floats, dispersion: float) -> Posterior:
         if not len(right):
             return Posterior(right, gram, right)
         deviations = np.sqrt(variances)

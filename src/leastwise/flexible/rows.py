@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from leastwise.arrays import Floats, Ints
 from leastwise.data.piece import Piece
@@ -22,7 +23,7 @@ class Rows:
     _matrices: dict[tuple[Axis, ...], Any] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def of(piece: Piece, are_categories: Sequence[bool]) -> "Rows":
+    def of(piece: Piece, are_categories: Sequence[bool]) -> Rows:
         cells, numeric = piece.cells, np.flatnonzero(np.logical_not(are_categories))
         numbers = iter(np.array(cells.numbers(numeric).T, dtype=np.float64, order="C"))
         columns = [
@@ -31,7 +32,7 @@ class Rows:
         return Rows(columns, piece.y, piece.weights_or_ones(), piece.offsets)
 
     @staticmethod
-    def joined(parts: Sequence["Rows"]) -> "Rows":
+    def joined(parts: Sequence[Rows]) -> Rows:
         columns = [
             np.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)
         ]
@@ -40,13 +41,13 @@ class Rows:
         joined = np.concatenate(offsets) if offsets else None
         return Rows(columns, np.concatenate(y), np.concatenate(weights), joined)
 
-    def reweighted(self, factor: float) -> "Rows":
+    def reweighted(self, factor: float) -> Rows:
         return Rows(self.columns, self.y, self.weights * factor, self.offsets)
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, picked: Ints | slice) -> "Rows":
+    def __getitem__(self, picked: Ints | slice) -> Rows:
         columns = [each[picked] for each in self.columns]
         offsets = None if self.offsets is None else self.offsets[picked]
         return Rows(columns, self.y[picked], self.weights[picked], offsets)
@@ -71,8 +72,6 @@ class Rows:
     def matrix(self, axes: tuple[Axis, ...]) -> Any:
         """Rows × cells, sparse."""
         if axes not in self._matrices:
-            from scipy import sparse
-
             cells, shares = self.corners(axes)
             starts = np.arange(0, cells.size + 1, len(cells), dtype=np.int32)
             shape = len(self), math.prod(axis.size for axis in axes)

@@ -54,7 +54,7 @@ class Smooth:
     @staticmethod
     def of(
         axes: tuple[Axis, ...], basis: Floats, spectra: Floats, components: Ints, masses: Floats
-    ) -> "Smooth":
+    ) -> Smooth:
         """Each of its own spectra is scaled so that its variance is that of its effect."""
         squares, own = masses @ (basis * basis) / masses.sum(), components[:SHARED]
         count = max(int(own.max(initial=0)), WHOLE_LINE) + 1

@@ -51,8 +51,8 @@ class Sums(NamedTuple):
     cell_weights: Floats
     products: Floats  # of the blocks that were asked about, weighted by curvature
 
-    def merged(self, other: "Sums") -> "Sums":
-        return Sums(*map(operator.add, self, other))
+    def merged(self, other: Sums) -> Sums:
+        return Sums(*map(operator.add, self, other, strict=True))
 
 
 class Question(NamedTuple):

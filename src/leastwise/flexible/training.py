@@ -135,7 +135,9 @@ def train_flexible(
         # A scan has threads of its own, and each sample's places take memory until it is done.
         for start in range(0, len(splits), threads.count):
             some = splits[start : start + threads.count]
-            yield from map(finished, some, list(threads.stream(lambda at, _: learned(at), some)))
+            yield from map(
+                finished, some, list(threads.stream(lambda at, _: learned(at), some)), strict=True
+            )
 
     stages = [others, [final]] if may_take_logs and is_positive else [[final, *others]]
     report_progress("Learning curves", 0, len(weights), "models")

@@ -33,7 +33,7 @@ class _Sums(NamedTuple):
     curvatures: Floats
     labels: Ints  # of the clusters in which a column is not 0: the highest, and minus the lowest
 
-    def merged(self, other: "_Sums") -> "_Sums":
+    def merged(self, other: _Sums) -> _Sums:
         return _Sums(
             self.sizes + other.sizes,
             self.scores + other.scores,

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy import special
 
 from leastwise.arrays import Flags, Floats, Ints, reciprocal
 
@@ -54,8 +55,6 @@ class Estimate:
 
     def table(self) -> dict[str, Floats]:
         """The standard error, t, p and 95% interval of each coefficient; NaN if it has none."""
-        from scipy import special
-
         ratios = self.coef / np.where(self.is_round_off, np.nan, self.errors)
         if self.freedom is None:
             tails, reach = special.ndtr(-np.abs(ratios)), special.ndtri(0.975)
@@ -71,17 +70,17 @@ class Estimate:
             "high": self.coef + margins,
         }
 
-    def _mapped(self, coef: Floats, change: Callable[[Floats], Floats]) -> "Estimate":
+    def _mapped(self, coef: Floats, change: Callable[[Floats], Floats]) -> Estimate:
         root, unknown, whitener, aliases = map(
             change, (self.root, self.unknown, self.whitener, self.aliases)
         )
         return Estimate(coef, root, unknown, whitener, self.freedom, aliases, self.round_off)
 
-    def on(self, positions: Ints) -> "Estimate":
+    def on(self, positions: Ints) -> Estimate:
         """Of these coefficients alone."""
         return self._mapped(self.coef[positions], lambda rows: rows[:, positions])
 
-    def combined(self, slopes: Floats, values: Floats | None = None) -> "Estimate":
+    def combined(self, slopes: Floats, values: Floats | None = None) -> Estimate:
         """Of some functions of the coefficients, by their `slopes` (functions × coefficients).
 
         They are linear unless their `values` are given. Then this is the delta method.
@@ -94,7 +93,7 @@ class Estimate:
         """Whether it would be the same whichever of the aliased terms had been given weight 0."""
         return self.is_estimated & ~self.moves_along(self.aliases)
 
-    def estimable_part(self) -> "Estimate":
+    def estimable_part(self) -> Estimate:
         """Of all the combinations of these coefficients that are estimable."""
         if not self.aliases.any():
             return self
@@ -131,10 +130,8 @@ class Estimate:
         is_known = rank == len(own.coef) and not (own.is_unknown | own.is_round_off).any()
         return float(whitened @ whitened) if is_known else np.nan, len(own.coef)
 
-    def test(self, chi_squared: float, count: int) -> "Test":
+    def test(self, chi_squared: float, count: int) -> Test:
         """As F where the errors have degrees of freedom."""
-        from scipy import special
-
         if not count:
             return Test(np.nan, 0, np.nan)
         chi_squared = np.maximum(chi_squared, 0)

@@ -48,7 +48,7 @@ def count_effects(final: Fitted, are_counts: bool) -> FixedEffects:
     survivors, singletons = None, 0
     is_gone = [np.zeros(len(each), dtype=bool) for each in sizes]
     while any(_is_lone(each).any() for each in sizes):
-        is_gone = list(map(operator.or_, is_gone, map(_is_lone, sizes)))
+        is_gone = list(map(operator.or_, is_gone, map(_is_lone, sizes), strict=True))
         survivors = _Survivors.of(final, is_gone, are_counts)
         sizes, singletons = survivors.sizes, encoding.rows - survivors.rows
     levels = [int(np.count_nonzero(each)) for each in sizes]
@@ -79,7 +79,7 @@ class _Survivors(NamedTuple):
     sums: Floats  # of the weight, and of the target's distance from its mean and the square of that
 
     @staticmethod
-    def of(final: Fitted, is_gone: Sequence[Flags], are_counts: bool) -> "_Survivors":
+    def of(final: Fitted, is_gone: Sequence[Flags], are_counts: bool) -> _Survivors:
         schema, sieve = final.fold.dataset.schema, final.fold.dataset.main.sieve
         absorbed, mean = schema.recipe.absorbed, final.encoding.marginals.target_mean
         counts = {
@@ -107,11 +107,11 @@ class _Survivors(NamedTuple):
 
         return scan_fitted(final, on_piece, _Survivors.merged)
 
-    def merged(self, other: "_Survivors") -> "_Survivors":
+    def merged(self, other: _Survivors) -> _Survivors:
         return _Survivors(
             self.rows + other.rows,
-            list(map(operator.add, self.sizes, other.sizes)),
-            list(map(operator.add, self.clusters, other.clusters)),
+            list(map(operator.add, self.sizes, other.sizes, strict=True)),
+            list(map(operator.add, self.clusters, other.clusters, strict=True)),
             self.sums + other.sums,
         )
 

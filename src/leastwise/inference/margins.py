@@ -157,7 +157,7 @@ class Averager:
         codes: list[int] = present_codes(counts).tolist()
         return codes
 
-    def _survey(self, column: int) -> "_Survey":
+    def _survey(self, column: int) -> _Survey:
         return scan_fitted(
             self._final,
             lambda piece: _Survey.of(column_numbers(piece.cells, column)),
@@ -202,14 +202,14 @@ class _Survey(NamedTuple):
     is_flag: bool
 
     @staticmethod
-    def of(values: Floats) -> "_Survey":
+    def of(values: Floats) -> _Survey:
         values = values[~np.isnan(values)]
         is_flag = bool(np.isin(values, (0, 1)).all())
         return _Survey(
             float(values.min(initial=np.inf)), float(values.max(initial=-np.inf)), is_flag
         )
 
-    def merged(self, other: "_Survey") -> "_Survey":
+    def merged(self, other: _Survey) -> _Survey:
         return _Survey(
             min(self.low, other.low), max(self.high, other.high), self.is_flag and other.is_flag
         )

@@ -28,12 +28,12 @@ class _Stretch(NamedTuple):
     tail: Floats
 
     @staticmethod
-    def of(scores: Floats, lags: int) -> "_Stretch":
+    def of(scores: Floats, lags: int) -> _Stretch:
         count = scores.shape[1]
         ends = scores[:, :lags].copy(), scores[:, max(count - lags, 0) :].copy()
         return _Stretch(lags, _bartlett(scores, lags), *ends)
 
-    def merged(self, other: "_Stretch") -> "_Stretch":
+    def merged(self, other: _Stretch) -> _Stretch:
         lags, seam = self.lags, np.hstack([self.tail, other.head])
         across = _bartlett(seam, lags) - _bartlett(self.tail, lags) - _bartlett(other.head, lags)
         tail = np.hstack([self.tail, other.tail])

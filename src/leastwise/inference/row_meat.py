@@ -20,7 +20,7 @@ class RowMeat(NamedTuple):
     meat: Floats  # Σ score scoreᵀ, whitened
     lone: dict[int, Floats]  # by row, the whitened direction that it alone decides
 
-    def merged(self, other: "RowMeat") -> "RowMeat":
+    def merged(self, other: RowMeat) -> RowMeat:
         return RowMeat(self.meat + other.meat, self.lone | other.lone)
 
 

@@ -1,7 +1,7 @@
 """Each row's gradient and curvature: what every sandwich is a sum over."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from leastwise.data.piece import Piece
 from leastwise.losses.loss import ErrorModel
 from leastwise.terms.predictor import Predictor
 from leastwise.training.fitted import Fitted
-
-T = TypeVar("T")
 
 
 class Run(NamedTuple):
@@ -30,7 +28,7 @@ class RowScores(NamedTuple):
     derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]]
 
     @staticmethod
-    def of(final: Fitted, errors: ErrorModel, directions: Floats) -> "RowScores":
+    def of(final: Fitted, errors: ErrorModel, directions: Floats) -> RowScores:
         at = final.coef if errors.taken_at is None else errors.taken_at
         return RowScores(final.encoding.predictor(np.vstack([at, directions])), errors.derivatives)
 
@@ -96,5 +94,5 @@ def weighted_scores(scores: RowScores | ClassScores, piece: Piece) -> Floats:
     return np.hstack([np.empty((scores.size, 0)), *each_run])
 
 
-def scan_fitted(final: Fitted, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+def scan_fitted[T](final: Fitted, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
     return final.fold.dataset.scan_training("Errors", final.fold.split, function, merge)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy import special
 
 from leastwise.arrays import Floats
 from leastwise.errors import InputError, listed
@@ -132,8 +133,6 @@ def _aliases(final: Fitted) -> Floats:
 
 def _explained(rows: FinalRows, estimate: Estimate, freedom: float) -> dict[str, float]:
     """R² and the F test. With no intercept they are measured from 0, as in R."""
-    from scipy import special
-
     encoding, factorization = rows.final.encoding, rows.final.factorization
     assert factorization is not None
     marginals, slopes = encoding.marginals, len(factorization.kept)

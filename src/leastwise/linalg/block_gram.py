@@ -57,7 +57,7 @@ class Division(NamedTuple):
     middle: list[slice]
 
     @staticmethod
-    def of(stack: Stack) -> "Division":
+    def of(stack: Stack) -> Division:
         *others, largest = sorted(stack.categories, key=_size)
         room = (_FRONT_OPERATIONS / _size(largest)) ** 0.5 - stack.dense
         taken = np.cumsum([_size(category) for category in others])
@@ -115,7 +115,7 @@ class BlockGram(Gram):
     own_mean: Floats  # the weighted mean of the uncentred columns; 0 with no intercept
 
     @staticmethod
-    def of(products: Products, weight: float, scaling: Scaling) -> "BlockGram":
+    def of(products: Products, weight: float, scaling: Scaling) -> BlockGram:
         """From products about the scaling's centre, which are divided by `weight`."""
         from scipy import sparse
 

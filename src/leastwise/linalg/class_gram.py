@@ -42,7 +42,7 @@ class ClassBlocks(Gram):
     _inverted: list[Any] = field(default_factory=list)  # the last ridge, free terms and inverses
 
     @staticmethod
-    def of(blocks: Floats, classes: int) -> "ClassBlocks":
+    def of(blocks: Floats, classes: int) -> ClassBlocks:
         return ClassBlocks(0.0, np.zeros(1 + blocks.shape[0] * blocks.shape[1]), blocks, classes)
 
     @property
@@ -68,7 +68,7 @@ class ClassBlocks(Gram):
         which the blocks alone cannot know."""
         known = self._inverted
         asked: list[Any] = [ridge, free]
-        if not (known and all(map(np.array_equal, known, asked))):
+        if not (known and all(map(np.array_equal, known[:2], asked, strict=True))):
             known[:] = *asked, self._inverses(ridge, free)
         solution = _block_product(known[2], right)
         if free is None:

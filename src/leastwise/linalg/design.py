@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from leastwise.arrays import Floats, Ints, Numbers, dense, gather, is_sparse, product, runs, totals
 from leastwise.linalg.products import Products, SlotSums
@@ -39,24 +40,22 @@ class Design:
     def __len__(self) -> int:
         return len(self.slots)
 
-    def __getitem__(self, picked: Ints | slice) -> "Design":
+    def __getitem__(self, picked: Ints | slice) -> Design:
         if isinstance(picked, slice):
             return Design(self.stack, self.numbers[picked], self.slots[picked])
         return Design(self.stack, gather(self.numbers, picked), self.slots.take(picked, axis=0))
 
     @staticmethod
-    def of_numbers(numbers: Numbers) -> "Design":
+    def of_numbers(numbers: Numbers) -> Design:
         rows, columns = numbers.shape
         return Design(Stack(columns), numbers, np.empty((rows, 0), dtype=np.int32))
 
     @staticmethod
-    def joined(designs: Sequence["Design"]) -> "Design":
+    def joined(designs: Sequence[Design]) -> Design:
         if len(designs) == 1:
             return designs[0]
         parts = [each.numbers for each in designs]
         if is_sparse(parts[0]):
-            from scipy import sparse
-
             numbers = sparse.vstack(parts, format="csr")
         else:
             numbers = np.concatenate(parts)
@@ -178,8 +177,6 @@ class Design:
         )
 
     def _sparse_part(self, target: Floats | None) -> Any:
-        from scipy import sparse
-
         blocks = [sparse.csr_array(np.ones((len(self), 1))), sparse.csr_array(self.numbers)]
         blocks += [] if target is None else [sparse.csr_array(target[:, None])]
         return sparse.hstack(blocks, format="csr", dtype=np.float64)
@@ -227,8 +224,6 @@ def _tallied_pairs(design: Design, weights: Floats | None) -> Floats:
 
 def _indicators(slots: Ints, count: int, values: Floats | None) -> Any:
     """Rows × slots, holding 1 (or the row's value) in each row's slots."""
-    from scipy import sparse
-
     rows, categories = slots.shape
     cells = np.ones(slots.size) if values is None else values.repeat(categories)
     starts = np.arange(0, slots.size + 1, categories, dtype=slots.dtype)

@@ -28,7 +28,7 @@ class Factorization:
     by_qr: bool = False
 
     @staticmethod
-    def of(columns: Ints, gram: Floats, cross: Floats, tried: int, most: int) -> "Factorization":
+    def of(columns: Ints, gram: Floats, cross: Floats, tried: int, most: int) -> Factorization:
         """From cross-products. Only the first `tried` columns can be kept, and `most` in all."""
         pivots, whitener = whiten(gram[:tried, :tried], _LEAST_PIVOT * gram.diagonal()[:tried])
         pivots, whitener = pivots[:most], whitener[:most, :most]

@@ -72,7 +72,7 @@ class Gram(ABC):
         """None where that would take a large inverse."""
         return None
 
-    def updated(self, step: Floats, gradient_change: Floats) -> "Gram":
+    def updated(self, step: Floats, gradient_change: Floats) -> Gram:
         """As a Hessian, after learning what it can from one step."""
         return self
 
@@ -93,9 +93,7 @@ class DenseGram(Gram):
     values: Floats  # C
 
     @staticmethod
-    def of(
-        products: Products, weight: float, scaling: Scaling, damping: float = 0.0
-    ) -> "DenseGram":
+    def of(products: Products, weight: float, scaling: Scaling, damping: float = 0.0) -> DenseGram:
         """From products about the scaling's centre, which are divided by `weight`."""
         values, scale = products.written_out(), scaling.inverse_scale
         total, stack_mean = products.weight / weight, values[0] / products.weight
@@ -153,7 +151,7 @@ class DenseGram(Gram):
         """H."""
         return self.values + (self.total * self.mean)[:, None] * self.mean
 
-    def scaled(self, factor: float, kept: Flags) -> "DenseGram":
+    def scaled(self, factor: float, kept: Flags) -> DenseGram:
         """A multiple, in which the columns that are not `kept` are 0."""
         values = self.values * (factor * kept) * kept[:, None]
         return DenseGram(factor * self.total, self.mean * kept, values)
@@ -175,7 +173,7 @@ class DenseGram(Gram):
         whitener[:, 0] = np.append(self.total**-0.5, -inner @ self.mean[kept])
         return whitener
 
-    def updated(self, step: Floats, gradient_change: Floats) -> "DenseGram":
+    def updated(self, step: Floats, gradient_change: Floats) -> DenseGram:
         """The BFGS update, which learns from a step what a new pass over the rows would tell."""
         hessian = self.uncentred()
         expected = hessian @ step

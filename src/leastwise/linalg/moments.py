@@ -52,7 +52,7 @@ class Moments:
             observed[stack.gappy] = (self.weight - self.products.dense[0, stack.gaps]) * is_seen
         return observed
 
-    def at(self, origin: Floats) -> "Moments":
+    def at(self, origin: Floats) -> Moments:
         """The same rows about another origin, which also becomes the value of their gaps."""
         if origin is self.origin:
             return self
@@ -62,10 +62,10 @@ class Moments:
             shift[self.stack.numbers] *= self.low <= self.high
         return Moments(self.rows, origin, self.products.moved(shift), self.low, self.high)
 
-    def about_mean(self) -> "Moments":
+    def about_mean(self) -> Moments:
         return self.at(self.origin + self.products.dense[0] * reciprocal(self._observed_weight()))
 
-    def merged(self, other: "Moments") -> "Moments":
+    def merged(self, other: Moments) -> Moments:
         # The heavier side's origin is within one spread of the joint mean, so no digit is lost.
         origin = self.origin if self.weight >= other.weight else other.origin
         if len(self.stack.gappy) and self.origin is not other.origin:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy import sparse
 
 from leastwise.arrays import Floats, Ints, dense
 from leastwise.linalg.stack import Stack
@@ -49,7 +50,7 @@ class Products:
     def weight(self) -> float:
         return float(self.dense[0, 0])
 
-    def merged(self, other: "Products") -> "Products":
+    def merged(self, other: Products) -> Products:
         """Both must be about the same centre."""
         total = Products(self.stack, self.dense + other.dense, self.batches + other.batches)
         if not total.batches:
@@ -59,7 +60,7 @@ class Products:
             return total
         return Products(self.stack, total.dense, (total.slot_sums(),))
 
-    def moved(self, shift: Floats) -> "Products":
+    def moved(self, shift: Floats) -> Products:
         """About a centre that is lower by `shift`."""
         stack = self.stack
         # Moving rows and then columns along the column of ones is one update of rank two.
@@ -107,8 +108,6 @@ class Products:
             return None
         if all(batch.slots is None for batch in self.batches):
             return _sum_by_halves([batch.pairs for batch in self.batches])
-        from scipy import sparse
-
         cells, rows, columns = [], [], []
         for batch in self.batches:
             listed = sparse.coo_array(batch.pairs)

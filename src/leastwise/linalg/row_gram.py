@@ -23,7 +23,7 @@ class RowGram(Gram):
     number_means: Floats  # what centres that matrix; C does not depend on the rest of its scaling
 
     @staticmethod
-    def of(rows: ScaledDesign, weights: Floats) -> "RowGram":
+    def of(rows: ScaledDesign, weights: Floats) -> RowGram:
         total = float(weights.sum()) * rows.scaling.intercept
         mean = rows.sums(weights) / (total or np.inf)
         return RowGram(total, mean, rows, weights, (mean + rows.scaling.offset)[1:])

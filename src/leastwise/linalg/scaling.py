@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+lazy from scipy import sparse
 
 from leastwise.arrays import Flags, Floats, Ints, Numbers, gather, is_sparse
 from leastwise.linalg.design import Design
@@ -70,7 +71,7 @@ class ScaledDesign:
     scaling: Scaling
 
     @staticmethod
-    def of(design: Design, scaling: Scaling, keeps_slots: bool) -> "ScaledDesign":
+    def of(design: Design, scaling: Scaling, keeps_slots: bool) -> ScaledDesign:
         """Made ready for many products: the gaps are filled and the numbers centred, once.
 
         Unless it `keeps_slots`, it is one matrix of numbers, which is sparse if that pays.
@@ -91,7 +92,7 @@ class ScaledDesign:
         return ScaledDesign.of_numbers(numbers, np.zeros(stack.width), scaling.intercept)
 
     @staticmethod
-    def of_numbers(numbers: Numbers, shift: Floats, intercept: bool) -> "ScaledDesign":
+    def of_numbers(numbers: Numbers, shift: Floats, intercept: bool) -> ScaledDesign:
         """z = (1, numbers) - shift. Only sparse numbers need a shift, to stay sparse."""
         design, inverse_scale = Design.of_numbers(numbers), np.ones(len(shift))
         inverse_scale[0] = intercept
@@ -123,7 +124,7 @@ class ScaledDesign:
         sums = self.design.sums(self.scaling.centre, np.atleast_2d(values), True)
         return self.scaling.from_stack(sums).reshape(*values.shape[:-1], -1)
 
-    def with_columns(self, picked: Ints) -> "ScaledDesign":
+    def with_columns(self, picked: Ints) -> ScaledDesign:
         """Of one matrix of numbers. `picked` starts with the intercept's 0."""
         numbers = gather(self.design.numbers.T, picked[1:] - 1).T
         return self.of_numbers(numbers, self.scaling.offset[picked], self.scaling.intercept)
@@ -141,8 +142,6 @@ class ScaledDesign:
 
 def _sparse_columns(design: Design, scaling: Scaling) -> tuple[Any, Floats]:
     """The scaled columns after the intercept, not centred, and the shift that centres them."""
-    from scipy import sparse
-
     if is_sparse(design.numbers):
         numbers, origins = design.numbers, scaling.origins
     else:

@@ -24,7 +24,7 @@ class Spreads:
     low: Floats
     high: Floats
 
-    def merged(self, other: "Spreads") -> "Spreads":
+    def merged(self, other: Spreads) -> Spreads:
         observed = self.observed + other.observed
         share = other.observed * reciprocal(observed)
         distance = other.mean - self.mean

@@ -26,7 +26,7 @@ class Within(NamedTuple):
     @staticmethod
     def of(
         gram: Gram, cross: Floats, variance: float, columns: Ints, is_effect: Flags, most: int
-    ) -> "Within":
+    ) -> Within:
         """`variance` is the target's, and at `most` so many columns can be kept."""
         remainders = np.zeros((len(columns) + 1, len(cross)))
         remainders[np.arange(len(columns)), columns] = 1

@@ -52,7 +52,7 @@ class FittedRows(Protocol):
     def residuals(self) -> tuple[Floats, Floats, Floats]:
         """Every row's target, residual and weight."""
 
-    def refitted(self, losses: Sequence["Loss"]) -> list[Floats]:
+    def refitted(self, losses: Sequence[Loss]) -> list[Floats]:
         """The coefficients under other losses, whose optima lie near."""
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from leastwise import limits
 from leastwise.arrays import Floats, Ints, runs, totals
@@ -131,7 +132,5 @@ class Effects:
 def _gathering(coef: Floats, owners: Ints, count: int) -> Any:
     """Sets × terms: the matrix that weighs each term and adds it to its own set."""
     if len(coef) > _MOST_WRITTEN_OUT:
-        from scipy import sparse
-
         return sparse.csr_array((coef, (owners, np.arange(len(coef)))), (count, len(coef)))
     return (np.arange(count)[:, None] == owners) * coef

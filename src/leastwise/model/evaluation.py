@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy import special
 
 from leastwise.arrays import Flags, Floats, Ints, Numbers, is_sparse, runs
 from leastwise.linalg.design import Design
@@ -164,8 +165,6 @@ class Evaluator:
             # The sign of a logarithm, or of a count of days, is not the target's.
             is_shifted = self._target.date_unit or (transform and transform.undo(np.zeros(1))[0])
             return intervals.ends(linear, 1.0, level, keeps_sign=not is_shifted)
-        from scipy import special
-
         variance = np.full(len(design), intervals.variance)
         if weights is not None:
             variance = intervals.own_variances(weights)
@@ -174,8 +173,6 @@ class Evaluator:
         return linear - reach, linear + reach
 
     def _band_ends(self, design: Design, linear: Floats, level: float) -> tuple[Floats, Floats]:
-        from scipy import special
-
         assert self._band is not None
         (root, unknown, freedom), share = self._band, (1 + level) / 2
         variance = self._squares(root, design)

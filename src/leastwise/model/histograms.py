@@ -23,7 +23,7 @@ class Histogram(NamedTuple):
     counts: list[int]
 
     @staticmethod
-    def of_numbers(values: Floats) -> "Histogram":
+    def of_numbers(values: Floats) -> Histogram:
         """About a tenth a bin. A common value has one to itself, and no edge is any row's value."""
         distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
         edges = distinct
@@ -45,7 +45,7 @@ class Histogram(NamedTuple):
         return Histogram(edges.tolist(), [], [high - low for low, high in bounds])
 
     @staticmethod
-    def of_codes(codes: Ints, levels: Sequence[str]) -> "Histogram":
+    def of_codes(codes: Ints, levels: Sequence[str]) -> Histogram:
         present, sizes = np.unique(codes[codes >= 0], return_counts=True)
         commonest = present[np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]]
         empty = Histogram([], [levels[code] for code in commonest.tolist()], [])

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from leastwise.arrays import Floats
 from leastwise.errors import InputError, PredictionWarning, counted
@@ -25,6 +26,7 @@ from leastwise.model.size_reader import SizeReader
 from leastwise.options import make_read_settings
 from leastwise.tables import Column, Table, TrainedCodes, read_like, write_rows
 from leastwise.terms.sizes import SIZE_DUTIES
+lazy from leastwise.model import storage
 
 _MOST_NAMED = 50
 
@@ -118,8 +120,6 @@ class PredictingModel:
         A row adds up to its prediction on the linear scale. `reasons` adds that many columns which
         name its largest effects.
         """
-        import pyarrow as pa
-
         table, rows = self.open(data, reading)
         effects = Effects(self.parameters, rows.evaluator.linear, reasons)
         parts, strange = zip(*table.stream(partial(rows.explanation, effects)), strict=True)
@@ -127,8 +127,6 @@ class PredictingModel:
         return pa.Table.from_batches([pa.record_batch(part) for part in parts])
 
     def to_json(self) -> str:
-        from leastwise.model import storage
-
         return storage.dumps(self.parameters)
 
     def save(self, path: PathLike) -> None:

@@ -41,7 +41,7 @@ class NewRows(NamedTuple):
         table: Table,
         evaluator: Evaluator,
         sizes_of: Callable[[BatchCells], Sizes],
-    ) -> "NewRows":
+    ) -> NewRows:
         weights = known.intervals.weights if isinstance(known.intervals, ExactIntervals) else None
         return NewRows(
             evaluator=evaluator,

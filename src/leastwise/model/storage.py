@@ -70,7 +70,7 @@ def dumps(model: Parameters) -> str:
         "strength": model.strength,
         "baseline": _by_output(model.baseline),
         "missing_codes": model.missing_codes and model.missing_codes._asdict(),
-        "columns": list(map(_column_entry, model.columns, model.stats)),
+        "columns": list(map(_column_entry, model.columns, model.stats, strict=True)),
         "terms": [] if model.tables else list(_term_entries(model, list(expressions))),
         "expressions": list(map(expression_entry, expressions)),
         "tables": [table_entry(table, model.columns) for table in model.tables],
@@ -159,7 +159,7 @@ def read(path: PathLike) -> Parameters:
         )
     try:
         document = json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(

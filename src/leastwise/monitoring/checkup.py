@@ -63,10 +63,10 @@ class _Sums(NamedTuple):
     drift: DriftSums
     outcomes: list[OutcomeSums]  # none without a target
 
-    def merged(self, other: "_Sums") -> "_Sums":
+    def merged(self, other: _Sums) -> _Sums:
         return _Sums(
             self.drift.merged(other.drift),
-            list(map(OutcomeSums.merged, self.outcomes, other.outcomes)),
+            list(map(OutcomeSums.merged, self.outcomes, other.outcomes, strict=True)),
         )
 
 

@@ -4,6 +4,7 @@ import operator
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy import special
 
 from leastwise.arrays import Floats, Ints
 from leastwise.model.effects import Effects
@@ -24,8 +25,8 @@ class DriftSums(NamedTuple):
     weight: float
     strange: Ints
 
-    def merged(self, other: "DriftSums") -> "DriftSums":
-        counts = list(map(operator.add, self.counts, other.counts))
+    def merged(self, other: DriftSums) -> DriftSums:
+        counts = list(map(operator.add, self.counts, other.counts, strict=True))
         return DriftSums(
             counts,
             self.effects + other.effects,
@@ -61,8 +62,8 @@ class Drift:
             for at, each in self._histograms.items()
         ]
         if self._predictions:
-            values = part.outputs.argmax(axis=0) + 0.0 if self._is_of_classes else part.outputs[0]
-            counts.append(self._predictions.count_numbers(values))
+            values = part.outputs.argmax(axis=0) if self._is_of_classes else part.outputs[0]
+            counts.append(self._predictions.count_numbers(np.asarray(values, dtype=np.float64)))
         effects = self._effects(part.design) @ weights if self._effects else np.empty((1, 0))
         return DriftSums(counts, effects, float(weights.sum()), part.strange)
 
@@ -110,8 +111,6 @@ class Drift:
 
 def _shift(before: Histogram, now: Ints) -> tuple[float, float]:
     """The population stability index, and the chance of such a difference between two samples."""
-    from scipy import special
-
     counts = np.array([before.counts, now], dtype=np.float64)
     counts = counts[:, counts.any(axis=0)]
     sizes = counts.sum(axis=1, keepdims=True)

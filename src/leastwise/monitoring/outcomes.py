@@ -30,9 +30,11 @@ class OutcomeSums(NamedTuple):
     confusion: Floats
     ranks: list[Ranks]
 
-    def merged(self, other: "OutcomeSums") -> "OutcomeSums":
-        sums = map(operator.add, self[:-1], other[:-1])
-        return OutcomeSums._make([*sums, list(map(Ranks.merged, self.ranks, other.ranks))])
+    def merged(self, other: OutcomeSums) -> OutcomeSums:
+        sums = map(operator.add, self[:-1], other[:-1], strict=True)
+        return OutcomeSums._make(
+            [*sums, list(map(Ranks.merged, self.ranks, other.ranks, strict=True))]
+        )
 
     @property
     def worth(self) -> float:

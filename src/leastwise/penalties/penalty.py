@@ -21,7 +21,7 @@ class TermRules(NamedTuple):
     factors: Floats  # what its penalty is multiplied by: 0 or 1
     signs: Floats  # 1 if it may not be negative, -1 if it may not be positive, and otherwise 0
 
-    def on(self, columns: Ints) -> "TermRules":
+    def on(self, columns: Ints) -> TermRules:
         return TermRules(self.factors[columns], self.signs[columns])
 
 
@@ -71,7 +71,7 @@ class Penalty(NamedTuple):
         ridge = self.l2 / 2 * float(slopes @ slopes)
         return ridge + self.l1 * float(np.abs(slopes).sum()) if self.l1 else ridge
 
-    def times(self, factor: float) -> "Penalty":
+    def times(self, factor: float) -> Penalty:
         return Penalty(self.l1 * factor, self.l2 * factor, self.rules)
 
     def steepest_descent(self, slopes: Floats, gradient: Floats) -> Floats:
@@ -81,7 +81,7 @@ class Penalty(NamedTuple):
         at_zero = self.within_bounds(soft_threshold(downhill, l1s))
         return np.where(slopes, downhill - l1s * np.sign(slopes), at_zero)
 
-    def alone(self) -> "PenaltyPath":
+    def alone(self) -> PenaltyPath:
         return PenaltyPath(np.array([self.l1]), np.array([self.l2]), self.rules)
 
 
@@ -100,10 +100,10 @@ class PenaltyPath:
         pairs = zip(self.l1.tolist(), self.l2.tolist(), strict=True)
         return (Penalty(l1, l2, self.rules) for l1, l2 in pairs)
 
-    def __getitem__(self, picked: slice | Ints) -> "PenaltyPath":
+    def __getitem__(self, picked: slice | Ints) -> PenaltyPath:
         return PenaltyPath(self.l1[picked], self.l2[picked], self.rules)
 
-    def with_rules(self, rules: TermRules | None) -> "PenaltyPath":
+    def with_rules(self, rules: TermRules | None) -> PenaltyPath:
         return replace(self, rules=rules)
 
     @property

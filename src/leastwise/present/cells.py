@@ -109,9 +109,11 @@ def _term_cells(outcome: Outcome, rows: Ints) -> dict[str, list[str]]:
     if has_ratios:
         cells["ratio"] = [_ratio(each) for each in column["ratio"]]
     if outcome.inference and has_ratios:
-        cells["95% interval"] = list(map(_ratio_span, column["ratio_low"], column["ratio_high"]))
+        cells["95% interval"] = list(
+            map(_ratio_span, column["ratio_low"], column["ratio_high"], strict=True)
+        )
     elif outcome.inference:
-        cells["95% interval"] = list(map(_span, column["low"], column["high"]))
+        cells["95% interval"] = list(map(_span, column["low"], column["high"], strict=True))
     elif outcome.fold_scores:
         cells["across folds"] = [_span(min(each), max(each)) for each in column["fold_weights"]]
     if any(column["vif"]) and not outcome.leads_with_inference:

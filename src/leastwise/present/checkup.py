@@ -10,6 +10,8 @@ from leastwise.monitoring.findings import bias_words, linear_scale
 from leastwise.present import cells, phrases, terminal
 from leastwise.remedy import as_flags
 from leastwise.wording import number
+lazy from leastwise.present.charts.drift import drift_charts
+lazy from leastwise.present.report import offline_page
 
 _MOST_COLUMNS = 15
 
@@ -98,9 +100,6 @@ def checkup_text(checkup: Checkup) -> str:
 
 
 def checkup_html(checkup: Checkup) -> str:
-    from leastwise.present.charts.drift import drift_charts
-    from leastwise.present.report import offline_page
-
     charts = list(drift_charts(checkup))
     return offline_page(
         "checkup.html",

@@ -4,6 +4,8 @@ import base64
 import hashlib
 from typing import Any
 
+lazy from plotly.offline import get_plotlyjs
+
 from leastwise.fitting import Outcome
 from leastwise.present.charts import Sections, chart_sections, specs
 from leastwise.present.pages import render, static_text
@@ -14,8 +16,6 @@ def report_html(outcome: Outcome) -> str:
 
 
 def offline_page(template: str, sections: Sections, **values: Any) -> str:
-    from plotly.offline import get_plotlyjs
-
     plotly, script = get_plotlyjs(), static_text("plots.js", "copy.js", "report.js")
     return render(
         template,

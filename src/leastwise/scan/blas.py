@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+lazy from threadpoolctl import ThreadpoolController
+
 from leastwise import machine
 
 _lock = threading.Lock()
@@ -18,8 +20,6 @@ _as_found: dict[str, int] = {}  # by library
 @functools.cache
 def _libraries(scipy_loaded: bool) -> Any:
     # Finding the libraries is slow, so look again only once SciPy has brought its own BLAS.
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 

@@ -5,12 +5,10 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from leastwise.errors import InputError, joined
 from leastwise.version import __version__
-
-T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 
@@ -23,7 +21,7 @@ class Cluster:
         self.client = client
 
     @classmethod
-    def connect(cls, address: str) -> "Cluster":
+    def connect(cls, address: str) -> Cluster:
         """Join the scheduler at `address`, and leave it when this executor is dropped."""
         try:
             from distributed import Client
@@ -49,13 +47,13 @@ class Cluster:
         return cluster
 
     @classmethod
-    def current(cls) -> "Cluster | None":
+    def current(cls) -> Cluster | None:
         """The cluster that the caller's own Dask client is on, if there is one."""
         try:
             from distributed import default_client
 
             client = default_client()
-        except (ImportError, ValueError):
+        except ImportError, ValueError:
             return None
         return cls(client)
 
@@ -63,7 +61,7 @@ class Cluster:
         """Start `function` on a worker, and leave its result there."""
         return self.client.submit(function, *arguments, pure=False)
 
-    def stream(self, function: Callable[[Any, int], T], parts: Sequence[Any]) -> Iterator[T]:
+    def stream[T](self, function: Callable[[Any, int], T], parts: Sequence[Any]) -> Iterator[T]:
         ahead = 2 * max(1, sum(self.client.nthreads().values()))
         pending: deque[Any] = deque()
         with _explaining_deaths():
@@ -74,7 +72,7 @@ class Cluster:
             while pending:
                 yield pending.popleft().result()
 
-    def reduce(
+    def reduce[T](
         self,
         function: Callable[[Any, int], T],
         parts: Sequence[Any],
@@ -119,7 +117,7 @@ def _check_installations(client: Any) -> None:
         )
 
 
-def _merging(merge: Callable[[T, T], T]) -> Callable[[T, T], T]:
+def _merging[T](merge: Callable[[T, T], T]) -> Callable[[T, T], T]:
     import copy
 
     # A merge may add into its arguments, and Dask reuses them if it has to repeat the task.

@@ -1,9 +1,7 @@
 """What a scan needs from whatever runs it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Protocol
 
 
 class Executor(Protocol):
@@ -12,10 +10,10 @@ class Executor(Protocol):
     On a cluster the functions are pickled, so they must hold only small values, never a table.
     """
 
-    def stream(self, function: Callable[[Any, int], T], parts: Sequence[Any]) -> Iterator[T]:
+    def stream[T](self, function: Callable[[Any, int], T], parts: Sequence[Any]) -> Iterator[T]:
         """Yield each part's result in order, working only a little ahead of the reader."""
 
-    def reduce(
+    def reduce[T](
         self,
         function: Callable[[Any, int], T],
         parts: Sequence[Any],

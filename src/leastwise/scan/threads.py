@@ -6,12 +6,10 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from leastwise import machine
 from leastwise.scan.blas import blas_threads
-
-T = TypeVar("T")
 
 
 class Threads:
@@ -20,7 +18,7 @@ class Threads:
     def __init__(self, count: int | None = None) -> None:
         self.count = count or machine.usable_cores()
 
-    def stream(self, function: Callable[[Any, int], T], parts: Iterable[Any]) -> Iterator[T]:
+    def stream[T](self, function: Callable[[Any, int], T], parts: Iterable[Any]) -> Iterator[T]:
         parts = iter(parts)
         first = list(itertools.islice(parts, 2))
         parts = itertools.chain(first, parts)
@@ -40,7 +38,7 @@ class Threads:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def reduce(
+    def reduce[T](
         self,
         function: Callable[[Any, int], T],
         parts: Sequence[Any],

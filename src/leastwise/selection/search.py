@@ -34,7 +34,7 @@ class Scored(NamedTuple):
     calm_training_scores: Floats | None = None
 
     @staticmethod
-    def joined(parts: Sequence["Scored"], picked: Ints) -> "Scored":
+    def joined(parts: Sequence[Scored], picked: Ints) -> Scored:
         """The `picked` values of the parts laid end to end."""
 
         def join(arrays: Sequence[Floats | None]) -> Floats | None:
@@ -52,10 +52,10 @@ class Scored(NamedTuple):
             calm_training_scores=join([part.calm_training_scores for part in parts]),
         )
 
-    def including(self, other: "Scored") -> "Scored":
+    def including(self, other: Scored) -> Scored:
         return Scored.joined([self, other], np.append(self.values, other.values).argsort())
 
-    def first(self, count: int) -> "Scored":
+    def first(self, count: int) -> Scored:
         return Scored.joined([self], np.arange(count))
 
     def deciding_scores(self, choice: Choice) -> Floats:

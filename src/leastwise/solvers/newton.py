@@ -55,7 +55,7 @@ class _Point(NamedTuple):
     hessian: Gram
     is_fresh: bool  # whether the Hessian was measured here
 
-    def moved_to(self, coef: Floats, answer: Answer) -> "_Point":
+    def moved_to(self, coef: Floats, answer: Answer) -> _Point:
         if answer.hessian is not None:
             return _Point(coef, answer.loss, answer.gradient, answer.hessian, True)
         learned = self.hessian.updated(coef - self.coef, answer.gradient - self.gradient)
@@ -71,7 +71,7 @@ class Tolerance(NamedTuple):
     share: float = 0.0  # of the gain from one λ to the next, at which to stop too
 
     @staticmethod
-    def of(rows: int, is_only_scored: bool, unit: float) -> "Tolerance":
+    def of(rows: int, is_only_scored: bool, unit: float) -> Tolerance:
         gain = min(_TOLERANCE * max(rows / _SHORT_ROWS, 1) ** 2, _LONG_TOLERANCE)
         if not is_only_scored:
             return Tolerance(None, unit)

@@ -25,11 +25,11 @@ class Path(NamedTuple):
     descent: Descent | None = None
 
     @staticmethod
-    def exact(coef: Floats, solver: str) -> "Path":
+    def exact(coef: Floats, solver: str) -> Path:
         return Path(coef, np.ones(len(coef), dtype=bool), solver)
 
     @staticmethod
-    def joined(paths: Sequence["Path"]) -> "Path":
+    def joined(paths: Sequence[Path]) -> Path:
         if len(paths) == 1:
             return paths[0]
         coef = np.concatenate([path.coef for path in paths])

@@ -22,7 +22,7 @@ class Quadratic(NamedTuple):
     scale: float  # the target's spread
 
     @staticmethod
-    def of(moments: Moments, scaling: Scaling, form: Form) -> "Quadratic":
+    def of(moments: Moments, scaling: Scaling, form: Form) -> Quadratic:
         """`moments` must be about the scaling's centre."""
         products, marginals = moments.products, moments.marginals
         with_target = products.against_last() / moments.weight

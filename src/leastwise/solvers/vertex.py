@@ -1,6 +1,7 @@
 """Least squares with signs, where aliased terms leave many optima."""
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from leastwise.arrays import Floats
 from leastwise.linalg.factorization import Factorization
@@ -9,8 +10,6 @@ from leastwise.penalties import Penalty
 
 def signed_vertex(factorization: Factorization, penalty: Penalty) -> Floats:
     """The signed terms' slopes, at an optimum where those that are not 0 are not aliased."""
-    from scipy.optimize import nnls
-
     assert penalty.rules is not None
     columns, slopes = factorization.columns, np.zeros(len(penalty.rules.signs))
     signs = penalty.rules.signs[columns]

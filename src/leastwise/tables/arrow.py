@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from leastwise.arrays import Flags, Floats
 
-Array: TypeAlias = Any
+type Array = Any
 
 
 def whole(array: Array) -> Array:

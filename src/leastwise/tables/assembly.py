@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +22,7 @@ from leastwise.tables.roles import Decision
 from leastwise.tables.runs import Plan, Run, Survey, digest
 from leastwise.tables.sources.source import RawRows, Source, note
 from leastwise.tables.table import Column, Table
-
-if TYPE_CHECKING:
-    from leastwise.scan.cluster import Cluster
+lazy from leastwise.scan.cluster import Cluster
 
 
 class Reading:
@@ -145,11 +143,9 @@ def _numbered_levels(source: Source, forms: Mapping[int, Form]) -> dict[int, Raw
     return {at: each for at, each in columns.items() if isinstance(each, np.ndarray)}
 
 
-def _executor_for(source: Source, settings: ReadSettings) -> "Threads | Cluster":
+def _executor_for(source: Source, settings: ReadSettings) -> Threads | Cluster:
     if settings.scheduler is None and not source.partitions:
         return Threads(settings.threads)
-    from leastwise.scan.cluster import Cluster
-
     if settings.scheduler is None:
         return Cluster.current() or Threads(settings.threads)
     if not source.partitions and not source.paths:

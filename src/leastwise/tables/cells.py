@@ -5,19 +5,21 @@ import sys
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from leastwise.arrays import Floats
 from leastwise.errors import InputError
 from leastwise.tables.gaps import USUAL_GAPS, Gaps
 from leastwise.tables.labels import Labels, labels_of_numbers
 from leastwise.tables.spellings import CLOCKS, TYPED_POINT
+lazy from leastwise.tables.arrow_cells import from_arrow, from_mixed, ordered_if_unsorted
 
 # A NumPy array, a list, an Arrow array or `MixedCells`.
-RawColumn: TypeAlias = Any
+type RawColumn = Any
 
 _LARGEST_CODE = 2**62
 
@@ -68,7 +70,7 @@ class Unreadable:
     type_name: str
 
 
-Cells: TypeAlias = Values | Text | Unreadable
+type Cells = Values | Text | Unreadable
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,10 +139,6 @@ def unmasked(values: Any) -> NDArray[Any]:
 def _from_pandas(series: Any) -> RawColumn:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind != "O":
         return series.to_numpy()
-    import pyarrow as pa
-
-    from leastwise.tables.arrow_cells import ordered_if_unsorted
-
     is_category = series.dtype.name == "category"
     held = series.dtype.categories.dtype if is_category else series.dtype
     if held.name.startswith(("period", "interval")):
@@ -149,7 +147,7 @@ def _from_pandas(series: Any) -> RawColumn:
     try:
         column = pa.array(series, from_pandas=True)
         return ordered_if_unsorted(column) if is_category else column
-    except (pa.ArrowException, TypeError, OverflowError):
+    except pa.ArrowException, TypeError, OverflowError:
         return series.to_numpy(dtype=object, na_value=None)
 
 
@@ -164,8 +162,6 @@ def cells_of(raw: RawColumn, form: Form) -> Cells:
         return from_array(raw, form)
     if isinstance(raw, list | tuple | range):
         return _from_objects(raw, form)
-    from leastwise.tables.arrow_cells import from_arrow, from_mixed
-
     return from_mixed(raw, form) if isinstance(raw, MixedCells) else from_arrow(raw, form)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from leastwise.arrays import Floats, Ints
 from leastwise.tables.cells import Text
@@ -17,8 +18,8 @@ from leastwise.tables.roles import Decision
 from leastwise.tables.runs import Plan, Run, narrowed
 from leastwise.tables.store import Store, loaded
 from leastwise.tables.table import MISSING
-
-T = TypeVar("T")
+lazy from leastwise.tables.arrow_cells import text_of
+lazy from leastwise.tables.parsing import label_values
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Typing:
     @classmethod
     def of(
         cls, decisions: Mapping[int, Decision], profiles: Mapping[int, Profile], plan: Plan
-    ) -> "Typing":
+    ) -> Typing:
         spellings, codings = {}, {}
         for position, decision in decisions.items():
             column, gaps = decision.column, plan.forms[position].gaps
@@ -42,7 +43,7 @@ class Typing:
                 spellings[position] = decision, gaps
         return cls(spellings, codings)
 
-    def grouped(self, items: Iterable[T], label_count: Callable[[T], int]) -> Iterator[list[T]]:
+    def grouped[T](self, items: Iterable[T], label_count: Callable[[T], int]) -> Iterator[list[T]]:
         """Groups with more labels than the codings have, so that looking them up is linear."""
         enough = 3 * sum(len(coding.labels) for coding in self.codings.values())
         group, labels = [], 0
@@ -88,8 +89,6 @@ class Typing:
         return Run(run.rows, run.values, store.keep(typed) if store else typed, run.kept)
 
     def _values(self, position: int, labels: Labels) -> Floats:
-        from leastwise.tables.parsing import label_values
-
         decision, gaps = self.spellings[position]
         values = label_values(labels, decision.spelling, decision.units, gaps, decision.last_year)
         return values / decision.divisor
@@ -103,10 +102,6 @@ def _texts_of(run: Run) -> Mapping[int, Text]:
     texts = loaded(run.texts)
     if all(isinstance(text, Text) for text in texts.values()):
         return texts
-    import pyarrow as pa
-
-    from leastwise.tables.arrow_cells import text_of
-
     # The labels are copied, so that holding them does not hold the run.
     unpacked = {position: text_of(dictionary) for position, dictionary in texts.items()}
     return {at: Text(text.data, pa.concat_arrays([text.labels])) for at, text in unpacked.items()}

@@ -44,7 +44,7 @@ class Gaps(NamedTuple):
         """The spellings that are numbers, so that -200 also stands for -200.0."""
         return [number for text in self.na if (number := as_number(text)) is not None]
 
-    def knowing(self, levels: Iterable[str]) -> "Gaps":
+    def knowing(self, levels: Iterable[str]) -> Gaps:
         """With any of these levels that look like gaps, such as NA, as values."""
         return self._replace(literal=(*self.literal, *CATEGORY_GAPS.intersection(levels)))
 

@@ -23,7 +23,7 @@ def inspect_table(data: Any, settings: ReadSettings) -> dict[str, Any]:
         "source": table.source,
         "reading": dict(table.details),
         "rows": table.rows,
-        "columns": list(map(_describe, table.columns, table.ranges.T.tolist())),
+        "columns": list(map(_describe, table.columns, table.ranges.T.tolist(), strict=True)),
         "findings": [finding.to_dict() for finding in table.findings],
     }
 

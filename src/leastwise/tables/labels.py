@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow as pa
 
 from leastwise.arrays import Ints
+lazy from leastwise.tables.arrow import text_array, to_numpy, wrapped
 
 # An Arrow `large_string` array; or a list, since loading Arrow would take longer than a small fit.
-Labels: TypeAlias = Any
+type Labels = Any
 
 _MOST_LISTED = 10_000
 
@@ -19,16 +21,12 @@ def as_list(labels: Labels) -> list[str]:
 
 
 def as_arrow(labels: Labels) -> Any:
-    from leastwise.tables.arrow import text_array
-
     return text_array(labels).cast("large_string") if isinstance(labels, list) else labels
 
 
 def labels_of_numbers(whole: Ints) -> Labels:
     if len(whole) <= _MOST_LISTED:
         return list(map(str, whole.tolist()))
-    from leastwise.tables.arrow import wrapped
-
     return wrapped(whole).cast("large_string")
 
 
@@ -42,10 +40,6 @@ def _united(pieces: Sequence[Labels]) -> tuple[Labels, Ints]:
         found: dict[str, int] = {}
         places = [found.setdefault(label, len(found)) for label in chain(*pieces)]
         return list(found), np.array(places, dtype=np.int32)
-    import pyarrow as pa
-
-    from leastwise.tables.arrow import to_numpy
-
     encoded = pa.concat_arrays([as_arrow(piece) for piece in pieces]).dictionary_encode()
     return encoded.dictionary, to_numpy(encoded.indices, np.int32, -1)
 
@@ -62,7 +56,7 @@ class LabelCounts:
         """A bound on the number of labels in use that costs no merging."""
         return int(np.count_nonzero(self._pieces[0][1]))
 
-    def extend(self, later: "LabelCounts") -> None:
+    def extend(self, later: LabelCounts) -> None:
         labels, counts = later.merged()
         last_labels, last_counts = self._pieces[-1]
         if _are_same(labels, last_labels):

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow.compute as pc
 
 from leastwise.tables.gaps import CATEGORY_GAPS, Gaps, as_number
 from leastwise.tables.labels import Labels, as_list
 from leastwise.tables.spellings import TYPED_POINT
 from leastwise.tables.table import MISSING, UNSEEN
+lazy from leastwise.tables import arrow
 
 # Up to this many, looking at labels one by one is quicker than asking Arrow.
 MANY_LABELS = 1_000
@@ -57,10 +59,6 @@ def level_of(text: str, gaps: Gaps) -> str | None:
 def levels_of(labels: Labels, gaps: Gaps) -> list[str | None]:
     if isinstance(labels, list) or len(labels) < MANY_LABELS:
         return [level_of(text, gaps) for text in as_list(labels)]
-    import pyarrow.compute as pc
-
-    from leastwise.tables import arrow
-
     spelled = arrow.text_array([*CATEGORY_GAPS, *gaps.na]).cast(labels.type)
     odd = arrow.matching(labels, _MAY_CHANGE) | arrow.flags(pc.is_in(labels, value_set=spelled))
     levels: list[Any] = as_list(labels)

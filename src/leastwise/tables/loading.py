@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from leastwise.arrays import Ints
 from leastwise.progress import report_progress
@@ -18,9 +18,8 @@ from leastwise.tables.roles import Decision
 from leastwise.tables.runs import Plan, Run, Survey, digest
 from leastwise.tables.sources.source import RawRows, Share, Source
 from leastwise.tables.store import Reread, Store
-
-if TYPE_CHECKING:
-    from leastwise.scan.cluster import Cluster
+lazy from leastwise.scan.cluster import Cluster
+lazy from leastwise.tables.sources.partitions import map_here
 
 # Each reading thread holds a few blocks of text, so their number bounds the memory.
 _MOST_READERS = 8
@@ -48,7 +47,6 @@ class LocalLoad:
     def _digests(self, source: Source, plan: Plan) -> Iterable[tuple[Run, Survey]]:
         needed = plan.needed
         if source.partitions:
-            from leastwise.tables.sources.partitions import map_here
 
             def parse(raw: RawRows) -> tuple[Run, Survey]:
                 return digest(raw, plan, self._store)
@@ -80,7 +78,7 @@ class LocalLoad:
 class ClusterLoad:
     """A source's rows, parsed by the workers and left with them."""
 
-    def __init__(self, source: Source, plan: Plan, cluster: "Cluster") -> None:
+    def __init__(self, source: Source, plan: Plan, cluster: Cluster) -> None:
         self._cluster, self._plan = cluster, plan
         shares = (
             cluster.client.compute(source.partitions) if source.partitions else source.shares(True)
@@ -155,7 +153,7 @@ def _part_maker(rows: slice, origins: Ints, beside: Run | None) -> Callable[[Seq
     return lambda runs: Rows(size, origins, cut(runs, [rows])[0], beside=span)
 
 
-def load(source: Source, plan: Plan, executor: "Threads | Cluster") -> LocalLoad | ClusterLoad:
+def load(source: Source, plan: Plan, executor: Threads | Cluster) -> LocalLoad | ClusterLoad:
     """Read `source`; and again if a column's first runs passed for numbers and later ones not."""
 
     def read(plan: Plan) -> LocalLoad | ClusterLoad:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import reduce
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from numpy.typing import NDArray
 
@@ -16,7 +16,6 @@ from leastwise.progress import report_progress
 from leastwise.scan import Threads
 from leastwise.tables.table import Batch, Table
 
-T = TypeVar("T")
 Computed = Mapping[str, NDArray[Any]]
 
 _TASK = "Writing"
@@ -30,7 +29,7 @@ def csv_text(columns: Computed) -> str:
     return (csv_header(rows) + csv_rows(rows)).decode()
 
 
-def write_rows(
+def write_rows[T](
     table: Table,
     compute: Callable[[Batch, int], tuple[Computed, T]],
     merge: Callable[[T, T], T],
@@ -88,7 +87,7 @@ def _to_standard_output(data: bytes) -> None:
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
-def _drain(
+def _drain[T](
     table: Table,
     outputs: Iterator[tuple[Any, T]],
     merge: Callable[[T, T], T],
@@ -105,7 +104,7 @@ def _drain(
     return reduce(merge, summaries())
 
 
-def _write_csv(
+def _write_csv[T](
     table: Table,
     results: Callable[[Batch, int], tuple[Any, T]],
     merge: Callable[[T, T], T],
@@ -120,7 +119,7 @@ def _write_csv(
     return _drain(table, table.stream(encode), merge, write)
 
 
-def _write_parquet(
+def _write_parquet[T](
     table: Table,
     results: Callable[[Batch, int], tuple[Any, T]],
     merge: Callable[[T, T], T],
@@ -151,7 +150,7 @@ def _options(rows: Any) -> dict[str, object]:
     return {"use_dictionary": [field.name for field in rows.schema if field.type != "double"]}
 
 
-def _write_parquet_folder(
+def _write_parquet_folder[T](
     table: Table,
     results: Callable[[Batch, int], tuple[Any, T]],
     merge: Callable[[T, T], T],

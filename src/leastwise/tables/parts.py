@@ -8,6 +8,8 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from scipy import sparse
 
 from leastwise.arrays import Ints, Numbers, gather, is_sparse
 from leastwise.tables.runs import Run
@@ -97,7 +99,7 @@ class Rows:
     def __sizeof__(self) -> int:
         return sum(sys.getsizeof(span.run) for span in self.spans)
 
-    def load(self) -> "Rows":
+    def load(self) -> Rows:
         spans = [Span(run.load(), rows) for run, rows in self.spans]
         return Rows(self.size, self.origins, spans, self.matrix, self.beside) if spans else self
 
@@ -119,8 +121,6 @@ class Rows:
         inside = self._from_matrix(origins[~apart], rows)
         outside = self._gather(origins[apart], rows)
         if is_sparse(inside):
-            from scipy import sparse
-
             order = np.argsort(np.argsort(apart, kind="stable"))
             return sparse.hstack([inside, sparse.csr_array(outside)], format="csr")[:, order]
         both = np.empty((len(outside), len(origins)))
@@ -133,8 +133,6 @@ class Rows:
         return np.concatenate(pieces, dtype=np.int32)
 
     def kept(self) -> list[Any]:
-        import pyarrow as pa
-
         spans = self.spans or ([self.beside] if self.beside else [])
         tables = [
             pa.Table.from_arrays([*kept.values()], [*map(str, kept)])[rows]

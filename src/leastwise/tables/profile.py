@@ -17,6 +17,7 @@ from leastwise.tables.gaps import Gaps
 from leastwise.tables.labels import LabelCounts, as_list
 from leastwise.tables.levels import MANY_LABELS, excerpt, levels_of
 from leastwise.tables.spellings import DATE_ORDERS, DECIMAL_MARKS, POINT, VALUE_START, YEAR_FIRST
+lazy from leastwise.tables.parsing import parse_labels
 
 SPELLINGS = (*DECIMAL_MARKS, *DATE_ORDERS, YEAR_FIRST)
 
@@ -71,7 +72,7 @@ class Profile:
     ordered: bool = False
     unreadable: str = ""
 
-    def extend(self, later: "Profile", form: Form) -> None:
+    def extend(self, later: Profile, form: Form) -> None:
         """Add the summary of the rows that follow."""
         if self.first_infinite is None and later.first_infinite is not None:
             self.first_infinite = self.rows + later.first_infinite
@@ -99,7 +100,7 @@ class Profile:
         self.shown_as = self.shown_as or later.shown_as
         self.unreadable = self.unreadable or later.unreadable
 
-    def _extend_labels(self, later: "Profile", form: Form) -> None:
+    def _extend_labels(self, later: Profile, form: Form) -> None:
         self.has_too_many_labels |= later.has_too_many_labels
         if self.labels and later.labels:
             self.labels.extend(later.labels)
@@ -237,8 +238,6 @@ def _profile_text(cells: Text, form: Form) -> Profile:
         words = tally({GAP: gaps, STRAY: ~gaps})
         profile.tallies = {spelling: dict(words) for spelling in SPELLINGS}
         return profile
-
-    from leastwise.tables.parsing import parse_labels
 
     readings = parse_labels(labels, SPELLINGS, form.gaps)
     for spelling, (parsed, gaps) in readings.items():

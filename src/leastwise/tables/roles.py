@@ -37,6 +37,7 @@ from leastwise.tables.spellings import (
     number_text,
 )
 from leastwise.tables.table import Column
+lazy from leastwise.tables.parsing import label_values
 
 # What the caller needs of a column. An "optional" one may be left out, and a "date" is wanted only
 # if it holds dates.
@@ -106,8 +107,6 @@ def _unit_note(unit: str) -> str:
 
 
 def _value_of(text: str, spelling: str, units: frozenset[str], form: Form) -> float:
-    from leastwise.tables.parsing import label_values
-
     return float(label_values([text], spelling, units, form.gaps)[0])
 
 

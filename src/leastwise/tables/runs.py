@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from leastwise.arrays import Ints
 from leastwise.errors import InputError
@@ -16,6 +17,8 @@ from leastwise.tables.labels import as_arrow
 from leastwise.tables.profile import Profile, profile_of
 from leastwise.tables.sources.source import Fault, RawRows
 from leastwise.tables.store import Again, Columns, Held, Store, Undecoded, loaded
+lazy from leastwise.tables import arrow
+lazy from leastwise.tables.arrow import unwrapped
 
 _MOST_FINDINGS = 5
 
@@ -43,10 +46,10 @@ class Survey:
     unlisted: int = 0  # findings past the first few
 
     @classmethod
-    def empty(cls, plan: Plan) -> "Survey":
+    def empty(cls, plan: Plan) -> Survey:
         return cls(0, {position: Profile() for position in plan.forms})
 
-    def extend(self, later: "Survey", plan: Plan) -> None:
+    def extend(self, later: Survey, plan: Plan) -> None:
         if later.fault and not self.fault:
             self.fault = later.fault._replace(row=self.rows + later.fault.row)
         for position, profile in later.profiles.items():
@@ -78,7 +81,7 @@ class Run:
         # Dask moves a value between workers freely if it believes it to be small.
         return 8 * self.rows * (len(self.positions) + len(loaded(self.kept)))
 
-    def load(self) -> "Run":
+    def load(self) -> Run:
         return Run(self.rows, loaded(self.values), loaded(self.texts), self.kept)
 
     @property
@@ -99,8 +102,6 @@ class Run:
         column = (texts if position in texts else loaded(self.values))[position]
         if isinstance(column, np.ndarray):
             return column
-        from leastwise.tables.arrow import unwrapped
-
         return unwrapped(column)
 
 
@@ -147,25 +148,17 @@ def narrowed(codes: Ints, count: int) -> Ints:
 
 
 def _as_arrow(column: RawColumn) -> Any:
-    import pyarrow as pa
-
-    from leastwise.tables import arrow
-
     if isinstance(column, MixedCells):
         return column.texts
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
     try:
         return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, TypeError):
+    except pa.ArrowException, TypeError:
         return arrow.from_numpy(np.fromiter(column, object))
 
 
 def _as_dictionary(text: Text) -> Any:
-    import pyarrow as pa
-
-    from leastwise.tables import arrow
-
     codes = narrowed(text.data, len(text.labels))
     indices = arrow.without(arrow.wrapped(codes), arrow.from_numpy(codes < 0))
     return pa.DictionaryArray.from_arrays(indices, as_arrow(text.labels), safe=False)

@@ -8,11 +8,14 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow as pa
 
 from leastwise.errors import InputError
+lazy from leastwise.tables import arrow
+lazy from leastwise.tables.arrow import wrapped
 
 MEMORY_BYTES = 256_000_000
 # For 600 MB of numbers, decoding Parquet takes 0.16 s of a core, or 1 s if they are compressed;
@@ -25,8 +28,8 @@ _SPARED_DISK_BYTES = 2_000_000_000
 _LEAST_MAPPED_BYTES = 1_000_000
 
 # NumPy or Arrow arrays of one length, by their position in the source.
-Columns: TypeAlias = Mapping[int, Any]
-Decode: TypeAlias = Callable[[Sequence[int]], Columns]
+type Columns = Mapping[int, Any]
+type Decode = Callable[[Sequence[int]], Columns]
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def nameless_file(owner: object) -> IO[bytes]:
 class Spilled(NamedTuple):
     """An Arrow stream in the store's file."""
 
-    store: "Store"
+    store: Store
     offset: int
     size: int
 
@@ -68,7 +71,7 @@ class Again(NamedTuple):
 class Reread:
     """Columns that are decoded again whenever a scan needs them."""
 
-    def __init__(self, store: "Store", again: Again, positions: Sequence[int], size: int) -> None:
+    def __init__(self, store: Store, again: Again, positions: Sequence[int], size: int) -> None:
         self._store, self._again, self._positions, self._size = store, again, positions, size
         self._spilled: Spilled | None = None
         self._scans = 0
@@ -94,7 +97,7 @@ class Undecoded(dict[int, Any]):
         return self
 
 
-Held: TypeAlias = Columns | Spilled | Reread
+type Held = Columns | Spilled | Reread
 
 
 def loaded(held: Held) -> Columns:
@@ -130,10 +133,6 @@ class Store:
         return Reread(self, again, list(columns), size)
 
     def spill(self, columns: Columns) -> Spilled:
-        import pyarrow as pa
-
-        from leastwise.tables.arrow import wrapped
-
         table = pa.Table.from_arrays([*map(wrapped, columns.values())], [*map(str, columns)])
         with self._lock, temporary_space():
             self._file = file = self._file or nameless_file(self)
@@ -145,10 +144,6 @@ class Store:
 
     def read(self, offset: int, size: int) -> Columns:
         """Only this stretch is mapped, and only while in use, since its pages count as memory."""
-        import pyarrow as pa
-
-        from leastwise.tables import arrow
-
         assert self._file is not None
         if size < _LEAST_MAPPED_BYTES:
             with self._lock:

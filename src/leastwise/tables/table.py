@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from leastwise.arrays import Flags, Floats, Ints, Numbers
 from leastwise.finding import Finding
 from leastwise.progress import report_progress
 from leastwise.scan import Executor, Threads
-
-T = TypeVar("T")
 
 Role = Literal["number", "category", "date", "unused"]
 
@@ -107,7 +105,9 @@ class Table:
         found = (code.text for codes in self.missing_codes.values() for code in codes)
         return tuple(dict.fromkeys(found))
 
-    def scan(self, task: str, function: Callable[[Batch, int], T], merge: Callable[[T, T], T]) -> T:
+    def scan[T](
+        self, task: str, function: Callable[[Batch, int], T], merge: Callable[[T, T], T]
+    ) -> T:
         """Run `function(batch, part_index)` over every part and merge the results in order."""
         done, total = 0, self.rows
 
@@ -120,7 +120,7 @@ class Table:
             _loading(function, self.missing_codes), self.parts, merge, on_done
         )
 
-    def stream(self, function: Callable[[Batch, int], T]) -> Iterator[T]:
+    def stream[T](self, function: Callable[[Batch, int], T]) -> Iterator[T]:
         """Yield `function(batch, part_index)` for every part, in order."""
         return self.executor.stream(_loading(function, self.missing_codes), self.parts)
 
@@ -138,7 +138,7 @@ class Table:
         """Whether it is one part, on this machine."""
         return len(self.parts) == 1 and self.is_local
 
-    def serial(self) -> "Table":
+    def serial(self) -> Table:
         """The same table, scanned without starting threads."""
         if self.is_small or not self.is_local:
             return self
@@ -181,7 +181,7 @@ class _WithCodesAsGaps:
         return self.batch.kept()
 
 
-def _loading(
+def _loading[T](
     function: Callable[[Batch, int], T], missing_codes: Mapping[int, Sequence[MissingCode]]
 ) -> Callable[[Part, int], T]:
     def on_part(part: Part, index: int) -> T:

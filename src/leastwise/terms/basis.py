@@ -158,7 +158,7 @@ class Basis:
         place = feature[0].place(self) if len(feature) == 1 else -1
         return place if place >= 0 else self.computed_at.get(feature, -1)
 
-    def positions_of(self, other: "Basis") -> Ints:
+    def positions_of(self, other: Basis) -> Ints:
         """Where each column of the `other` stack lies in this one; -1 if it does not."""
         theirs = other.stack
         positions = np.full(theirs.width, -1)

@@ -24,7 +24,7 @@ class Call(NamedTuple):
     label: str = ""  # of an expression's term, if that is not the tree as it is written
 
     @staticmethod
-    def of(tree: Node, function: str = "expression", label: str = "") -> "Call":
+    def of(tree: Node, function: str = "expression", label: str = "") -> Call:
         if (
             function == "expression"
             and tree.kind in TRANSFORMS

@@ -57,7 +57,7 @@ class BatchCells:
         """Of any column of the table, whether or not it is an input."""
         return _only_column(self.batch.numbers(np.array([position]), self.kept))
 
-    def take(self, picked: Ints) -> "BatchCells":
+    def take(self, picked: Ints) -> BatchCells:
         return replace(self, kept=picked if self.kept is None else self.kept[picked])
 
 

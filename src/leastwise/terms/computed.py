@@ -52,7 +52,7 @@ class Computed(Factor):
     function = "expression"
 
     @staticmethod
-    def of(tree: Node, label: str, read: tuple[int, ...], columns: Sequence[Column]) -> "Computed":
+    def of(tree: Node, label: str, read: tuple[int, ...], columns: Sequence[Column]) -> Computed:
         """`columns` are those that it reads."""
         kind = ComputedFlag if tree.is_flag else Computed
         lowered = Lowering(columns, fills=True, knows_levels=False)(tree)

@@ -212,7 +212,7 @@ class Derived(NamedTuple):
     columns: tuple[Column, ...]  # in the order of the tree's own
 
     @staticmethod
-    def of(own: Column) -> "Derived":
+    def of(own: Column) -> Derived:
         return Derived(column(own.name), (own._replace(missing=0),))
 
     @property
@@ -223,7 +223,7 @@ class Derived(NamedTuple):
     def name(self) -> str:
         return str(self.tree.value if self.is_plain else self.tree)
 
-    def on(self, columns: Sequence[Column], positions: Mapping[str, int]) -> "Placed":
+    def on(self, columns: Sequence[Column], positions: Mapping[str, int]) -> Placed:
         """In a table with these columns."""
         places = [positions[each.name] for each in self.columns]
         own = [

@@ -26,10 +26,10 @@ class Node(NamedTuple):
     """A `number`, a `text` or a `column`, which is its value; or an operation on its operands."""
 
     kind: str
-    operands: tuple["Node", ...] = ()
+    operands: tuple[Node, ...] = ()
     value: Any = None
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         waiting = [self]
         while waiting:
             yield (node := waiting.pop())

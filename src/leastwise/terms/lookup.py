@@ -36,7 +36,7 @@ class Lookup(Factor):
     function = "table"
 
     @staticmethod
-    def of(table: Table) -> "Lookup":
+    def of(table: Table) -> Lookup:
         return Lookup(table.axes[0].column, table=table)
 
     @property

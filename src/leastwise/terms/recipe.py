@@ -89,7 +89,7 @@ class Recipe:
         redundant = {entry for entry, flag in is_redundant.items() if flag}
         return Basis(self.inputs, list(is_redundant), stats, redundant)
 
-    def absorbing(self, factors: Sequence[Column]) -> "Recipe":
+    def absorbing(self, factors: Sequence[Column]) -> Recipe:
         """With these categories as fixed effects. They come first, and so have the prior claim."""
         if not factors:
             return self

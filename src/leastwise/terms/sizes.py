@@ -26,7 +26,7 @@ class Sizes(NamedTuple):
             duty: each for duty, each in zip(SIZE_DUTIES, self, strict=True) if each is not None
         }
 
-    def take(self, picked: Ints) -> "Sizes":
+    def take(self, picked: Ints) -> Sizes:
         return Sizes(**{duty: each[picked] for duty, each in self.given.items()})
 
     @property

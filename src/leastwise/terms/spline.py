@@ -76,7 +76,7 @@ class Sketch(NamedTuple):
     weights: Floats
 
     @staticmethod
-    def of(values: Floats, weights: Floats) -> "Sketch":
+    def of(values: Floats, weights: Floats) -> Sketch:
         values = values + 0.0  # -0.0 would hash differently from 0.0
         keys = hashes(values)
         order = keys.argsort()
@@ -85,7 +85,7 @@ class Sketch(NamedTuple):
         totals = np.add.reduceat(weights[order], firsts)
         return Sketch(values[order[firsts[:_SKETCH_SIZE]]], totals[:_SKETCH_SIZE])
 
-    def merged(self, other: "Sketch") -> "Sketch":
+    def merged(self, other: Sketch) -> Sketch:
         return Sketch.of(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
     def knots(self) -> tuple[float, ...]:

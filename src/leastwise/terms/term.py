@@ -52,7 +52,7 @@ class Inputs:
         self.codes = functools.cache(cells.codes)
         self._shared: dict[tuple[Any, int], Floats] = {}
 
-    def shared(self, make: Callable[["Inputs", int], Floats], column: int) -> Floats:
+    def shared(self, make: Callable[[Inputs, int], Floats], column: int) -> Floats:
         """Work that a term's factors have in common. They are consecutive, so little is kept."""
         if (make, column) not in self._shared:
             self._shared = dict([*self._shared.items()][-1:])
@@ -111,7 +111,7 @@ class Factor(ABC):
         """Those that it may have."""
         return range(1)
 
-    def entry(self) -> "Entry":
+    def entry(self) -> Entry:
         """What a basis needs, for this factor alone to be a feature."""
         return (self,)
 
@@ -139,7 +139,7 @@ class Expansion(Protocol):
     @property
     def has_intercept(self) -> bool: ...
 
-    def has_term(self, factors: Collection["ColumnTerm"]) -> bool: ...
+    def has_term(self, factors: Collection[ColumnTerm]) -> bool: ...
 
     def reference(self, column: int) -> int: ...
 
@@ -155,7 +155,7 @@ class Expanded(NamedTuple):
 class Term(ABC):
     @property
     @abstractmethod
-    def parts(self) -> tuple["ColumnTerm", ...]:
+    def parts(self) -> tuple[ColumnTerm, ...]:
         """The terms of one column that it multiplies."""
 
     @abstractmethod
@@ -200,7 +200,7 @@ class ColumnTerm(Term):
         return None
 
     @property
-    def parts(self) -> tuple["ColumnTerm", ...]:
+    def parts(self) -> tuple[ColumnTerm, ...]:
         return (self,)
 
     def expand(self, expansion: Expansion) -> Iterator[Expanded]:

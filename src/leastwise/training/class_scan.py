@@ -81,7 +81,7 @@ class _Sums(NamedTuple):
     gradient: Floats  # classes × the stack at the model's own centre
     curvature: Floats | float
 
-    def merged(self, other: "_Sums") -> "_Sums":
+    def merged(self, other: _Sums) -> _Sums:
         return _Sums(
             self.loss + other.loss, self.gradient + other.gradient, self.curvature + other.curvature
         )
@@ -128,11 +128,13 @@ class _Pass:
         by_model = sums.reshape(len(models), classes, -1)
         for model, own_sums in zip(models, by_model, strict=True):
             stack.move_sums(own_sums, predictor.centre - self.centres[model])
-        return dict(zip(models, map(_Sums, losses.tolist(), by_model, curvatures), strict=True))
+        return dict(
+            zip(models, map(_Sums, losses.tolist(), by_model, curvatures, strict=True), strict=True)
+        )
 
 
 def _merged(left: list[_Sums], right: list[_Sums]) -> list[_Sums]:
-    return list(map(_Sums.merged, left, right))
+    return list(map(_Sums.merged, left, right, strict=True))
 
 
 def answer_classes(

@@ -32,7 +32,7 @@ def class_paths(
     starts: Sequence[Floats | None],
     is_rough: bool,
 ) -> list[Path]:
-    unknowns, runs = list(map(_unknowns, encodings, shares, penalties)), []
+    unknowns, runs = list(map(_unknowns, encodings, shares, penalties, strict=True)), []
     for own, path, start in zip(unknowns, penalties, starts, strict=True):
         first = own.packed(_null_coef(own) if start is None else start)
         factors = own.packed(np.tile(_factors(own.encoding, path), (len(own.shares), 1)))
@@ -41,7 +41,7 @@ def class_paths(
         solver = newton_path if own.detail is Detail.WHOLE else quasi_newton_path
         runs.append(solver(first, path, tolerance))
     paths = run_together(runs, functools.partial(answer_classes, folds, unknowns))
-    return list(map(_finished, paths, unknowns, penalties))
+    return list(map(_finished, paths, unknowns, penalties, strict=True))
 
 
 def null_class_gradient(fold: Fold, shares: Floats, penalties: PenaltyPath) -> Floats:

@@ -64,12 +64,12 @@ class _Tails(NamedTuple):
     stretches: Floats  # each one's count, mean, squares about that mean, and count of non-zeros
 
     @staticmethod
-    def of(values: Floats, rows: Ints) -> "_Tails":
+    def of(values: Floats, rows: Ints) -> _Tails:
         seen = ~np.isnan(values)
         values, rows = (values, rows) if seen.all() else (values[seen], rows[seen])
         return _Tails(values, rows, np.empty((0, 4))).trimmed(FEW_ROWS + 1)
 
-    def trimmed(self, count: int) -> "_Tails":
+    def trimmed(self, count: int) -> _Tails:
         """With `count` values left on each end."""
         if len(self.values) <= 2 * count:
             return self
@@ -84,7 +84,7 @@ class _Tails(NamedTuple):
             self.values[ends], self.rows[ends], np.vstack([self.stretches, np.array(stretch)])
         )
 
-    def merged(self, other: "_Tails") -> "_Tails":
+    def merged(self, other: _Tails) -> _Tails:
         return _Tails._make(np.concatenate(pair) for pair in zip(self, other, strict=True))
 
     def far_cells(self, column: int, reach: float) -> list[FarCell]:
@@ -167,7 +167,10 @@ def far_cells(fold: Fold, columns: Ints, reach: float) -> list[FarCell]:
         return [_Tails.of(each, rows) for each in (*values, *rates)]
 
     tails = fold.dataset.scan_training(
-        "Checking rows", fold.split, on_piece, lambda a, b: list(map(_Tails.merged, a, b))
+        "Checking rows",
+        fold.split,
+        on_piece,
+        lambda a, b: list(map(_Tails.merged, a, b, strict=True)),
     )
     pairs = zip(picked, tails, strict=False)
     cells = [cell for column, each in pairs for cell in each.far_cells(column, reach)]

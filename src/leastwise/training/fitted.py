@@ -65,13 +65,13 @@ class Fitted:
         is_held: Flags = self.encoding.is_live & is_bound & (self.coef == 0)
         return is_held
 
-    def without_held(self) -> "Fitted":
+    def without_held(self) -> Fitted:
         """The same fit, as one that never had the terms that are held at 0."""
         if not self.is_held.any():
             return self
         return replace(self, fold=self.fold.keeping(~self.is_held))
 
-    def by_output(self) -> list["Fitted"]:
+    def by_output(self) -> list[Fitted]:
         """For several classes, each one's linear predictor as a fit of its own."""
         return [self] if self.coef.ndim == 1 else [replace(self, coef=each) for each in self.coef]
 

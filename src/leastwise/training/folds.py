@@ -73,10 +73,10 @@ class Fold:
             gram, cross, variance, columns, is_effect & encoding.is_live, encoding.rows
         )
 
-    def with_encoding(self, encoding: Encoding) -> "Fold":
+    def with_encoding(self, encoding: Encoding) -> Fold:
         return replace(self, encoding=encoding)
 
-    def keeping(self, kept: Flags | Ints) -> "Fold":
+    def keeping(self, kept: Flags | Ints) -> Fold:
         """With only these columns of the stack, and the intercept if there is one."""
         return self.with_encoding(self.encoding.keeping(kept))
 

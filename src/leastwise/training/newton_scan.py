@@ -26,7 +26,7 @@ class _Sums(NamedTuple):
     gradient: Floats  # over the stack at the model's own centre
     hessian: Products | None
 
-    def merged(self, other: "_Sums") -> "_Sums":
+    def merged(self, other: _Sums) -> _Sums:
         [hessian] = merge_blocks([self.hessian], [other.hessian])
         return _Sums(self.loss + other.loss, self.gradient + other.gradient, hessian)
 
@@ -82,7 +82,7 @@ class _Pass:
 
 
 def _merged(left: list[_Sums], right: list[_Sums]) -> list[_Sums]:
-    return list(map(_Sums.merged, left, right))
+    return list(map(_Sums.merged, left, right, strict=True))
 
 
 def training_blocks(folds: Sequence[Fold]) -> Floats:

@@ -63,7 +63,7 @@ class Summaries:
 
         def merge(left: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
             with np.errstate(over="ignore", invalid="ignore"):
-                return list(map(merge_blocks, left, right))
+                return list(map(merge_blocks, left, right, strict=True))
 
         return self.dataset.scan("Summarising", summarise, merge)
 

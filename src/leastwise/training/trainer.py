@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -36,7 +35,6 @@ from leastwise.training.newton_scan import answer_by_scan
 from leastwise.training.null_fit import beside_offsets, class_shares, unseen_share
 from leastwise.training.summaries import Summaries
 
-T = TypeVar("T")
 # The coefficients that each fold's path starts from, if an earlier path has led up to it.
 Starts = Sequence[Floats | None]
 
@@ -66,7 +64,7 @@ class Trainer:
         """By which the fold is fitted."""
         return self.own_losses.get(fold.split, self.settings.loss)
 
-    def with_losses(self, losses: Mapping[Split, Loss]) -> "Trainer":
+    def with_losses(self, losses: Mapping[Split, Loss]) -> Trainer:
         settings = replace(self.settings, loss=losses[self.summaries.dataset.partition.training])
         return replace(self, settings=settings, own_losses=losses, _constants={})
 
@@ -118,7 +116,7 @@ class Trainer:
             stages.append(self._unpenalised(folds, starts if is_resumed else [None] * len(folds)))
         return [Path.joined(paths) for paths in zip(*stages, strict=True)]
 
-    def each(self, folds: Sequence[Fold], work: Callable[[int], T]) -> list[T]:
+    def each[T](self, folds: Sequence[Fold], work: Callable[[int], T]) -> list[T]:
         """Do `work` on every fold's number, on threads if it is large."""
         encoding, results = folds[0].encoding, list[T]()
         stack = encoding.stack

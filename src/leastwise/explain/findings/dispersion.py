@@ -28,7 +28,7 @@ def overdispersed(evidence: Evidence) -> Iterator[Finding]:
     has_trials = "trials" in evidence.dataset.schema.duties
     if np.abs(counts - np.rint(counts)).max() > 1e-6 or (has_trials and trials.max() < 2):
         return  # rates and single trials have no variance of their own to compare with
-    rows = evidence.rows * np.mean(points.weight[own] / trials)
+    rows = evidence.rows * float(np.mean(points.weight[own] / trials))
     used = min(evidence.term_count + 1, evidence.rows / 2) * (not evidence.is_flexible)
     ratio = evidence.squared_error / (rows * (1 - used / evidence.rows))
     if evidence.inference and isinstance(exact := evidence.inference.overall["dispersion"], float):

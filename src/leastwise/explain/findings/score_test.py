@@ -33,7 +33,7 @@ class ScoreTest(NamedTuple):
     longest_step: float  # of the linear predictor, over which the curvature holds
 
     @staticmethod
-    def of(evidence: Evidence, drawn: slice | Flags) -> "ScoreTest | None":
+    def of(evidence: Evidence, drawn: slice | Flags) -> ScoreTest | None:
         loss, sample = evidence.loss, evidence.residuals.sample
         y, linear, weights = sample.y[drawn], sample.fitted[drawn], sample.weights[drawn]
         weights, curvatures, total = weights / weights.max(), np.ones(len(y)), 0.0
@@ -63,7 +63,7 @@ class ScoreTest(NamedTuple):
             loss.link.sweep or np.inf,
         )
 
-    def thinned(self) -> tuple["ScoreTest", slice]:
+    def thinned(self) -> tuple[ScoreTest, slice]:
         """On enough of the rows to pick out what is worth testing on all; and which those are."""
         # Rare classes say little a row, and need them all.
         step = 1 + len(self.scores) // _SCREENED_ROWS if self.longest_step == np.inf else 1

@@ -31,7 +31,7 @@ class _Numbers(NamedTuple):
     standard: Floats  # terms × rows
 
     @staticmethod
-    def of(evidence: Evidence, rows: slice | Flags) -> "_Numbers":
+    def of(evidence: Evidence, rows: slice | Flags) -> _Numbers:
         encoding, sample = evidence.encoding, evidence.residuals.sample
         terms = np.flatnonzero(encoding.is_live[: encoding.basis.first_computed])
         if len(terms) > _MOST_COLUMNS:
@@ -106,7 +106,7 @@ def _gain_as_labels(test: ScoreTest, values: Floats, which: Ints) -> float:
     chances *= max(1 - between / test.total, 0) / max(1 - count / len(which), 0.1)
     chance, margin = float(chances.sum()), 5 * float(2 * chances @ chances) ** 0.5
     degree = 1 if count == 3 else 2 if count < LEAST_DISTINCT else 5
-    ranks = np.polynomial.legendre.legvander(np.linspace(-1, 1, count), degree)
+    ranks = np.polynomial.legendre.legvander(np.linspace(-1, 1, count), degree).astype(np.float64)
     line = np.column_stack([ranks[:, 0], values / values[-1]])
 
     def explained(terms: Floats) -> float:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+lazy from scipy import special
 
 from leastwise.arrays import reciprocal
 from leastwise.explain.findings import remedies
@@ -93,8 +94,6 @@ def no_signal(evidence: Evidence) -> Iterator[Finding]:
 
 def _shows_an_effect(evidence: Evidence) -> bool:
     """Weak prediction is not absence of effect: a trial can be clear and explain 1%."""
-    from scipy import special
-
     encoding, factorization = evidence.encoding, evidence.final.factorization
     if evidence.inference:
         by_output = evidence.inference.estimate.table()["p"].reshape(-1, encoding.stack.width)
@@ -111,7 +110,9 @@ def _shows_an_effect(evidence: Evidence) -> bool:
         return False
     # For two classes too, these tests of a straight line are the score tests.
     weights, (gram, cross, _, _) = evidence.points.weight, evidence.final.fold.quadratic
-    rows = evidence.rows * evidence.distinct_share * weights.mean() ** 2 / np.mean(weights**2)
+    rows = (
+        evidence.rows * evidence.distinct_share * float(weights.mean() ** 2 / np.mean(weights**2))
+    )
     if evidence.holds_out_cells:
         rows = evidence.cases
     variance, terms = encoding.marginals.target_variance, len(factorization.kept)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+lazy from plotly.graph_objects import Figure
+
 from leastwise.fitting import Outcome
 from leastwise.losses.links import IDENTITY
 from leastwise.present.charts import counts, rows
@@ -67,8 +69,6 @@ def figures(outcome: Outcome) -> dict[str, Any]:
 
 
 def as_figure(chart: Chart) -> Any:
-    from plotly.graph_objects import Figure
-
     return Figure(chart.figure).update_layout(
         template="plotly_white",
         title={"text": escaped(chart.title), "yref": "container", "y": 0.96, "x": 0.01},

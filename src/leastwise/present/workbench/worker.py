@@ -4,11 +4,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from leastwise.progress import watched_by
-
-T = TypeVar("T")
 
 
 class Stopped(Exception):
@@ -22,7 +20,7 @@ class Worker:
         self._jobs: dict[threading.Event, bool] = {}
         self.progress: dict[str, Any] | None = None
 
-    async def run(self, work: Callable[[], T], *, latest_only: bool) -> T:
+    async def run[T](self, work: Callable[[], T], *, latest_only: bool) -> T:
         """Do `work` in its turn. Of the jobs that are `latest_only`, a new one stops the others."""
         for earlier, goes_stale in self._jobs.items():
             if goes_stale and latest_only:
@@ -34,7 +32,7 @@ class Worker:
         finally:
             del self._jobs[stop]
 
-    def _watched(self, work: Callable[[], T], stop: threading.Event) -> T:
+    def _watched[T](self, work: Callable[[], T], stop: threading.Event) -> T:
         def watcher(task: str, done: int, total: int | None, unit: str) -> None:
             if stop.is_set():
                 raise Stopped

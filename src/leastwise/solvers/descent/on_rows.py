@@ -1,6 +1,7 @@
 """Gradient descent on rows held in memory, for any loss and every penalty of a path at once."""
 
 import numpy as np
+lazy from scipy.sparse.linalg import LinearOperator, eigsh
 
 from leastwise.arrays import Floats
 from leastwise.losses import KinkedLoss, Loss
@@ -61,7 +62,5 @@ def _largest_eigenvalue(problem: Problem) -> float:
         uncentred = gram.total * np.outer(gram.mean, gram.mean)
         uncentred[1:, 1:] += gram.take(np.arange(1, width))
         return float(np.linalg.eigvalsh(uncentred)[-1])
-    from scipy.sparse.linalg import LinearOperator, eigsh
-
     operator = LinearOperator((width, width), lambda coef: problem.gradient(design.times(coef)))
     return float(eigsh(operator, 1, v0=np.ones(width), return_eigenvectors=False)[0])

@@ -65,7 +65,9 @@ def scan_ends(table: Table, positions: Sequence[int], only: Found | None = None)
             ends.append(_ends_of(column, first_rows[part]))
         return ends
 
-    ends = table.scan("Checking codes", on_batch, lambda left, right: [*map(_merged, left, right)])
+    ends = table.scan(
+        "Checking codes", on_batch, lambda left, right: [*map(_merged, left, right, strict=True)]
+    )
     return dict(zip(positions, ends, strict=True))
 
 

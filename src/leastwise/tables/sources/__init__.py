@@ -8,6 +8,9 @@ from leastwise.tables.cells import library_of
 from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.alignment import check_row_order
 from leastwise.tables.sources.source import Source, refuse_unused
+lazy from leastwise.tables.sources.memory import open_memory
+lazy from leastwise.tables.sources.partitions import open_partitions
+lazy from leastwise.tables.sources.paths import open_files
 
 
 def open_source(
@@ -16,14 +19,8 @@ def open_source(
     """The source for `data`, and those attached arrays that it did not take as its last columns."""
     check_row_order(data, attached)
     if isinstance(data, str | os.PathLike):
-        from leastwise.tables.sources.paths import open_files
-
         return open_files(os.fspath(data), settings), attached
     refuse_unused(settings, "a table in memory", "header", "sheet", "separator", "encoding")
     if library_of(data) == "dask":
-        from leastwise.tables.sources.partitions import open_partitions
-
         return open_partitions(data, settings, attached)
-    from leastwise.tables.sources.memory import open_memory
-
     return open_memory(data, settings), attached

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
 
+lazy from charset_normalizer import from_bytes
+
 from leastwise import limits
 from leastwise.errors import InputError
 from leastwise.tables.sources.layout import HEAD_ROWS, REMARK, is_decoration, usual_width
@@ -128,8 +130,6 @@ def find_encoding(sample: bytes, given: str | None, label: str) -> str:
             sample = sample.replace(b"|", b",")
         # Lines of digits say nothing of the encoding, and would drown those that do.
         sample = b"".join(re.findall(rb"(?m)^.*[\x80-\xff].*\n", sample)) or sample
-    from charset_normalizer import from_bytes
-
     matches = from_bytes(sample, cp_isolation=_USUAL_ENCODINGS, threshold=1.0)
     if not matches:
         raise not_text(label)

@@ -27,7 +27,7 @@ class File:
         self.size = self._stamp[0]
 
     @classmethod
-    def copy_of(cls, stream: IO[bytes], label: str) -> "File":
+    def copy_of(cls, stream: IO[bytes], label: str) -> File:
         """What comes down a pipe, set aside so that it can be read more than once."""
         file = cls(Path(os.devnull), label)
         with temporary_space():

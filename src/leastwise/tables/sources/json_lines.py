@@ -106,7 +106,7 @@ def _read(
             )
         """
         for batch in connection.sql(query).to_arrow_reader(part_rows(4 * len(needed))):
-            columns = map(_mixed, batch.columns[::2], batch.columns[1::2])
+            columns = map(_mixed, batch.columns[::2], batch.columns[1::2], strict=True)
             yield ready(batch.num_rows, zip(needed, columns, strict=False))
             done += batch.num_rows
             report_progress(f"Reading {file.path.name}", done, None)

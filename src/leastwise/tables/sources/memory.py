@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from scipy.sparse import csr_array
 
 from leastwise.arrays import Numbers, is_sparse
 from leastwise.errors import InputError, counted
@@ -42,8 +44,6 @@ def open_memory(data: Any, settings: ReadSettings) -> Source:
     if library == "pyarrow" and hasattr(data, "type"):
         return _columnar(1, len(data), lambda _: data, settings)
     if hasattr(data, "__arrow_c_stream__"):
-        import pyarrow as pa
-
         table = (
             data
             if isinstance(data, pa.Table)
@@ -128,8 +128,6 @@ def _refuse_complex(matrix: Numbers) -> None:
 
 
 def _from_sparse(data: Any, settings: ReadSettings) -> Source:
-    from scipy.sparse import csr_array
-
     if settings.na:
         raise InputError("--na cannot be used with a sparse matrix. Put NaN in its gaps instead.")
     _refuse_complex(data)

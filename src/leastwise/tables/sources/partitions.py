@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 from dask.sizeof import sizeof
@@ -18,8 +18,6 @@ from leastwise.tables.request import ReadSettings
 from leastwise.tables.sources.alignment import check_index, is_indexed
 from leastwise.tables.sources.memory import source_for
 from leastwise.tables.sources.source import RawRows, Source
-
-T = TypeVar("T")
 
 # Dask's shuffle on one machine, which gives the rows of a partition in another order each time.
 _UNREPEATABLE = "diskshuffle"
@@ -88,7 +86,7 @@ def open_partitions(
     return source, apart
 
 
-def map_here(
+def map_here[T](
     function: Callable[[RawRows], T], partitions: Sequence[Any], needed: Sequence[int], threads: int
 ) -> Sequence[T]:
     """Apply `function` to each partition in one computation, so that a shuffle is done once."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+lazy import difflib
 
 from leastwise.errors import InputError, listed, suggestion
 from leastwise.tables.names import find_column, has_column
@@ -16,6 +17,7 @@ from leastwise.tables.sources.folders import files_at, partition_keys
 from leastwise.tables.sources.formats import open_by_content
 from leastwise.tables.sources.source import RawRows, Share, Source, refuse_unused
 from leastwise.tables.store import Columns, Decode
+lazy from leastwise.tables.sources.parquet import open_parquet
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -79,8 +81,6 @@ def _not_found(typed: str, path: Path) -> str:
         return f'"{typed}" is an address, and only files are read. Download it first.'
     if any(character in typed for character in "*?"):
         return f'No file matches "{typed}". Check the pattern.'
-    import difflib
-
     siblings = glob.glob(glob.escape(str(path.parent)) + "/*")  # noqa: PTH207
     nearest = difflib.get_close_matches(path.name, [Path(name).name for name in siblings], 1, 0.8)
     hint = f'Did you mean "{path.with_name(nearest[0])}"?' if nearest else "Check the path."
@@ -90,8 +90,6 @@ def _not_found(typed: str, path: Path) -> str:
 def _open(file: File, settings: ReadSettings, keys: dict[str, str]) -> Source:
     start = file.head(4096)
     if start.startswith(b"PAR1") and b"\0" in start:
-        from leastwise.tables.sources.parquet import open_parquet
-
         refuse_unused(settings, "a Parquet file", "header", "sheet", "separator", "encoding")
         return open_parquet(file, settings, keys)
     return open_by_content(file, settings)

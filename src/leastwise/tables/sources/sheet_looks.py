@@ -14,6 +14,8 @@ from functools import reduce
 from typing import Any
 from xml.etree import ElementTree
 
+lazy import xlrd
+
 _TAG = rb"<(?:\w+:)?"
 _CELL = _TAG + rb'c(?=[^>]* r="([A-Z]+)(\d+)")'
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
@@ -143,8 +145,6 @@ def _of_ods(content: bytes, name: str) -> Looks:
 
 
 def _of_xls(content: bytes, name: str) -> Looks:
-    import xlrd
-
     book = xlrd.open_workbook(
         file_contents=content,
         formatting_info=True,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from leastwise import limits
 from leastwise.arrays import Numbers
@@ -32,7 +32,7 @@ class RawRows(NamedTuple):
 
 # A stretch of the source. Given the positions of the columns needed, it yields jobs in row order,
 # which may then run side by side.
-Share: TypeAlias = Callable[[Sequence[int]], Iterator[Callable[[], RawRows]]]
+type Share = Callable[[Sequence[int]], Iterator[Callable[[], RawRows]]]
 
 
 @dataclass(slots=True)
