@@ -1,10 +1,21 @@
+import base64
 import os
 import re
 import subprocess
 import sys
 from contextlib import contextmanager
 
+from playwright.sync_api import expect
+
 TAG = "<img src=x onerror=alert(1)>"
+_DROP = """(files) => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, content] of files) {
+    dataTransfer.items.add(new File([Uint8Array.fromBase64(content)], name));
+  }
+  // Firefox leaves the files out of an event that a script makes.
+  dispatchEvent(Object.assign(new Event("drop", {cancelable: true}), {dataTransfer}));
+}"""
 
 
 @contextmanager
@@ -18,9 +29,62 @@ def serving(temporary, *arguments):
             server.terminate()
 
 
+def settle(page):
+    page.wait_for_selector("body[data-state=drawn]", state="attached")
+
+
 def drawn_charts(page):
     """Wait for the page to settle, and name the charts that have something drawn in them."""
-    page.wait_for_selector("body[data-state=drawn]")
-    drawn = page.locator("[data-chart]:has(.trace path, .hm image)")
-    assert drawn.count() == page.locator("[data-chart]").count()
+    settle(page)
+    drawn = page.locator("[data-chart]:visible:has(.trace path, .hm image)")
+    assert drawn.count() == page.locator("[data-chart]:visible").count()
     return drawn.evaluate_all("plots => plots.map(plot => plot.dataset.chart)")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def drop(page, *paths):
+    page.evaluate(
+        _DROP, [[each.name, base64.b64encode(each.read_bytes()).decode()] for each in paths]
+    )
+
+
+def open_table(page, path):
+    drop(page, path)
+    expect(page.locator("#table-name")).to_have_text(path.name)
+    page.wait_for_selector("body[data-state=drawn], body[data-state=failed]")
+
+
+def field(page, name):
+    """A setting's field, with its section open."""
+    found = page.locator(f"[name={name}]")
+    found.evaluate("field => field.closest('details')?.setAttribute('open', '')")
+    return found
+
+
+def enter(page, name, text):
+    field(page, name).fill(text)
+    field(page, name).press("Enter")
+
+
+def command(page):
+    """The options of the fit that is shown, as flags."""
+    settle(page)
+    return page.locator("#results pre").first.text_content()
+
+
+def download(page, name, folder):
+    with page.expect_download() as pending:
+        button(page, name).click()
+    path = folder / pending.value.suggested_filename
+    pending.value.save_as(path)
+    return path
+
+
+def assert_names_are_as_typed(page):
+    names = {TAG, "kind=</script>", "kind=$a$ %{x} &amp;"}
+    assert names <= set(page.locator("[data-chart=weights] .ytick").all_text_contents())
+    assert names <= set(page.locator(".lw-terms th").all_text_contents())
+    assert page.locator("img").count() == 0

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import leastwise as lw
+from leastwise.present.charts.rows import residuals_chart
+from leastwise.present.charts.search import path_chart
 from leastwise.present.report import report_html
 
 SEARCHED = {"weights", "search", "fold_weights", "path", "target", "correlation", "influence"}
+SEARCHED |= {"waterfall"}
 NUMERIC = SEARCHED | {"predicted", "residuals", "quantiles"}
 
 
@@ -116,3 +119,29 @@ def test_options_in_findings_are_set_as_code():
 def test_importing_the_package_loads_no_web_library():
     check = "import leastwise, sys; print({'plotly', 'jinja2', 'starlette'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_a_model_with_no_weights_is_not_said_to_have_lower_and_upper_predictions():
+    data = table()
+    result = lw.fit(data, "y", penalty="l1", strength=1e3)
+    [chart] = residuals_chart(result)
+    assert chart.shows == f"The model predicts {data['y'].mean():.4g} for every row."
+    assert np.ptp(chart.figure["layout"]["xaxis"]["range"]) > data["y"].std()
+
+
+def test_the_path_names_the_line_of_its_caption_and_is_scaled_by_the_weights_in_use():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(80, 40))
+    X[:, 1] = X[:, 2] + random.normal(size=80) / 1e3
+    result = lw.fit(X, X[:, 0] + 2 * random.normal(size=80))
+    [chart] = path_chart(result, result.strength)
+    named = [line["name"] for line in chart.figure["data"] if line["showlegend"]]
+    assert chart.shows.split('"')[1] in named
+    reach = np.abs(chart.figure["layout"]["yaxis"]["range"]).max()
+    assert 1 < reach / np.abs(result.term_values["std_weight"][1:]).max() < 4
+
+
+@pytest.mark.parametrize(("rate", "kind"), [(0.05, "log"), (1e-5, None)])
+def test_epochs_are_logarithmic_only_if_the_change_comes_early(rate, kind):
+    result = lw.fit(table(), "y", solver="gd", learning_rate=rate, epochs=2000)
+    assert result.figures["rmse_by_epoch"].layout.xaxis.type == kind

@@ -11,12 +11,7 @@ from leastwise.present.workbench import serve
 from leastwise.present.workbench.routes import UPLOAD_BYTES
 from leastwise.present.workbench.worker import Stopped, Worker
 from leastwise.progress import report_progress
-
-
-@pytest.fixture
-def client(url):
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-        yield client
+from leastwise.wording import number
 
 
 def ask(client, route, table, **options):
@@ -24,7 +19,7 @@ def ask(client, route, table, **options):
 
 
 def example(client):
-    return client.post("example").json()["id"]
+    return client.post("example").json()["offer"]["id"]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +44,7 @@ def test_a_request_cannot_name_a_file(client, awkward_csv):
 @pytest.mark.parametrize("body", [b"{", b"[]", b'{"options": 3}', b'{"table": "gone"}'])
 def test_a_malformed_or_outdated_request_gets_a_message(client, body):
     reply = client.post("fit", content=body)
-    assert (reply.status_code, list(reply.json())) == (400, ["error", "remedy"])
+    assert (reply.status_code, list(reply.json())) == (400, ["error", "html"])
 
 
 def test_an_upload_over_the_limit_is_refused_before_it_is_read(client):
@@ -62,8 +57,8 @@ def test_an_upload_over_the_limit_is_refused_before_it_is_read(client):
 
 def test_an_upload_is_known_by_its_name_and_removed_on_exit(tmp_path):
     with serving(tmp_path) as url, httpx.Client(base_url=url, trust_env=False) as client:
-        table = client.post("upload?name=../mine.csv", content=b"a,b\n").json()["id"]
-        error = ask(client, "table", table).json()["error"]
+        client.post("upload", content=b"a,b\n1,2\n")
+        error = client.post("upload?name=../mine.csv", content=b"a,b\n").json()["error"]
         assert "../mine.csv" in error
         assert str(tmp_path) not in error
         assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["table"]
@@ -78,27 +73,50 @@ def test_a_preview_has_the_figures_of_the_whole_fit(client, options):
     options = {"target": "rings", "strength": 0.03, **options}
     table = example(client)
     quick, whole = (ask(client, route, table, **options).json() for route in ("preview", "fit"))
-    assert quick["charts"][0]["figure"] == whole["specs"]["weights"]
+    assert quick["charts"][0]["figure"] == whole["pane"]["specs"]["weights"]
     for key in ("train_rmse", "cv_rmse", "holdout_rmse", "train_r2", "holdout_r2"):
-        assert f'data-score="{key}">{quick["scores"][key]}<' in whole["html"]
+        assert f'data-score="{key}">{quick["scores"][key]}<' in whole["pane"]["html"]
 
 
 def test_the_search_is_kept_only_while_nothing_but_lambda_changes(client):
     table = example(client)
     ask(client, "fit", table, target="rings")
-    assert "search" in ask(client, "fit", table, target="rings", strength=1).json()["specs"]
+    assert "search" in ask(client, "fit", table, target="rings", strength=1).json()["pane"]["specs"]
     other = ask(client, "fit", table, target="rings", strength=1, folds=3)
-    assert "search" not in other.json()["specs"]
+    assert "search" not in other.json()["pane"]["specs"]
 
 
 def test_a_typed_row_may_hold_a_date_a_decimal_and_a_gap(client, tmp_path):
     lines = [f"{day}.01.2024;{day % 7},5;{day % 3};{2 * day + day % 7}" for day in range(1, 29)]
     path = tmp_path / "days.csv"
     path.write_text("\n".join(["day;size;count;y", *lines]))
-    table = client.post("upload", content=path.read_bytes()).json()["id"]
+    table = client.post("upload", content=path.read_bytes()).json()["offer"]["id"]
     row = {"day": "2024-01-10", "size": 1.25, "count": None}
     answer = client.post("predict", json={"table": table, "options": {"target": "y"}, "row": row})
     assert answer.json()["prediction"] == "20.75"
+
+
+def test_the_datas_charts_show_its_shares_and_means(client, homes, homes_csv):
+    table = client.post("upload", content=homes_csv.read_bytes()).json()["offer"]["id"]
+    look = ask(client, "look", table, target="price").json()
+    assert list(look["specs"])[:2] == ["column:price", "column:year"]
+    for name in ("year", "shed"):
+        bars, means = look["specs"][f"column:{name}"]["data"]
+        assert bars["y"] == pytest.approx(list(homes[name].value_counts(True).sort_index()))
+        assert means["y"] == pytest.approx(list(homes.groupby(name).price.mean()))
+    gaps = homes[homes.shed.isna()]
+    assert f"{len(gaps)} gaps" in look["html"] and f"of {gaps.price.mean():.1f}." in look["html"]
+    _, shares = ask(client, "look", table, target="sold").json()["specs"]["column:year"]["data"]
+    assert shares["y"] == pytest.approx(list((homes.sold == "yes").groupby(homes.year).mean()))
+
+
+def test_a_pages_analysis_of_variance_is_the_results(client, homes, homes_csv):
+    table = client.post("upload", content=homes_csv.read_bytes()).json()["offer"]["id"]
+    for formula in ("sold ~ area + factor(year)", "price ~ area * sold"):
+        for route in ("fit", "report.html"):
+            page = ask(client, route, table, formula=formula).text
+            for statistic in lw.fit(homes, formula=formula).anova["statistic"].to_pylist():
+                assert f"<td>{number(statistic)}</td>" in page
 
 
 def test_a_newer_job_stops_the_running_and_the_waiting_ones():

@@ -9,9 +9,10 @@ from leastwise.options import OPTIONS, READING, Options, flag
 from leastwise.version import __version__
 
 _DATA = "a file, a glob, a folder of Parquet files, - for standard input, or example:abalone"
+_USUAL = ("target", "exclude", "categorical", "flexible", "formula")
 _EXAMPLES = {
     "fit": """leastwise fit example:abalone --target rings
-  leastwise fit homes.csv --target price --save model.json --report report.html
+  leastwise fit homes.csv --target price --flexible --save model.json
   leastwise fit homes.csv --formula "log(price) ~ spline(area) + district" --penalty none""",
     "predict": "leastwise predict model.json new.csv --keep id --interval 0.95 --out answers.csv",
     "score": "leastwise score model.json march.csv --report march.html",
@@ -47,12 +48,13 @@ def _pair(text: str) -> tuple[str, str]:
     return column, level
 
 
-def _add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+def _add_options(parser: argparse.ArgumentParser, names: Iterable[str], group: Any = None) -> None:
+    """Each goes under its section's heading, unless a `group` is given."""
     groups: dict[str, Any] = {}
     for name in names:
         section, kind, text, metavar, choices = OPTIONS[name]
         if section not in groups:
-            groups[section] = parser.add_argument_group(section)
+            groups[section] = group or parser.add_argument_group(section)
         how: dict[str, Any] = {"metavar": metavar, "choices": choices or None}
         how["type"] = {"count": int, "number": float, "numbers": float, "pairs": _pair}.get(kind)
         if kind == "switch":
@@ -91,9 +93,12 @@ def make_parser() -> argparse.ArgumentParser:
 
     fit = command("fit", "fit, score and explain a model", "DATA --target COLUMN")
     fit.add_argument("data", metavar="DATA", help=_DATA)
-    outputs = fit.add_argument_group("output")
-    outputs.add_argument("--save", metavar="FILE", help="write the model, as JSON")
-    outputs.add_argument("--report", metavar="FILE", help="write the charts, as one HTML file")
+    usual = fit.add_argument_group("what most fits need")
+    _add_options(fit, _USUAL, usual)
+    usual.add_argument("--save", metavar="FILE", help="write the model, as JSON")
+    usual.add_argument("--report", metavar="FILE", help="write the charts, as one HTML file")
+    _add_options(fit, (name for name in OPTIONS if name not in _USUAL))
+    outputs = fit.add_argument_group("more output")
     outputs.add_argument(
         "--history", metavar="FILE", help="write each epoch of --solver gd, as CSV"
     )
@@ -108,7 +113,6 @@ def make_parser() -> argparse.ArgumentParser:
         help="write each row's prediction by a model that did not see it, as CSV",
     )
     outputs.add_argument("--json", action="store_true", help="print the result as JSON")
-    _add_options(fit, OPTIONS)
 
     predict = command("predict", "predict new rows with a saved model", "MODEL DATA")
     predict.add_argument("model", metavar="MODEL", help="a file written by fit --save")

@@ -23,6 +23,7 @@ from leastwise.model import PredictingModel
 from leastwise.options import Options
 
 _MOST_TESTED = 1000
+_MOST_SOURCES, _MOST_REFITTED_CELLS = 200, 10_000_000
 _NEED_ROWS = ("diagnose", "predict_unseen", "analyses")
 
 Columns = Mapping[str, NDArray[Any]]
@@ -65,6 +66,12 @@ class Analyses(Protocol):
     def effects(self) -> Columns: ...
 
     def means(self, column: str) -> Columns: ...
+
+
+class Anova(NamedTuple):
+    sources: list[Source]
+    tests: list[Test]
+    statistic: str  # what it is called
 
 
 class FlexibleFit(NamedTuple):
@@ -173,6 +180,19 @@ class Outcome:
             and len(each.positions) + len(each.within) <= _MOST_TESTED
         ]
         return list(zip(sources, wald_tests(self.estimate, sources), strict=True))
+
+    @cached_property
+    def shown_anova(self) -> Anova | None:
+        """For a page. Likelihood ratios take a fit each, so where those are slow it has Wald's."""
+        if self.estimate is None or not 0 < len(sources := self.sources()) <= _MOST_SOURCES:
+            return None
+        if any(len(each.positions) + len(each.within) > _MOST_TESTED for each in sources):
+            return None
+        cells = len(sources) * len(self.term_names) * max(self.rows["train"], 2000)
+        if self.has_likelihood_ratios and self.analyses and cells <= _MOST_REFITTED_CELLS:
+            return Anova(sources, self.analyses.likelihood_ratios(), "likelihood-ratio χ²")
+        name = "Wald χ²" if self.estimate.freedom is None else "F"
+        return Anova(sources, wald_tests(self.estimate, sources), name)
 
     @property
     def score(self) -> str:

@@ -28,6 +28,7 @@ from leastwise.tables import Column, Table, TrainedCodes, read_like, write_rows
 from leastwise.terms.sizes import SIZE_DUTIES
 lazy from leastwise.model import storage
 
+GAPS_FILLED = "Gaps were filled from the training rows"
 _MOST_NAMED = 50
 
 
@@ -89,7 +90,7 @@ class PredictingModel:
         asked = self._asked(interval, of)
         table, rows = self.open(data, reading, optional=self._weight_columns(asked))
         parts, strange = zip(*table.stream(partial(rows.answers, asked)), strict=True)
-        self._warn(table, sum(strange))
+        self.warn(table, sum(strange))
         if len(parts) == 1:
             return dict(parts[0])
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -112,7 +113,7 @@ class PredictingModel:
         if explain or reasons:
             effects = Effects(self.parameters, rows.evaluator.linear, reasons)
             compute = partial(rows.explained_answers, asked, effects)
-        self._warn(table, write_rows(table, compute, operator.add, out, self._protected))
+        self.warn(table, write_rows(table, compute, operator.add, out, self._protected))
 
     def explain(self, data: Any, reasons: int = 0, **reading: Any) -> Any:
         """An Arrow table: `baseline`, and then the effect of each column or pair.
@@ -123,7 +124,7 @@ class PredictingModel:
         table, rows = self.open(data, reading)
         effects = Effects(self.parameters, rows.evaluator.linear, reasons)
         parts, strange = zip(*table.stream(partial(rows.explanation, effects)), strict=True)
-        self._warn(table, sum(strange))
+        self.warn(table, sum(strange))
         return pa.Table.from_batches([pa.record_batch(part) for part in parts])
 
     def to_json(self) -> str:
@@ -232,7 +233,8 @@ class PredictingModel:
                 + "."
             )
 
-    def _warn(self, table: Table, strange: Any) -> None:
+    def warn(self, table: Table, strange: Any) -> None:
+        """Of what was odd in the rows that were answered. `strange` is their parts' sum."""
         for finding in table.findings:
             warnings.warn(finding.message, PredictionWarning, stacklevel=4)
         strange, capped = strange[:-1], int(strange[-1])
@@ -244,7 +246,7 @@ class PredictingModel:
             return
         odd = [(table.columns[at], int(strange[at])) for at in np.flatnonzero(strange)]
         notes = (
-            ("Gaps were filled from the training rows", gaps),
+            (GAPS_FILLED, gaps),
             (
                 "Levels unseen in training were scored as the average level",
                 [(each.name, count) for each, count in odd if each.role == "category"],

@@ -1,8 +1,10 @@
 """The model file: versioned JSON that holds the whole encoding. See docs/model-file.md."""
 
+import contextlib
 import json
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -139,6 +141,15 @@ def _term_entries(model: Parameters, expressions: Sequence[Factor]) -> Iterator[
             (each.column, each.function, places.get(each, each.argument)) for each in feature
         ]
         yield {"name": name, "weight": weight, "mean": mean, "factors": factors}
+
+
+def is_model_file(path: PathLike) -> bool:
+    """Whether it starts as one does. A pipe is not looked into, since that would use it up."""
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        if (place := Path(path).expanduser()).is_file():
+            with place.open("rb") as file:
+                return bool(re.search(rb'"format":\s*"%b"' % FORMAT.encode(), file.read(200)))
+    return False
 
 
 def read(path: PathLike) -> Parameters:

@@ -19,7 +19,7 @@ _EXCLUSIVE = (
     ("threshold", "trials", "a model of trials predicts a count, not a class"),
 )
 _PENALTY_OPTIONS = ("strength", "grid", "select", "l1_ratio", "unpenalized")
-_NOT_FLEXIBLE = (
+NOT_FLEXIBLE = (
     "penalty", *_PENALTY_OPTIONS, "splines", "reference", "standardize", "intercept", "errors",
     "cluster", "hypothesis", "solver", "learning_rate", "epochs", "cv_epochs",
 )  # fmt: skip
@@ -32,7 +32,7 @@ _PARAMETERS = [
 
 def unlike_flexible(options: Options) -> list[str]:
     """The options given that --flexible has no use for."""
-    return [name for name in options.given() if name in _NOT_FLEXIBLE]
+    return [name for name in options.given() if name in NOT_FLEXIBLE]
 
 
 def _check_flexible(options: Options) -> None:

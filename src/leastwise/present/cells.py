@@ -1,6 +1,7 @@
 """The text in the cells of the score and term tables."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
 from leastwise.losses.links import LOG
 from leastwise.losses.scores import RankScore, Score
+from leastwise.model.parameters import Parameters
 from leastwise.present import phrases
 from leastwise.present.shown import Shown
 from leastwise.wording import number
@@ -49,6 +51,29 @@ def score_rows(outcome: Outcome) -> list[ScoreRow]:
         for part, label, scores, spread in entries
         if scores
     ]
+
+
+def score_columns(
+    known: Parameters, lines: Mapping[str, Mapping[str, float | None] | None]
+) -> dict[str, list[str]]:
+    """A model's scores by heading, with a row for each of the labelled `lines` that has any."""
+    shown, target = {label: each for label, each in lines.items() if each}, known.target
+    return {f"on the scale of {target.scale}" * bool(target.transform): list(shown)} | {
+        score.label: [score_text(score, each.get(score.name)) for each in shown.values()]
+        for score in known.loss.shown
+    }
+
+
+def anova_cells(outcome: Outcome) -> dict[str, list[str]]:
+    anova = outcome.shown_anova
+    if anova is None:
+        return {}
+    return {
+        "source": [source.name for source in anova.sources],
+        "df": [f"{test.df:,}" for test in anova.tests],
+        anova.statistic: [number(test.statistic) for test in anova.tests],
+        "p": ["" if math.isnan(test.p) else phrases.p_value(test.p) for test in anova.tests],
+    }
 
 
 def shape_cells(outcome: Outcome, most: int) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """How a model does on new rows, for the terminal and as a report."""
 
 import io
+from typing import Any
 
 from rich.console import Console
 
@@ -10,6 +11,7 @@ from leastwise.monitoring.findings import bias_words, linear_scale
 from leastwise.present import cells, phrases, terminal
 from leastwise.remedy import as_flags
 from leastwise.wording import number
+lazy from leastwise.present.charts import Sections
 lazy from leastwise.present.charts.drift import drift_charts
 lazy from leastwise.present.report import offline_page
 
@@ -41,14 +43,7 @@ def _score_cells(checkup: Checkup) -> dict[str, list[str]]:
         f"when fitted: {label}": checkup.fitted_scores.get(part)
         for part, label in phrases.PART_LABELS.items()
     }
-    lines = {
-        label: each for label, each in ({"these rows": checkup.scores} | before).items() if each
-    }
-    target = checkup.known.target
-    return {f"on the scale of {target.scale}" * bool(target.transform): list(lines)} | {
-        score.label: [cells.score_text(score, each.get(score.name)) for each in lines.values()]
-        for score in checkup.known.loss.shown
-    }
+    return cells.score_columns(checkup.known, {"these rows": checkup.scores} | before)
 
 
 def _drift_cells(checkup: Checkup, most: int) -> dict[str, list[str]]:
@@ -100,13 +95,17 @@ def checkup_text(checkup: Checkup) -> str:
 
 
 def checkup_html(checkup: Checkup) -> str:
+    sections, values = checkup_page(checkup)
+    return offline_page("checkup.html", sections, **values)
+
+
+def checkup_page(checkup: Checkup) -> tuple[Sections, dict[str, Any]]:
+    """The charts, and the rest of what its template needs."""
     charts = list(drift_charts(checkup))
-    return offline_page(
-        "checkup.html",
-        {"Distributions": charts} if charts else {},
-        checkup=checkup,
-        about=_about(checkup),
-        scores=_score_cells(checkup),
-        drift=_drift_cells(checkup, 200),
-        gloss=_drift_gloss(checkup, 200),
-    )
+    return {"Distributions": charts} if charts else {}, {
+        "checkup": checkup,
+        "about": _about(checkup),
+        "scores": _score_cells(checkup),
+        "drift": _drift_cells(checkup, 200),
+        "gloss": _drift_gloss(checkup, 200),
+    }

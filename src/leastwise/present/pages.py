@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leastwise.errors import counted
-from leastwise.present import cells, phrases, reproduce
+from leastwise.present import cells, controls, phrases, reproduce
 from leastwise.present.shown import shown_terms
 from leastwise.remedy import as_flags, as_keywords
 from leastwise.version import __version__
@@ -29,13 +29,17 @@ _TEMPLATES.globals.update(
     counted=counted,
     version=__version__,
 )
+_TEMPLATES.globals.update(
+    naming_controls=controls.naming_controls, remedy_text=controls.remedy_text
+)
 _TEMPLATES.globals["spellings"] = {"flags": as_flags, "keywords": as_keywords}
 # Text alternating with the options that it names, such as --splines.
 _TEMPLATES.filters["split_flags"] = re.compile(r"(?<= )(--[a-z][a-z-]*)").split
 
 
-def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(values)
+def render(template: str, form: str = "flags", **values: Any) -> str:
+    """`form` is how options are spoken of: as "flags", "keywords", or the workbench's "button"."""
+    return _TEMPLATES.get_template(template).render(values, form=form)
 
 
 def static_text(*names: str) -> str:

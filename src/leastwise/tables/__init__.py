@@ -1,6 +1,6 @@
 """Files, frames and arrays become batches of typed columns, each column with a role."""
 
-from leastwise.tables.inspection import inspect_table
+from leastwise.tables.inspection import Survey, inspect_table, survey_table
 from leastwise.tables.like import read_like
 from leastwise.tables.missing_codes import TrainedCodes, repeated_far_values
 from leastwise.tables.names import find_column, has_column
@@ -12,6 +12,7 @@ from leastwise.tables.sources.alignment import check_row_order
 from leastwise.tables.sources.source import column_names
 from leastwise.tables.spellings import as_dates, date_text, number_text
 from leastwise.tables.table import MISSING, UNSEEN, Batch, Column, Table
+lazy from leastwise.tables.sources.paths import file_stamps
 
 __all__ = [
     "MISSING",
@@ -19,6 +20,7 @@ __all__ = [
     "Batch",
     "Column",
     "ReadSettings",
+    "Survey",
     "Table",
     "TrainedCodes",
     "Wanted",
@@ -27,6 +29,7 @@ __all__ = [
     "column_names",
     "csv_text",
     "date_text",
+    "file_stamps",
     "find_column",
     "has_column",
     "inspect_table",
@@ -35,5 +38,6 @@ __all__ = [
     "read_like",
     "read_table",
     "repeated_far_values",
+    "survey_table",
     "write_rows",
 ]

@@ -56,7 +56,7 @@ USUAL_GAPS = Gaps()
 
 
 def gaps_by_column(settings: ReadSettings, names: Sequence[str]) -> list[Gaps]:
-    """Sort `--na TEXT` and `--na COLUMN=TEXT` out to the columns that they are for."""
+    """Sort the spellings of --na, TEXT or COLUMN=TEXT, out to the columns that they are for."""
     # A literal number has no bearing on spelling: it only keeps a code from being a gap.
     literal = tuple(text for text in settings.literal if as_number(text) is None)
     shared = tuple(text for text in settings.na if not _FOR_ONE_COLUMN.match(text))

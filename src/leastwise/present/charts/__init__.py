@@ -15,12 +15,15 @@ from leastwise.present.charts.data import correlation_chart, target_chart
 from leastwise.present.charts.effects import effect_sections
 from leastwise.present.charts.epochs import epoch_charts
 from leastwise.present.charts.search import path_chart, search_chart
+from leastwise.present.charts.waterfall import waterfall_charts
 from leastwise.present.charts.weights import fold_weights_chart, slopes, weights_chart
 from leastwise.present.shown import named_rows
+from leastwise.present.typical import typical_row
 
 Sections = dict[str, list[Chart]]
 
 _TITLE_HEIGHT = 60
+_SMALL_TERMS = 500
 
 
 def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Sections:
@@ -45,6 +48,20 @@ def chart_sections(outcome: Outcome, searched: Outcome | None = None) -> Section
     return {heading: charts for heading, charts in sections.items() if charts}
 
 
+def report_sections(outcome: Outcome) -> Sections:
+    """With one prediction explained, which the workbench does for the row that is typed."""
+    sections = chart_sections(outcome)
+    if is_small_model(outcome):
+        row = {name: [each] for name, each in typical_row(outcome.model.parameters).items()}
+        sections["A typical row"] = [*waterfall_charts(outcome.model, row)] if row else []
+    return {heading: charts for heading, charts in sections.items() if charts}
+
+
+def is_small_model(outcome: Outcome) -> bool:
+    """Whether a report can explain and export it in little time and space."""
+    return len(outcome.term_names) <= _SMALL_TERMS
+
+
 def _line_sections(outcome: Outcome, searched: Outcome | None) -> Sections:
     named = {outcome.term_names[at] for at in named_rows(outcome)}
     return {
@@ -64,7 +81,7 @@ def specs(sections: Sections) -> dict[str, Spec]:
 
 def figures(outcome: Outcome) -> dict[str, Any]:
     """Every chart as a Plotly figure, by name."""
-    sections = chart_sections(outcome)
+    sections = report_sections(outcome)
     return {chart.name: as_figure(chart) for charts in sections.values() for chart in charts}
 
 

@@ -30,7 +30,7 @@ _LAYOUT = {
     "font": {"family": "system-ui, sans-serif", "size": 12},
     "hovermode": "closest",
     "showlegend": False,
-    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "bgcolor": "#0000"},
 }
 
 

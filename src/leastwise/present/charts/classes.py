@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leastwise.arrays import Floats
 from leastwise.explain.scores import Ranks
 from leastwise.fitting import Outcome
 from leastwise.fitting.outcome import as_list
@@ -31,7 +32,7 @@ _SHARE = {"range": [-0.02, 1.02], "tickformat": ".0%"}
 def class_charts(outcome: Outcome) -> Iterator[Chart]:
     if not outcome.ranks or outcome.classes is None:
         return
-    part = next(part for part in PART_ROWS if part in outcome.ranks)
+    part = ranked_part(outcome)
     ranks, rows = outcome.ranks[part], PART_ROWS[part]
     if (auc := ranks.auc()) is not None:
         yield _roc(ranks, auc, rows)
@@ -39,6 +40,20 @@ def class_charts(outcome: Outcome) -> Iterator[Chart]:
     if auc is not None:
         yield _lift(ranks, quoted(str(outcome.classes[1])), rows)
         yield _along_threshold(ranks, outcome, part)
+
+
+def ranked_part(outcome: Outcome) -> str:
+    return next(part for part in PART_ROWS if part in outcome.ranks)
+
+
+def precision_and_recall(ranks: Ranks, thresholds: Floats) -> tuple[Floats, Floats]:
+    """Each is NaN where there is no row to take it of."""
+    first_named = LOGIT.to_mean(ranks.values).searchsorted(thresholds)
+    found, named = (
+        np.append(each[::-1].cumsum()[::-1], 0)[first_named]
+        for each in (ranks.positives, ranks.negatives + ranks.positives)
+    )
+    return found / np.where(named, named, np.nan), found / (ranks.positives.sum() or np.nan)
 
 
 def _lift(ranks: Ranks, positive: str, rows: str) -> Chart:
@@ -74,11 +89,8 @@ def _along_threshold(ranks: Ranks, outcome: Outcome, part: str) -> Chart:
         [np.linspace(0, 1, 101), chances[spaced(len(chances), 100)], [threshold]]
     )
     steps = np.unique(steps[steps <= chances[-1]])
-    found, named = (
-        each[::-1].cumsum()[::-1][chances.searchsorted(steps)]
-        for each in (ranks.positives, ranks.negatives + ranks.positives)
-    )
-    lines = {"precision": (found / named, BLUE), "recall": (found / ranks.positives.sum(), ORANGE)}
+    precision, recall = precision_and_recall(ranks, steps)
+    lines = {"precision": (precision, BLUE), "recall": (recall, ORANGE)}
     traces = [
         trace(
             "lines",

@@ -30,7 +30,7 @@ def target_chart(outcome: Outcome) -> Iterator[Chart]:
     points = outcome.points
     values, weights = points.actual[points.drawn], (points.weight / points.trials)[points.drawn]
     weights = weights / weights.sum()
-    edges = np.arange(len(outcome.classes) + 1) - 0.5 if outcome.classes else _bin_edges(values)
+    edges = np.arange(len(outcome.classes) + 1) - 0.5 if outcome.classes else bin_edges(values)
     shares = np.histogram(values, edges, weights=weights)[0]
     x = axis(label(outcome.scale), showgrid=False)
     if outcome.classes:
@@ -65,8 +65,8 @@ def target_chart(outcome: Outcome) -> Iterator[Chart]:
     )
 
 
-def _bin_edges(values: Floats) -> Floats:
-    bins = int(np.clip(2 * len(values) ** 0.5, 5, _MOST_BINS))
+def bin_edges(values: Floats, most: int = _MOST_BINS) -> Floats:
+    bins = int(np.clip(2 * len(values) ** 0.5, 5, most))
     low, span = values.min(), np.ptp(values)
     if span and (values != values.round()).any():
         return np.linspace(low, values.max(), bins + 1)

@@ -31,6 +31,7 @@ _EXTREME_DOTS = 50
 _QUANTILES = 300
 _TREND_BINS, _LEAST_IN_BIN = 12, 20
 _NAMED_ROWS = 3
+_ROUND_OFF = 1e-7
 
 
 def sample_note(outcome: Outcome, shown: int, kind: str = "") -> str:
@@ -117,15 +118,26 @@ def residuals_chart(outcome: Outcome) -> Iterator[Chart]:
     picked, note = picked_rows(outcome, np.isfinite(residuals), residuals)
     traces = [dots(outcome, picked, points.fitted, residuals, "fitted residual", showlegend=False)]
     rising = np.flatnonzero(points.drawn)[points.fitted[points.drawn].argsort(kind="stable")]
-    traces += local_means(points.fitted, residuals, rising)
-    low, high = (number(np.abs(residuals[rows]).mean(), 3) for rows in np.array_split(rising, 2))
+    x, reach = axis(f"fitted {label(outcome.scale)}"), float(np.ptp(residuals[picked]))
+    if np.ptp(points.fitted) <= _ROUND_OFF * reach:
+        # Left to itself, the axis would spread the round-off over the whole chart.
+        fitted = float(points.fitted[0])
+        x["range"] = [fitted - reach / 2, fitted + reach / 2]
+        shows = f"The model predicts {number(fitted)} for every row."
+    else:
+        traces += local_means(points.fitted, residuals, rising)
+        low, high = (
+            number(np.abs(residuals[rows]).mean(), 3) for rows in np.array_split(rising, 2)
+        )
+        shows = (
+            f"Errors average {low} in the lower half of the fitted values and {high} in the upper."
+        )
     yield Chart(
         "residuals",
         "Residuals against fitted values",
         "A level band is good. A bend is a shape that the model misses; a funnel, uneven errors.",
-        f"Errors average {low} in the lower half of the fitted values and {high} in the upper."
-        + note,
-        figure(traces, axis(f"fitted {label(outcome.scale)}"), _residual_axis(), showlegend=True),
+        shows + note,
+        figure(traces, x, _residual_axis(), showlegend=True),
     )
 
 

@@ -28,6 +28,7 @@ from leastwise.present.charts.weights import weight_title
 from leastwise.wording import number
 
 _MOST_TICKS = 6
+_MOST_GROWTH = 2
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -111,7 +112,13 @@ def path_chart(searched: Outcome, strength: float) -> Iterator[Chart]:
     if path is None or not path.names:
         return
     scale = _StrengthAxis(searched.search_values["strength"], strength)
-    order = np.argsort(-np.abs(path.values).mean(axis=0), kind="stable").tolist()
+    sizes = np.abs(path.values)
+    last = sizes[sizes.any(axis=1)][-1:].sum(axis=0)
+    chosen = sizes[np.abs(searched.search_values["strength"] - searched.strength).argmin()]
+    # The line that the caption speaks of is named, and then those that count in the model.
+    order = np.lexsort(
+        (-sizes.mean(axis=0), -chosen, np.arange(len(last)) != last.argmax())
+    ).tolist()
     traces = []
     for rank, at in enumerate(order):
         named = rank < len(SERIES)
@@ -122,11 +129,17 @@ def path_chart(searched: Outcome, strength: float) -> Iterator[Chart]:
         style |= {"name": label(path.names[at]), "hovertext": scale.hovers, "showlegend": named}
         hover = f"{hover_text(path.names[at])}<br>%{{hovertext}}<br>%{{y:.4~g}}"
         traces.append(trace("lines", scale.places, as_list(path.values[:, at]), hover, **style))
-    last = np.abs(path.values[np.abs(path.values).any(axis=1)][-1:]).sum(axis=0)
     shows = f"{quoted(path.names[int(last.argmax())])} is the largest under a strong penalty."
     if len(path.names) < len(searched.term_names) - 1:
         shows += f" The {len(path.names)} largest terms are drawn."
     y = axis(weight_title(searched.settings.standardize), zeroline=True, zerolinecolor=GREY)
+    if chosen.any() and sizes.max() > _MOST_GROWTH * chosen.max():
+        # Under a weak penalty a rare term's weight can run away, and flatten all the others.
+        reach = _MOST_GROWTH * chosen.max()
+        y["range"] = np.clip(
+            [min(path.values.min(), 0), max(path.values.max(), 0)], -reach, reach
+        ).tolist()
+        shows += f" Weights beyond ± {number(reach, 2)} run off the chart."
     yield Chart(
         "path",
         "Weights along λ",

@@ -1,5 +1,7 @@
 """How one row gets from the baseline to its prediction."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,12 @@ from leastwise.tables import Batch
 from leastwise.wording import number
 
 _MOST_STEPS = 12
+
+
+def waterfall_charts(model: PredictingModel, row: dict[str, list[Any]]) -> Iterator[Chart]:
+    """For one row in memory, if it can be explained."""
+    with contextlib.suppress(InputError):
+        yield waterfall_chart(model, row, 0, {})
 
 
 def waterfall_chart(model: PredictingModel, data: Any, row: int, reading: dict[str, Any]) -> Chart:

@@ -1,42 +1,92 @@
 // Files coming in, by the picker or a drop, and going out as downloads.
 
-import { byId, element } from "./dom.js";
-import { Refusal, work } from "./server.js";
+import { element, Refusal } from "./dom.js";
+import { abandon, refit, settled } from "./fitting.js";
+import { modelRequest } from "./options.js";
+import { ask, post, work } from "./server.js";
+import { NO_TABLE, state, update } from "./store.js";
 
 const URL_LIFE_MS = 60_000;
+const MOST_AT_ONCE = 8;
+let taking = Promise.resolve();
 
-export function onFile(listener) {
-  const picker = byId("file");
-  for (const button of document.querySelectorAll("[data-open=file]")) {
-    button.addEventListener("click", () => picker.click());
-  }
-  picker.addEventListener("change", () => {
-    listener(picker.files[0]);
-    // So that choosing the same file again, once it is edited, is a change too.
-    picker.value = "";
+// Whatever goes wrong is told beside the work, which stays as it is.
+export function beside(work) {
+  return work.catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+    update({ notice: error });
   });
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    addEventListener(type, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      document.body.classList.toggle("dropping", type === "dragover");
-      if (type === "drop") listener(event.dataTransfer.files[0]);
-    });
+}
+
+// The largest goes first: of a training and a test table, that is the one to fit.
+export function takeFiles(files, wasPicked) {
+  if (files.length > MOST_AT_ONCE) return update({ notice: { message: `Drop at most ${MOST_AT_ONCE} files at once.` } });
+  update({ notice: null });
+  for (const file of files.toSorted((one, other) => other.size - one.size)) {
+    const inTurn = () => beside(upload(file).then((taken) => receive(taken, wasPicked && files.length === 1)));
+    taking = taking.then(inTurn, inTurn);
   }
 }
 
-export function upload(file) {
+export const takeExample = async () => receive(await ask("Opening", "example"), true);
+
+async function upload(file) {
   const most = Number(document.body.dataset.uploadBytes);
+  if (file.isFolder) {
+    throw new Refusal(`"${file.name}" is a folder. Drop a file from it, or give its path to leastwise serve.`);
+  }
   if (file.size > most) {
     throw new Refusal(`"${file.name}" is over ${most / 1e9} GB. Give its path to leastwise serve instead.`);
   }
-  return work("Uploading", `upload?${new URLSearchParams({ name: file.name })}`, file);
+  return ask("Uploading", `upload?${new URLSearchParams({ name: file.name })}`, file);
 }
 
-// The server's route for "model.json" is "model".
-export async function download(name, request) {
-  const reply = await work(`Writing ${name}`, name.split(".")[0], request);
+function receive({ saved, offer }, isMeantToOpen) {
+  if (saved) return update({ saved, tab: "model", checkup: null });
+  const known = (state.saved ?? state.result)?.fields.map(({ name }) => name);
+  const couldBeNewRows = known && 2 * known.filter((name) => offer.columns?.includes(name)).length > known.length;
+  const hasWork = state.table || state.saved;
+  const opens = !offer.refusal && (!hasWork || (isMeantToOpen && (!couldBeNewRows || offer.name.startsWith("example:"))));
+  return opens ? openTable(offer) : update({ offers: [...state.offers, offer] });
+}
+
+const without = (id) => state.offers.filter((offer) => offer.id !== id);
+
+export async function openTable({ id, name }) {
+  abandon();
+  // A fit of the old table would hold up the new one.
+  await post("cancel");
+  await work("Opening", "open", { rows: id });
+  refit({}, { ...NO_TABLE, phase: "working", table: { id, name }, offers: without(id), columnFilter: "" });
+}
+
+export function dismiss({ id }) {
+  update({ offers: without(id) });
+  return post("close", { rows: id });
+}
+
+export function closeSaved() {
+  const { id } = state.saved;
+  update({ saved: null, checkup: null, tab: "model" });
+  return post("close", { saved: id });
+}
+
+// A click that ends some typing comes just after the change, so this waits for that change's fit.
+async function requestFor(extras) {
+  if (!state.saved && !(await settled())) throw new Refusal("There is no fit to use yet.");
+  return { ...modelRequest(state), ...extras };
+}
+
+export async function score({ id }) {
+  update({ checkup: await ask("Scoring", "score", await requestFor({ rows: id })), tab: "checkup" });
+}
+
+// The server's route has the name of the file.
+export async function download(name, extras) {
+  const reply = await work(`Writing ${name}`, name, await requestFor(extras));
   const href = URL.createObjectURL(await reply.blob());
   element("a", { href, download: name }).click();
   setTimeout(URL.revokeObjectURL, URL_LIFE_MS, href);
+  const html = JSON.parse(reply.headers.get("X-Notes"));
+  if (html) update({ notice: { html } });
 }

@@ -8,11 +8,13 @@ const CONFIG = {
 };
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const shown = new WeakMap();
-let round = 0;
 
 export const plots = (root = document) => [...root.querySelectorAll("[data-chart]")];
 
 export function drawChart(plot, spec) {
+  shown.set(plot, spec);
+  resizing.observe(plot);
+  if (!plot.clientWidth) return null;
   const style = getComputedStyle(document.body);
   const colour = (name) => style.getPropertyValue(name);
   // Plotly writes into what it is given.
@@ -31,24 +33,16 @@ export function drawChart(plot, spec) {
     // On a touch screen a drag has to scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
   });
-  shown.set(plot, spec);
-  resizing.observe(plot);
   return Plotly.react(plot, data, layout, CONFIG);
 }
 
-// One chart a task, so that the page answers input meanwhile. Resolves to whether it finished.
-export async function drawCharts(specs) {
-  const mine = ++round;
-  for (const plot of plots()) {
+// One chart a task, so that the page answers input meanwhile.
+export async function drawCharts(specs, root = document, isWanted = () => true) {
+  for (const plot of plots(root)) {
+    if (!isWanted()) return;
     await drawChart(plot, specs[plot.dataset.chart]);
     await new Promise((resume) => setTimeout(resume));
-    if (mine !== round) return false;
   }
-  return true;
-}
-
-export function stopDrawing() {
-  round++;
 }
 
 export function discard(plot) {
@@ -57,13 +51,23 @@ export function discard(plot) {
 }
 
 function redraw(plot) {
-  if (shown.has(plot)) drawChart(plot, shown.get(plot));
+  if (!shown.has(plot)) return;
+  // Updated in place, a legend that wraps at the new width would lie over the lines.
+  Plotly.purge(plot);
+  drawChart(plot, shown.get(plot));
 }
 
 const resizing = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const { clientWidth, clientHeight, layout } = target;
-    if (clientWidth && (clientWidth !== layout.width || clientHeight !== layout.height)) redraw(target);
+    if (clientWidth && (clientWidth !== layout?.width || clientHeight !== layout?.height)) redraw(target);
   }
 });
 dark.addEventListener("change", () => plots().forEach(redraw));
+// A chart is drawn at a fixed size and in the screen's colours, so paper needs it drawn again.
+for (const type of ["beforeprint", "afterprint"]) {
+  addEventListener(type, () => {
+    document.documentElement.classList.toggle("printing", type === "beforeprint");
+    plots().forEach(redraw);
+  });
+}

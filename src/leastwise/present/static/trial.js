@@ -1,61 +1,43 @@
-// The form that predicts one typed row.
+// Drawing the form that predicts one typed row.
 
-import { byId, element } from "./dom.js";
-import { post } from "./server.js";
+import { byId, counted, element, worded } from "./dom.js";
+import { numberText } from "./numbers.js";
+import { whenChanged } from "./store.js";
 
-const form = byId("row");
-let fit = null;
-let inputs = new Map();
-let layout = "";
-let asked = 0;
+const FIRST_FIELDS = 12;
 
-// `request` is that of the fit on the page, or null if there is none.
-export function offerTrial(request, fields = []) {
-  fit = request;
-  asked++;
-  byId("trial").hidden = !request;
-  // What was typed stays for as long as the columns do.
-  const wanted = JSON.stringify(fields.map(({ name, role, levels }) => [name, role, levels]));
-  if (wanted !== layout) {
-    layout = wanted;
-    inputs = new Map(fields.map((field) => [field.name, input(field)]));
-    const label = ([name, control]) =>
-      element("label", { className: "field" }, element("span", { title: name }, name), control);
-    form.replaceChildren(...[...inputs].map(label));
-  }
-  predict();
-}
-
-// While the settings are ahead of the results, asking would make the server fit the old ones again.
-export function pauseTrial() {
-  fit = null;
-}
-
-function input({ role, value, levels }) {
-  const choices = ["", ...levels].map((level) => new Option(level, level));
+function labelled({ name, role, levels }) {
   const control = levels.length
-    ? element("select", {}, ...choices)
-    : element("input", { type: role === "category" ? "text" : role, step: "any" });
-  control.value = value ?? "";
-  return control;
+    ? element("select", {}, ...["", ...levels].map((level) => new Option(level, level)))
+    : element("input", { type: role === "date" ? "date" : "text", spellcheck: false });
+  control.dataset.cell = name;
+  return element("label", { className: "field" }, element("span", { title: name }, name), control);
 }
 
-function cell(control) {
-  if (control.value === "") return null;
-  return control.type === "number" ? control.valueAsNumber : control.value;
-}
+const drawForm = whenChanged((layout) => {
+  const fields = JSON.parse(layout).map(labelled);
+  const rest = fields.slice(FIRST_FIELDS);
+  byId("first-cells").replaceChildren(...fields.slice(0, FIRST_FIELDS));
+  byId("other-cells").replaceChildren(...rest);
+  byId("others").hidden = !rest.length;
+  byId("others").firstElementChild.textContent = counted(rest.length, "more column");
+});
 
-async function predict() {
-  if (!fit) return;
-  const mine = ++asked;
-  const row = Object.fromEntries([...inputs].map(([name, control]) => [name, cell(control)]));
-  const answer = await post("predict", { ...fit, row }).then(
-    (reply) => reply.json(),
-    (error) => ({ notes: error.message }),
-  );
-  if (mine !== asked) return;
-  for (const part of byId("answer").children) part.textContent = answer[part.dataset.part] ?? "";
-}
+export const drawRow = whenChanged((fields = [], row) => {
+  drawForm(JSON.stringify(fields.map(({ name, role, levels }) => ({ name, role, levels }))));
+  byId("row").querySelectorAll("[data-cell]").forEach((control, at) => {
+    const { name, value } = fields[at];
+    const isTyped = Object.hasOwn(row, name);
+    const text = isTyped ? row[name] : typeof value === "number" ? numberText(value) : (value ?? "");
+    // A level that this model lacks is still what was typed.
+    if (control.options && ![...control.options].some((option) => option.value === text)) control.add(new Option(text, text));
+    if (control.value !== text) control.value = text;
+    control.classList.toggle("typed", isTyped);
+  });
+  byId("typical").disabled = !Object.keys(row).length;
+});
 
-form.addEventListener("input", predict);
-form.addEventListener("submit", (event) => event.preventDefault());
+export const drawAnswer = whenChanged((answer) => {
+  for (const part of byId("answer").children) part.textContent = answer?.[part.dataset.part] ?? "";
+  if (answer?.refusal) byId("answer").lastElementChild.append(worded(answer.refusal));
+});

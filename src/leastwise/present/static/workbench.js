@@ -1,180 +1,109 @@
-// What the workbench does when the user acts. body[data-state] says how far the last action got:
-// empty, working, previewed, drawn or failed.
+// What the user's actions do. Each only changes the state; draw.js shows it.
 
 import "./copy.js";
-import { applyRoles, forgetColumns, listColumns, roleOptions, setColumns } from "./columns.js";
-import { byId, counted } from "./dom.js";
-import { download, onFile, upload } from "./files.js";
-import { stopDrawing } from "./plots.js";
-import { clearResults, markStale, showPreview, showResult } from "./results.js";
-import { showError, work } from "./server.js";
-import { applyPreset, applyRemedy, fitOptions, form, readingOptions, revealFields } from "./settings.js";
-import { onSlide, showStrength, typedStrength } from "./strength.js";
-import { offerTrial, pauseTrial } from "./trial.js";
+import { byId, Refusal } from "./dom.js";
+import { draw } from "./draw.js";
+import { readField } from "./fields.js";
+import { beside, closeSaved, dismiss, download, openTable, score, takeExample, takeFiles } from "./files.js";
+import { applyRemedy, change, refit, slide } from "./fitting.js";
+import { follow } from "./following.js";
+import { withPreset, withRole } from "./options.js";
+import { reveal } from "./panel.js";
+import { ask, cancel } from "./server.js";
+import { strengthAt } from "./sliders.js";
+import { state, subscribe, update } from "./store.js";
 
-// How long the slider must rest before the whole fit, whose charts are slow to draw, is asked for.
-const REST_MS = 250;
-// After one of these changes, a λ that the user chose no longer means the same.
-const RESCALING = ["target", "loss", "penalty", "formula", "flexible"];
-const page = document.body.dataset;
-const downloads = document.querySelectorAll("[data-download]");
+const on = (id, type, listener) => byId(id).addEventListener(type, listener);
+const rowsOf = ({ rows }) => state.offers.find(({ id }) => id === rows) ?? state.table;
 
-let table = page.tableId;
-let described = false;
-let fixed = null; // the λ that the user chose, or null to search
-let shown = null; // the request behind the results, while they match the settings
-let previews = false;
-let sliding = false;
-let resting;
-let latest = 0;
+const ACTIONS = {
+  pick: () => byId("file").click(),
+  example: takeExample,
+  train: () => refit(),
+  search: () => change({ strength: null }),
+  back: () => refit(state.result.from.settings),
+  cancel,
+  typical: () => update({ row: {} }),
+  closeNotice: () => update({ notice: null }),
+  closeRemedied: () => update({ remedied: null }),
+  closeSaved,
+  predictRows: (data) => download("predictions.csv", { rows: rowsOf(data).id }),
+  scoreRows: (data) => score(rowsOf(data)),
+  openRows: (data) => openTable(rowsOf(data)),
+  dismissRows: (data) => dismiss(rowsOf(data)),
+};
 
-function setShown(request) {
-  shown = request;
-  for (const button of downloads) button.disabled = !request;
-}
+// By the data attribute of the button or link.
+const CLICKS = {
+  action: (name, data) => ACTIONS[name](data),
+  tab: (tab) => update({ tab }),
+  page: (page) => update({ browsing: { ...state.browsing, page: Number(page) } }),
+  download: (name) => download(name, { dialect: byId("dialect").value }),
+  preset: (preset) => refit(withPreset(state.settings, JSON.parse(preset))),
+  remedy: (remedy) => applyRemedy(JSON.parse(remedy)),
+  leaveOut: (name) => refit(withRole(state.settings, name, "exclude")),
+  fit: (number) => refit(state.fits.find((fit) => fit.number === Number(number)).settings),
+  control: reveal,
+};
 
-// Runs an action. It must give up once `isLatest()` is false, and its errors are then dropped.
-async function act(action) {
-  const mine = ++latest;
-  clearTimeout(resting);
-  stopDrawing();
-  pauseTrial();
-  setShown(null);
-  page.state = "working";
+document.addEventListener("click", (event) => {
+  const data = event.target.closest("button, a")?.dataset ?? {};
+  const kind = Object.keys(CLICKS).find((each) => each in data);
+  if (!kind) return;
+  event.preventDefault();
+  beside(Promise.resolve(CLICKS[kind](data[kind], data)));
+});
+
+function commit({ target: field }) {
+  if ("roleOf" in field.dataset) return refit(withRole(state.settings, field.dataset.roleOf, field.value));
+  if (!field.name) return;
   try {
-    await action(() => mine === latest);
+    change({ [field.name]: readField(field) });
   } catch (error) {
-    if (mine !== latest) return;
-    previews = false;
-    markStale();
-    page.state = "failed";
-    showError(error);
+    if (!(error instanceof Refusal)) throw error;
+    // New settings, though equal, make the field show its own value again.
+    update({ settings: { ...state.settings }, notice: { message: `${error.message} The field was put back.` } });
   }
 }
 
-function currentRequest() {
-  const { first_levels, ...options } = fitOptions(fixed);
-  return { table, options: { ...options, ...roleOptions("formula" in options, first_levels) } };
-}
+for (const id of ["settings", "strength", "threshold"]) on(id, "change", commit);
+document.addEventListener("submit", (event) => event.preventDefault());
+on("settings", "keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || !event.target.matches("textarea")) return;
+  event.preventDefault();
+  event.target.blur();
+  event.target.focus();
+});
+on("slider", "input", ({ target }) => slide(strengthAt(target.valueAsNumber, state.result)));
+on("threshold-slider", "input", ({ target }) => update({ threshold: target.valueAsNumber }));
+on("threshold-slider", "change", ({ target }) => {
+  change({ threshold: target.valueAsNumber });
+  update({ threshold: null });
+});
+on("row", "input", ({ target }) => update({ row: { ...state.row, [target.dataset.cell]: target.value } }));
+on("column-filter", "input", ({ target }) => update({ columnFilter: target.value }));
+on("look-filter", "input", ({ target }) => update({ browsing: { find: target.value, page: 0 } }));
 
-async function describe(isLatest) {
-  const reply = await work("Reading", "table", { table, options: readingOptions() });
-  const account = await reply.json();
-  if (!isLatest()) return;
-  setColumns(account);
-  described = true;
-  const size = [counted(account.rows, "row"), counted(account.columns.length, "column")];
-  byId("table-size").textContent = size.join(" · ");
-}
-
-async function fit(isLatest) {
-  if (!described) await describe(isLatest);
-  if (!isLatest()) return;
-  const request = currentRequest();
-  const result = await (await work("Fitting", "fit", request)).json();
-  if (!isLatest()) return;
-  showError(null);
-  setShown(request);
-  previews = result.previews;
-  showStrength(result, fixed !== null);
-  offerTrial(request, result.fields);
-  if (await showResult(result)) page.state = "drawn";
-}
-
-async function preview(isLatest) {
-  if (previews) {
-    const quick = await (await work("Fitting", "preview", currentRequest())).json();
-    if (!isLatest()) return;
-    await showPreview(quick);
-    page.state = "previewed";
-  } else markStale();
-  resting = setTimeout(act, REST_MS, fit);
-}
-
-// One preview at a time: the positions that the slider passes meanwhile are never sent.
-async function slide() {
-  if (sliding) return;
-  sliding = true;
-  do {
-    fixed = typedStrength();
-    await act(preview);
-  } while (fixed !== null && fixed !== typedStrength());
-  sliding = false;
-}
-
-function refit(strength) {
-  fixed = strength;
-  previews = false;
-  revealFields();
-  act(fit);
-}
-
-function showTable({ id, name }) {
-  [table, described, fixed] = [id, false, null];
-  byId("table-name").textContent = name;
-  byId("table-size").textContent = "";
-  byId("welcome").hidden = true;
-  byId("side").hidden = byId("strength").hidden = false;
-  form.reset();
-  revealFields();
-  forgetColumns();
-  clearResults();
-  offerTrial(null);
-  showError(null);
-}
-
-function openTable(send) {
-  act(async (isLatest) => {
-    // Even if the user has moved on, this is now the server's table.
-    showTable(await (await send()).json());
-    await (isLatest() ? fit(isLatest) : act(fit));
+on("file", "change", ({ target }) => {
+  takeFiles([...target.files], true);
+  // So that choosing the same file again, once it is edited, is a change too.
+  target.value = "";
+});
+for (const type of ["dragover", "dragleave", "drop"]) {
+  addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    document.body.classList.toggle("dropping", type === "dragover");
+    if (type !== "drop") return;
+    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    takeFiles(items.map((item) => Object.assign(item.getAsFile(), { isFolder: item.webkitGetAsEntry()?.isDirectory })), false);
   });
 }
 
-function onClick(selector, listener) {
-  for (const button of document.querySelectorAll(selector)) {
-    button.addEventListener("click", () => listener(button.dataset));
-  }
-}
-
-form.addEventListener("change", ({ target: field }) => {
-  if (field.type === "search") return;
-  if (byId("reading").contains(field)) described = false;
-  const searches = RESCALING.includes(field.name) || field.name === "select" || field.dataset.grid;
-  refit(searches ? null : fixed);
-  // A role's own picker has no name, and listing again would take the focus from it.
-  if (field.name) listColumns();
-});
-byId("strength").addEventListener("submit", (event) => {
-  event.preventDefault();
-  refit(typedStrength());
-});
-onSlide(slide);
-onFile((file) => openTable(() => upload(file)));
-onClick("#search", () => refit(null));
-onClick("[data-open=example]", () => openTable(() => work("Opening", "example")));
-onClick("[data-download]", (data) => download(data.download, shown).catch(showError));
-onClick("[data-preset]", (data) => {
-  applyPreset(JSON.parse(data.preset));
-  refit(null);
-  listColumns();
-});
-
-document.addEventListener("click", ({ target }) => {
-  if (!target.dataset.remedy) return;
-  const remedy = JSON.parse(target.dataset.remedy);
-  applyRemedy(remedy);
-  applyRoles(remedy);
-  described = false;
-  refit(null);
-});
-
 // On a narrow window the panel is above the results, and must not push them out of sight.
 byId("roles").open = matchMedia("(min-width: 860px)").matches;
-if (table) {
-  showTable({ id: table, name: page.tableName });
-  act(fit);
-} else {
-  byId("welcome").hidden = false;
-  page.state = "empty";
-}
+subscribe(draw);
+const { table, saved, kept } = await ask("Opening", "resume");
+subscribe(follow);
+update({ ...(kept.table === table?.id ? kept.kept : {}), table, saved, phase: table ? "working" : "empty" });
+if (table) refit();

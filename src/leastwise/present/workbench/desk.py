@@ -1,95 +1,91 @@
-"""What the workbench has open: one table, its session and its latest fits."""
+"""What the workbench holds: the open table, other files that were dropped, and a saved model."""
 
 import secrets
+import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from leastwise import fitting
 from leastwise.errors import InputError
-from leastwise.fitting import Outcome, Session
-from leastwise.options import OPTIONS, Options, make_options, make_read_settings
-from leastwise.present.charts.search import was_searched
-from leastwise.tables import inspect_table
+from leastwise.model import PredictingModel, storage
+from leastwise.options import OPTIONS, Options, make_options
+from leastwise.present.workbench.table_file import TableFile
 
 # These would let a request name a file to read, a host to reach or a number of threads to start.
 _WITHHELD = ("test", "scheduler", "threads")
-_STRENGTH_OPTIONS = ("strength", "grid", "select")
+_GONE = "This page's {} is no longer open. Reload the page."
+
+
+class SavedModel(NamedTuple):
+    id: str
+    name: str
+    model: PredictingModel
 
 
 class Desk:
-    """Only the worker's thread may change it."""
+    """Only the worker's thread may change its files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._upload: Path | None = None
-        self._account: tuple[dict[str, Any], dict[str, Any]] | None = None
-        self._latest: Outcome | None = None
-        self._searched: Outcome | None = None
-        self.session = Session(None)
-        self.name = ""
-        # A request quotes this, so that a page never gets answers about a table it does not show.
-        self.table_id: str | None = None
+        # Requests quote ids, so that a page never gets answers about a file that it does not show.
+        self._tables: dict[str, TableFile] = {}
+        self.table: TableFile | None = None
+        self.saved: SavedModel | None = None
+        # What the page has asked to be given back when it is loaded again.
+        self.kept: dict[str, Any] = {}
 
     def scratch_path(self, suffix: str = "") -> Path:
         folder = self._folder / secrets.token_hex(8)
         folder.mkdir()
         return folder / f"table{suffix}"
 
-    def open(self, data: str | Path, name: str = "") -> None:
-        """A `Path` is an upload, which is shown under `name` and deleted when it is replaced."""
-        if self._upload:
-            self._upload.unlink()
-        self._upload = data if isinstance(data, Path) else None
-        self._account = self._latest = self._searched = None
-        self.session, self.name = Session(str(data)), name or str(data)
-        self.table_id = secrets.token_hex(8)
+    def take(self, data: str | Path, name: str) -> TableFile | SavedModel:
+        """A model is opened at once, since it displaces no work. A table waits to be opened."""
+        if not storage.is_model_file(data):
+            table = TableFile(data, name)
+            self._tables[table.id] = table
+            return table
+        try:
+            self.saved = SavedModel(secrets.token_hex(8), name, PredictingModel(storage.read(data)))
+        except InputError as error:
+            raise InputError(str(error).replace(str(data), name)) from None
+        if isinstance(data, Path):
+            shutil.rmtree(data.parent)
+        return self.saved
 
-    def check_table(self, table_id: Any) -> None:
-        if self.table_id is None or table_id != self.table_id:
-            raise InputError("This page's table is no longer open. Reload the page.")
+    def open(self, table: TableFile) -> None:
+        if self.table and self.table is not table:
+            self.discard(self.table)
+        self.table, self.saved = table, None
 
-    def renamed(self, message: str) -> str:
-        """With the user's name for an upload in place of its temporary path."""
-        return message.replace(str(self._upload), self.name) if self._upload else message
+    def discard(self, table: TableFile) -> None:
+        del self._tables[table.id]
+        if table is self.table:
+            self.table = None
+        if table.upload:
+            shutil.rmtree(table.upload.parent)
 
-    def describe(self, reading: Mapping[str, Any]) -> dict[str, Any]:
-        if self._account is None or self._account[0] != reading:
-            found = inspect_table(self.session.data, make_read_settings(**_allowed(reading)))
-            notes = [self.renamed(finding["message"]) for finding in found["findings"]]
-            account = {"rows": found["rows"], "columns": found["columns"], "notes": notes}
-            self._account = dict(reading), account
-        return self._account[1]
+    def table_with(self, identity: Any) -> TableFile:
+        if not isinstance(identity, str) or identity not in self._tables:
+            raise InputError(_GONE.format("table"))
+        return self._tables[identity]
 
-    def fit(self, options: Options) -> Outcome:
-        """Asking again with the same options costs nothing, which downloads rely on."""
-        if self._latest is None or self._latest.given.given() != options.given():
-            outcome = fitting.fit(self.session, options)
-            findings = [replace(each, claim=self.renamed(each.claim)) for each in outcome.findings]
-            self._latest = replace(outcome, source=self.name, findings=findings)
-            if was_searched(outcome):
-                self._searched = self._latest
-            elif not self.search_behind(options):
-                self._searched = None
-        return self._latest
+    def saved_with(self, identity: Any) -> SavedModel:
+        if self.saved is None or self.saved.id != identity:
+            raise InputError(_GONE.format("model"))
+        return self.saved
 
-    def search_behind(self, options: Options) -> Outcome | None:
-        """The last search, if `options` differ from its own only by fixing λ."""
-        if self._searched and len(options.strength or ()) == 1:
-            ours, theirs = (
-                replace(each, **dict.fromkeys(_STRENGTH_OPTIONS)).given()  # type: ignore[arg-type]
-                for each in (options, self._searched.given)
-            )
-            return self._searched if ours == theirs else None
-        return None
+    def with_own_names(self, message: str) -> str:
+        for table in list(self._tables.values()):
+            message = table.with_own_name(message)
+        return message
 
 
 def page_options(given: Mapping[str, Any]) -> Options:
-    return make_options(**_allowed(given))
+    return make_options(**allowed(given))
 
 
-def _allowed(given: Mapping[str, Any]) -> Mapping[str, Any]:
+def allowed(given: Mapping[str, Any]) -> Mapping[str, Any]:
     for name, value in given.items():
         if name in _WITHHELD:
             raise InputError(f'The workbench does not take "{name}". Use leastwise fit for that.')

@@ -1,13 +1,12 @@
 """The requests that the page can make."""
 
 import shutil
-import warnings
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
+import msgspec
 from starlette.applications import Starlette
-from starlette.background import BackgroundTask
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -15,106 +14,64 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Respon
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from leastwise.errors import InputError, PredictionWarning
-from leastwise.options import OPTIONS, READING
+from leastwise.errors import InputError
+from leastwise.options import OPTIONS, Options
+from leastwise.present import controls
 from leastwise.present.pages import STATIC, render
-from leastwise.present.report import report_html
-from leastwise.present.workbench import views
-from leastwise.present.workbench.desk import Desk, page_options
+from leastwise.present.workbench import jobs
+from leastwise.present.workbench.desk import Desk
 from leastwise.present.workbench.guard import PAGE_HEADERS, Guard
-from leastwise.present.workbench.trial import predict_row
+from leastwise.present.workbench.panes import message
 from leastwise.present.workbench.worker import Stopped, Worker
 
 UPLOAD_BYTES = 2_000_000_000
 _JSON_BYTES = 16_000_000
 
-Body = dict[str, Any]
 
-
-def _table(desk: Desk, body: Body) -> Response:
-    return JSONResponse(desk.describe(body["options"]))
-
-
-def _fit(desk: Desk, body: Body) -> Response:
-    options = page_options(body["options"])
-    return JSONResponse(views.result_view(desk.fit(options), desk.search_behind(options)))
-
-
-def _preview(desk: Desk, body: Body) -> Response:
-    options = page_options(body["options"])
-    return JSONResponse(views.preview(desk.session, options, desk.search_behind(options)))
-
-
-def _predict(desk: Desk, body: Body) -> Response:
-    return JSONResponse(predict_row(desk.fit(page_options(body["options"])).model, body["row"]))
-
-
-def _model(desk: Desk, body: Body) -> Response:
-    model = desk.fit(page_options(body["options"])).model
-    return Response(model.to_json(), media_type="application/json")
-
-
-def _report(desk: Desk, body: Body) -> Response:
-    return HTMLResponse(report_html(desk.fit(page_options(body["options"]))))
-
-
-def _predictions(desk: Desk, body: Body) -> Response:
-    outcome, path = desk.fit(page_options(body["options"])), desk.scratch_path(".csv")
-    reading = {name: getattr(outcome.given, name) for name in READING}
-    # These are the rows that were fitted, whose gaps the findings have already told of.
-    with warnings.catch_warnings(action="ignore", category=PredictionWarning):
-        outcome.model.write_predictions(desk.session.data, path, [outcome.target], **reading)
-    return FileResponse(path, background=BackgroundTask(shutil.rmtree, path.parent))
-
-
-async def _json_body(request: Request) -> Body:
+async def _decoded[T](request: Request, kind: type[T]) -> T:
     try:
-        body = {"table": None, "options": {}, "row": {}} | await request.json()
-    except (ValueError, TypeError) as error:
-        raise InputError("The request must be a JSON object.") from error
-    if not all(isinstance(body[key], dict) for key in ("options", "row")):
-        raise InputError('The request\'s "options" and "row" must be JSON objects.')
-    return dict(body)
+        return msgspec.json.decode(await request.body(), type=kind)
+    except msgspec.DecodeError as error:
+        raise InputError(f"The request cannot be read: {error}.") from None
 
 
 def make_app(desk: Desk, worker: Worker, token: str) -> Starlette:
-    def job(name: str, work: Callable[[Desk, Body], Response], latest_only: bool = False) -> Route:
+    def job(name: str, work: jobs.Job, latest_only: bool) -> Route:
         async def endpoint(request: Request) -> Response:
-            body = await _json_body(request)
-
-            def checked() -> Response:
-                desk.check_table(body["table"])
-                return work(desk, body)
-
-            return await worker.run(checked, latest_only=latest_only)
+            body = await _decoded(request, jobs.Body)
+            return await worker.run(lambda: work(desk, body), latest_only=latest_only)
 
         return Route(f"/{name}", endpoint, methods=["POST"], max_body_size=_JSON_BYTES)
 
     async def page(_: Request) -> Response:
-        html = render("workbench.html", options=OPTIONS, desk=desk, upload_bytes=UPLOAD_BYTES)
+        # A fit that the page left running would only keep it from resuming.
+        worker.cancel()
+        values: dict[str, Any] = {"options": OPTIONS, "defaults": Options(), "controls": controls}
+        html = render("workbench.html", **values, upload_bytes=UPLOAD_BYTES)
         return HTMLResponse(html, headers=PAGE_HEADERS)
 
-    async def opened(data: Any, name: str = "") -> Response:
-        def switch() -> Response:
-            desk.open(data, name)
-            return JSONResponse({"id": desk.table_id, "name": desk.name})
-
-        return await worker.run(switch, latest_only=True)
-
     async def example(_: Request) -> Response:
-        return await opened("example:abalone")
+        name = "example:abalone"
+        return await worker.run(lambda: jobs.take(desk, name, name), latest_only=False)
 
     async def upload(request: Request) -> Response:
-        path = desk.scratch_path()
+        # The name is only ever shown: the format is found from the content.
+        path, name = desk.scratch_path(), request.query_params.get("name") or "table"
         try:
             with path.open("wb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
-            # The name is only ever shown: the format is found from the content.
-            return await opened(path, request.query_params.get("name") or "table")
+            return await worker.run(lambda: jobs.take(desk, path, name), latest_only=False)
         except BaseException:
-            shutil.rmtree(path.parent)
+            shutil.rmtree(path.parent, ignore_errors=True)
             raise
+
+    async def keep(request: Request) -> Response:
+        kept = await _decoded(request, dict[str, Any])
+        # Requests can overtake each other.
+        if isinstance(sent := kept.get("sent"), int | float) and sent >= desk.kept.get("sent", 0):
+            desk.kept = kept
+        return JSONResponse(None)
 
     async def progress(_: Request) -> Response:
         return JSONResponse(worker.progress)
@@ -123,12 +80,11 @@ def make_app(desk: Desk, worker: Worker, token: str) -> Starlette:
         worker.cancel()
         return JSONResponse(None)
 
-    def refusal(status: int, message: str = "") -> Callable[[Request, Exception], Response]:
+    def refusal(status: int, fixed: str = "") -> Callable[[Request, Exception], Response]:
         def respond(_: Request, error: Exception) -> Response:
             remedy = error.remedy if isinstance(error, InputError) else {}
-            return JSONResponse(
-                {"error": message or desk.renamed(str(error)), "remedy": remedy}, status
-            )
+            text = fixed or desk.with_own_names(str(error))
+            return JSONResponse({"error": text, "html": message(text, remedy)}, status)
 
         return respond
 
@@ -141,13 +97,9 @@ def make_app(desk: Desk, worker: Worker, token: str) -> Starlette:
         Route("/upload", upload, methods=["POST"], max_body_size=UPLOAD_BYTES),
         Route("/progress", progress, methods=["POST"]),
         Route("/cancel", cancel, methods=["POST"]),
-        job("table", _table, latest_only=True),
-        job("fit", _fit, latest_only=True),
-        job("preview", _preview, latest_only=True),
-        job("predict", _predict),
-        job("model", _model),
-        job("report", _report),
-        job("predictions", _predictions),
+        Route("/keep", keep, methods=["POST"], max_body_size=_JSON_BYTES),
+        *(job(name, work, latest_only=True) for name, work in jobs.LATEST_ONLY.items()),
+        *(job(name, work, latest_only=False) for name, work in jobs.IN_TURN.items()),
     ]
     return Starlette(
         routes=[Mount(f"/{token}", routes=routes)],

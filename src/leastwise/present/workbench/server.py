@@ -13,8 +13,10 @@ from types import FrameType
 import uvicorn
 
 from leastwise.errors import InputError
+from leastwise.present.controls import names_reading_control
 from leastwise.present.workbench.desk import Desk
 from leastwise.present.workbench.routes import make_app
+from leastwise.present.workbench.table_file import TableFile
 from leastwise.present.workbench.worker import Worker
 
 _LOOPBACK = "127.0.0.1"
@@ -39,9 +41,9 @@ def serve(data: str | None, port: int, open_browser: bool) -> None:
         desk, token = Desk(Path(uploads)), secrets.token_urlsafe(24)
         if data == "-":
             raise InputError("The workbench reads its table more than once, so it needs a file.")
-        if data is not None:
-            desk.open(data)
-            desk.describe({})
+        if data is not None and isinstance(table := desk.take(data, data), TableFile):
+            _check_readable(table)
+            desk.open(table)
         app = make_app(desk, worker, token)
         server = _Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
         server.worker = worker
@@ -52,6 +54,15 @@ def serve(data: str | None, port: int, open_browser: bool) -> None:
                 # A browser in the terminal would not return until it was closed.
                 threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
             server.run([listener])
+
+
+def _check_readable(table: TableFile) -> None:
+    try:
+        table.survey({})
+    except InputError as error:
+        # The page can ask how to read it, which this command cannot.
+        if not names_reading_control(str(error)):
+            raise
 
 
 def _listen(port: int) -> socket.socket:

@@ -1,16 +1,16 @@
 """Predicting one row that the user types."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from leastwise.errors import InputError, PredictionWarning
-from leastwise.linalg.stack import FIRST_LEVEL
 from leastwise.model import PredictingModel
+from leastwise.model.model import GAPS_FILLED
 from leastwise.model.parameters import Parameters
-from leastwise.terms.sizes import SIZE_DUTIES
+from leastwise.present.charts.waterfall import waterfall_charts
+from leastwise.present.typical import size_columns, typical_row
+from leastwise.present.workbench.panes import pane
 from leastwise.wording import number
 
 _MOST_FIELDS = 100
@@ -18,48 +18,26 @@ _MOST_LEVELS = 200
 _INTERVAL = 0.95
 
 
-def _typical_row(known: Parameters) -> dict[str, Any]:
-    row: dict[str, Any] = {}
-    for column, stats in zip(known.columns, known.stats, strict=True):
-        if column.role == "category":
-            shares = stats.shares[FIRST_LEVEL:]
-            row[column.name] = column.levels[np.argmax(shares)] if len(shares) else None
-        elif column.role == "date":
-            row[column.name] = str(np.datetime64(round(stats.mean), "D"))
-        else:
-            row[column.name] = stats.mean
-    return row | _sizes(known)
-
-
-def _sizes(known: Parameters) -> dict[str, int]:
-    """The other columns that a prediction reads, each with a value that changes nothing."""
-    features = {column.name for column in known.columns}
-    return {
-        column.name: int(duty != "offset" or not source.is_plain)
-        for duty, source in known.target.sources.items()
-        for column in source.columns
-        if duty in SIZE_DUTIES and column.name not in features
-    }
-
-
-def trial_fields(known: Parameters) -> list[dict[str, Any]]:
-    """The first columns, each with a typical value to start from."""
-    row, fields = _typical_row(known), []
-    for at, column in enumerate(known.columns[:_MOST_FIELDS]):
-        value, span = row[column.name], np.ptp(known.stats[at].span)
-        if column.role == "number" and span > 0:
-            value = round(value, 2 - int(np.floor(np.log10(span))))
+def trial_fields(known: Parameters, ranking: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """The columns to type, in the order of the `ranking`, each with a typical value."""
+    row, ranks = typical_row(known), {name: rank for rank, name in enumerate(ranking)}
+    columns = sorted(known.columns, key=lambda column: ranks.get(column.name, len(ranks)))
+    fields: list[dict[str, Any]] = [
+        {"name": name, "role": "number", "levels": ()} for name in size_columns(known)
+    ]
+    for column in columns[:_MOST_FIELDS]:
         levels = column.levels if len(column.levels) <= _MOST_LEVELS else ()
-        fields.append({"name": column.name, "role": column.role, "value": value, "levels": levels})
-    return [
-        {"name": name, "role": "number", "value": row[name], "levels": ()} for name in _sizes(known)
-    ] + fields
+        fields.append({"name": column.name, "role": column.role, "levels": levels})
+    return [field | {"value": row[field["name"]]} for field in fields]
 
 
 def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, Any]:
     """Columns that are not in `typed` take their typical values."""
-    typical = _typical_row(model.parameters)
-    row = {name: [typed.get(name, value)] for name, value in typical.items()}
+    known = model.parameters
+    # A model of the mean alone reads no column, and a row needs one.
+    row = {name: [typed.get(name, value)] for name, value in typical_row(known).items()} or {
+        "x": [0]
+    }
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PredictionWarning)
         try:
@@ -68,9 +46,11 @@ def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, A
             # Not every model has an interval. If the row is at fault, this raises again.
             answers = model.answers(row)
     notes = [str(each.message) for each in caught if each.category is PredictionWarning]
-    if len(typical) > _MOST_FIELDS:
-        notes.append(f"Columns after the first {_MOST_FIELDS} keep their typical values.")
-    shown = str if model.classes or model.parameters.target.date_unit else number
+    # The empty fields are there to be seen.
+    notes = [note for note in notes if not note.startswith(GAPS_FILLED)]
+    if len(known.columns) > _MOST_FIELDS:
+        notes.append(f"Columns beyond these {_MOST_FIELDS} keep their typical values.")
+    shown = str if model.classes or known.target.date_unit else number
     value, detail = answers["prediction"][0], ""
     if model.classes and "probability" not in answers:
         detail = f"{answers[f'probability:{value}'][0]:.1%} chance of it"
@@ -80,8 +60,9 @@ def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, A
         low, high = shown(answers["low"][0]), shown(answers["high"][0])
         detail = f"{_INTERVAL:.0%} interval: {low} to {high}"
     return {
-        "target": model.parameters.target.name,
+        "target": known.target.name,
         "prediction": shown(value),
         "detail": detail,
         "notes": " ".join(notes),
+        "why": pane("why.html", {"Why": [*waterfall_charts(model, row)]}),
     }

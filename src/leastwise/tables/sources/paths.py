@@ -1,5 +1,6 @@
 """From what the user typed to files, and from each file to the reader of its format."""
 
+import contextlib
 import glob
 import re
 import sys
@@ -29,6 +30,14 @@ def open_files(typed: str, settings: ReadSettings) -> Source:
     source.label = "standard input" if typed == "-" else _shown(typed)
     source.paths = tuple(file.path for file in files if not file.is_copy)
     return source
+
+
+def file_stamps(typed: str) -> list[tuple[Path, int, int]]:
+    """Each file's size and time, which change when its contents do. Empty if there is none."""
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        paths = sorted(files_at(Path(typed).expanduser())[1])
+        return [(path, (own := path.stat()).st_size, own.st_mtime_ns) for path in paths]
+    return []
 
 
 def _find(typed: str) -> dict[File, dict[str, str]]:

@@ -79,6 +79,7 @@ def open_workbook(file: File, settings: ReadSettings) -> Source:
     }
     source.shares = lambda _: [partial(_read, columns, unsaved)]
     source.details = {"format": "workbook", "sheet": sheet.name, **source.details}
+    source.details["sheets"] = book.sheet_names
     return source
 
 
