@@ -58,7 +58,7 @@ def objective_of(loss, X, y, l1, l2, factors=1.0, offset=0.0):
 
 
 def claims(work):
-    if not (glum := outside.module("glum")):
+    if not outside.has_glum():
         return
     frame, linear = synthetic.with_categories(500_000, 10, (8, 40, 250))
     exposure, folds = (
@@ -72,15 +72,17 @@ def claims(work):
     # It is quickest on a frame of categories, whose levels it does not scale.
     table = pd.DataFrame(standard).add_prefix("x").join(frame.select_dtypes("category"))
     how = {"family": "poisson", "l1_ratio": 0}
-    search = glum.GeneralizedLinearRegressorCV(alphas=2 * grid, cv=PredefinedSplit(folds), **how)
-    spent, _ = warmed(lambda: search.fit(table, y, offset=np.log(exposure)))
+    rows = {"y": y, "offset": np.log(exposure)}
+    spent, _ = outside.glum(
+        how | {"alphas": 2 * grid, "cv": PredefinedSplit(folds)}, X=table, **rows
+    )
     yield Row(work, seconds, {"glum": spent}, 20, f"{len(grid)} λ")
-    single = glum.GeneralizedLinearRegressor(alpha=2 * chosen, **how)
-    spent, _ = warmed(lambda: single.fit(table, y, offset=np.log(exposure)))
+    single = how | {"alpha": 2 * chosen}
+    spent, _ = outside.glum(single, X=table, **rows)
     Z = sparse.csc_matrix(sparse.hstack([standard, indicators]))
-    single.fit(Z, y, offset=np.log(exposure))
+    _, theirs = outside.glum(single, is_timed=False, X=Z, **rows)
     objective = objective_of("poisson", Z, y, 0, chosen, offset=np.log(exposure))
-    no_worse(objective, converted(values(result, "weight")), [single.intercept_, *single.coef_])
+    no_worse(objective, converted(values(result, "weight")), theirs)
     seconds, _ = ours(frame, y, exposure=exposure, strength=chosen, **ALONE)
     yield Row("The same, one fit", seconds, {"glum": spent}, 3)
 
@@ -116,11 +118,11 @@ def search(work, loss, size, penalty="l2", target=None, rules=False, classes=6):
         times["LogisticRegressionCV"] = on_both_cores(theirs, X, y)[0]
         single = peer.LogisticRegression(alpha=2 * len(y) * chosen).fit(X, y)
         check(np.vstack([single.intercept_, single.coef_.T]))
-    if loss not in ("mse", "multinomial") and (glum := outside.module("glum")):
+    if loss not in ("mse", "multinomial") and outside.has_glum():
         family = (
-            glum.NegativeBinomialDistribution(1 / result["theta"])
+            f"negative.binomial ({1 / result['theta']})"
             if loss == "negbin"
-            else glum.TweedieDistribution(POWERS[loss])
+            else f"tweedie ({POWERS[loss]})"
         )
         how = {
             "family": family,
@@ -130,11 +132,9 @@ def search(work, loss, size, penalty="l2", target=None, rules=False, classes=6):
             "P2": factors,
         }
         how |= {"lower_bounds": lower} if rules else {}
-        theirs = glum.GeneralizedLinearRegressorCV(alphas=unit * grid, cv=cv, **how)
-        times["glum"] = warmed(lambda: theirs.fit(X, y))[0]
+        times["glum"], _ = outside.glum(how | {"alphas": unit * grid, "cv": cv}, X=X, y=y)
         if loss != "negbin":
-            single = glum.GeneralizedLinearRegressor(alpha=unit * chosen, **how).fit(X, y)
-            check([single.intercept_, *single.coef_])
+            check(outside.glum(how | {"alpha": unit * chosen}, is_timed=False, X=X, y=y)[1])
     return Row(work, seconds, times, target or 1, "glum is given our θ" * (loss == "negbin"))
 
 

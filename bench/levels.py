@@ -10,7 +10,7 @@ from checking import ALONE, grid_of, no_worse, ours, residuals, values, weights_
 from scipy import sparse
 from sklearn import linear_model as peer
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from timing import Row, added_megabytes, on_both_cores, timed, warmed
+from timing import Row, added_megabytes, on_both_cores, timed
 
 import leastwise as lw
 
@@ -89,15 +89,15 @@ def race(work, model, target, rows, columns, levels):
         times[f"sparse {type(search).__name__}"] = on_both_cores(search, Z, y)[0]
         check(weights_of(single.fit(Z, y)))
     yield Row(work, seconds, times, target, f"{len(grid)} λ")
-    if glum := outside.module("glum"):
+    if outside.has_glum():
         # One fit takes it seconds on thousands of levels, and a search is 150 or more.
-        theirs = glum.GeneralizedLinearRegressor(
-            alpha=chosen if model == "lasso" else 2 * chosen,
-            l1_ratio=float(model == "lasso"),
-            family="binomial" if model == "logistic ridge" else "normal",
-        )
-        spent, _ = warmed(lambda: theirs.fit(sparse.csc_matrix(Z), y))
-        check(weights_of(theirs))
+        settings = {
+            "alpha": chosen if model == "lasso" else 2 * chosen,
+            "l1_ratio": float(model == "lasso"),
+            "family": "binomial" if model == "logistic ridge" else "normal",
+        }
+        spent, theirs = outside.glum(settings, X=sparse.csc_matrix(Z), y=y)
+        check(theirs)
         seconds, _ = ours(frame, y, strength=chosen, **ALONE, **OPTIONS[model])
         yield Row("The same, one fit", seconds, {"glum": spent})
 

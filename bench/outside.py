@@ -1,10 +1,13 @@
 """Peers that may not be installed. One in another process times only its fit, and prints JSON."""
 
+import functools
 import importlib.util
 import json
 import os
+import pickle
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +16,7 @@ import numpy as np
 _SCRIPTS = Path(__file__).resolve().parent / "peers"
 _RSCRIPT = os.environ.get("LEASTWISE_BENCH_RSCRIPT") or shutil.which("Rscript")
 _ADELIE = os.environ.get("LEASTWISE_BENCH_ADELIE_PYTHON")
+_GLUM = os.environ.get("LEASTWISE_BENCH_GLUM_PYTHON", sys.executable)
 # Each peer's interpreter, its script, and the arguments that only load it.
 _PEERS = {
     "glmnet": (_RSCRIPT, "glmnet.R", ("-e", "library(glmnet)")),
@@ -32,6 +36,25 @@ def module(name):
         not_found.add(name)
         return None
     return importlib.import_module(name)
+
+
+@functools.cache
+def has_glum():
+    is_found = not subprocess.run([_GLUM, "-c", "import glum"], capture_output=True).returncode
+    not_found.update([] if is_found else ["glum"])
+    return is_found
+
+
+def glum(settings, is_timed=True, **data):
+    """Its seconds and weights, intercept first. With `cv` among the settings, it searches."""
+    done = subprocess.run(
+        [_GLUM, _SCRIPTS / "glum_fit.py"],
+        input=pickle.dumps((settings, data, is_timed)),
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    answer = json.loads(done.stdout.splitlines()[-1])
+    return answer["seconds"], np.array(answer["weights"])
 
 
 def run(name, X, **vectors):

@@ -19,6 +19,7 @@ SECTIONS = (
     "flexible",
     "files",
     "sweep",
+    "interfaces",
     "workbench",
 )
 

@@ -51,7 +51,7 @@ _TYPE = """(input, value) => new Promise((resolve) => {
 
 
 @contextmanager
-def _workbench_url():
+def workbench_url():
     command = [sys.executable, "-m", "leastwise", "serve", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -85,19 +85,32 @@ def _table_times(page, url, name, path):
         moves.append(page.locator("#slider").evaluate(_SLIDE, place))
         _settle(page)
     yield f"λ moved to weights and scores redrawn, {name}", statistics.median(moves), 0.15
+    page.get_by_role("button", name="Try a prediction").click()
+    _settle(page)
     field = page.locator("#row input").first
     answers = [field.evaluate(_TYPE, tenths / 10) for tenths in range(5)]
     yield f"One typed row to its prediction, {name}", statistics.median(answers), None
+    look = page.get_by_role("button", name="The data").evaluate(_CLICK)
+    yield f"The data's charts, {name}", look, None
+    page.get_by_role("button", name="The model", exact=True).click()
+    _settle(page)
 
 
 def _preset_times(page):
-    runs = []
+    descents, curves = [], []
     for _ in range(3):
-        runs.append(page.get_by_role("button", name="Slow gradient descent").evaluate(_CLICK))
-        # The server would answer the same request from memory.
-        page.get_by_role("button", name="Defaults").evaluate(_CLICK)
+        for runs, control in (
+            (descents, page.get_by_role("button", name="Slow gradient descent")),
+            (curves, page.locator("[name=flexible]")),
+        ):
+            # The server would answer a request that it has seen from memory.
+            page.get_by_role("button", name="Example", exact=True).evaluate(_CLICK)
+            page.wait_for_function("document.querySelector('#fit-count').textContent === '1'")
+            _settle(page)
+            runs.append(control.evaluate(_CLICK))
     work = "31 λ × 5 folds × 5,000 epochs, then 25,000, to every chart drawn, abalone"
-    yield work, statistics.median(runs), 1.0
+    yield work, statistics.median(descents), 1.0
+    yield "Flexible switched on, to every chart drawn, abalone", statistics.median(curves), 2.0
 
 
 def _report_times(page, data, path):
@@ -119,7 +132,7 @@ def measure() -> list[tuple[str, float, float | None]]:
     """Each piece of work, its seconds, and the most seconds that it should take."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        _workbench_url() as url,
+        workbench_url() as url,
         sync_playwright() as playwright,
     ):
         large = Path(folder) / "large.csv"
