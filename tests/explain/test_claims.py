@@ -277,3 +277,14 @@ def test_a_constant_fit_shows_no_pattern_and_no_ranking(loss):
     result = lw.fit(frame.assign(y=np.maximum(frame.y - 3, 0)), "y", loss=loss)
     assert codes(result) - {"influential"} == {"ties", "no_signal"}
     assert "matters most" not in str(result)
+
+
+def test_a_count_with_a_long_thin_tail_is_not_taken_for_labels():
+    """Its common values have effects of their own, but as a category its tail would be lost."""
+    rng = np.random.default_rng(0)
+    sales = np.rint(rng.lognormal(4, 1.2, 4000)).astype(int)
+    own = rng.normal(size=sales.max() + 1)[sales]
+    rows = {"sales": sales, "y": sales / 5 + own + rng.normal(size=4000)}
+    plain, as_labels = (lw.fit(rows, "y", categorical=each) for each in (None, ["sales"]))
+    assert as_labels.scores["cv"]["rmse"] > plain.scores["cv"]["rmse"]
+    assert "codes" not in codes(plain)

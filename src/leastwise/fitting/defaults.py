@@ -40,7 +40,7 @@ def with_fixed_effects(given: Options, schema: Schema) -> tuple[Options, dict[st
     if others:
         raise InputError(
             f"{flag(others[0])} cannot be used like this with fixed effects, which are fitted by "
-            "plain least squares. Leave it out, or make the absorbed columns --categorical.",
+            "plain least squares. Leave it out, or name the absorbed columns in --categorical.",
             dict.fromkeys(others),
         )
     given = replace(given, **_WITH_FIXED_EFFECTS)

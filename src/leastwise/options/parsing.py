@@ -33,7 +33,7 @@ _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "holdout": (lambda share: 0 <= share < 1, "be a share from 0 to below 1, such as 0.2"),
     "strength": (
         lambda values: 0 < len(values) <= limits.GRID_VALUES and min(values) >= 0,
-        f"be 1 to {limits.GRID_VALUES:,} values, none of them negative",
+        f"be 0 or more, with 1 to {limits.GRID_VALUES:,} values",
     ),
     "grid": (
         lambda grid: (

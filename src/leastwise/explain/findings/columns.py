@@ -50,7 +50,7 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
                 f"{listed(encoding.names(others), 4)}, so these {len(terms)} terms'"
             )
         outcome = (
-            "The penalty shares the effect among them"
+            "The fit shares the effect among them"
             if evidence.settings.penalty.shrinks or evidence.settings.schedule
             else f"The later {'one gets' if len(its_copies) == 1 else 'ones get'} weight 0"
         )

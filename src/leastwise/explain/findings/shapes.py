@@ -89,6 +89,9 @@ def _coded(
             # A group's rows share their luck, which the test takes for a label's effect.
             if found[at] and "group" in evidence.dataset.schema.duties:
                 found[at] = min(found[at], _gain_on_other_blocks(test, which, blocks))
+            if found[at]:
+                effects = encoding.per_deviation(evidence.final.coef)[term] * standard
+                found[at] -= _loss_of_the_line(test, which, blocks, effects)
     return {at: share for at, share in found.items() if share >= _CODES}
 
 
@@ -124,6 +127,17 @@ def _gain_as_labels(test: ScoreTest, values: Floats, which: Ints) -> float:
         return 0.0
     # Fitting each label's noise costs on new rows what it seemed to gain on these.
     return (beyond_line - 2 * chance) / test.total
+
+
+def _loss_of_the_line(test: ScoreTest, which: Ints, blocks: Ints, effects: Floats) -> float:
+    """A row whose value no other block has would be a new level, and lose the number's effect."""
+    first_blocks = np.empty(which.max() + 1, dtype=blocks.dtype)
+    first_blocks[which] = blocks
+    is_shared = np.bincount(which, blocks != first_blocks[which]) > 0
+    if not is_shared.any():
+        # There are no folds to tell by.
+        is_shared = np.bincount(which) > 1
+    return float(test.curvatures @ (effects**2 * ~is_shared[which])) / test.total
 
 
 def _gain_on_other_blocks(test: ScoreTest, which: Ints, blocks: Ints) -> float:

@@ -20,6 +20,7 @@ from leastwise.training.far_out import (
     rows_of,
     suspect_columns,
 )
+from leastwise.wording import number
 
 # In deviations of the other rows: always wild from the last, and from the first if the cell holds
 # half of its column's variance.
@@ -183,8 +184,8 @@ def _miss_finding(evidence: Evidence, sampled: Ints) -> Finding:
         "influential",
         (name,),
         f"Row {points.row[first]:,}{' of the test table' if is_test else ''} is missed by "
-        f"{misses[first]:.3g}, where half of all rows are missed by under "
-        f"{np.median(misses[points.drawn]):.3g}: {cause}."
+        f"{number(misses[first], 3)}, where half of all rows are missed by under "
+        f"{number(np.median(misses[points.drawn]), 3)}: {cause}."
         f"{_others(points.row[others].tolist())} The scores include "
         f"{'them' if others else 'it'}.{' Check for a typing error.' * may_be_typed}",
         stake=1.0,
