@@ -25,6 +25,7 @@ class Dialect:
     """What sqlglot cannot translate. Dates are days since 1970; SQLite reads them from ISO text."""
 
     def __init__(self, dialect: str) -> None:
+        self.name = dialect
         self._is_sqlite, self._is_tested = dialect == "sqlite", dialect in TESTED
 
     def trimmed(self, text: Sql) -> Sql:
@@ -86,6 +87,7 @@ class SqlColumn:
         self._gaps = form_like(column, USUAL_GAPS, None).gaps
         self.cell: Sql = exp.Column(this=sql.name(column.name), table=exp.to_identifier(ALIAS))
         self.value = dialect.days(self.cell) if column.role == "date" else self.cell
+        self._parts: dict[str, Sql] = {}
 
     @property
     def is_gap(self) -> Sql:
@@ -102,6 +104,14 @@ class SqlColumn:
                 exp.In(this=sql.cast(self.value, "DOUBLE"), expressions=[sql.numbers(codes)])
             )
         return sql.either(tests)
+
+    def written_part(self, part: str) -> Sql:
+        """Already as text, since a table repeats it at every knot and a date's is slow to write."""
+        if part not in self._parts:
+            value = self.dialect.part(self.value, part)
+            text = value.sql(self.dialect.name)
+            self._parts[part] = exp.Var(this=f"({text})" if isinstance(value, exp.Binary) else text)
+        return self._parts[part]
 
     def filled(self, fill: Sql) -> Sql:
         return sql.cases([(self.is_gap, fill)], sql.cast(self.value, "DOUBLE"))

@@ -128,7 +128,7 @@ class SqlTerms:
             return own.by_level(
                 lambda slot: self._interpolated(rest, grid[cells.get(slot, -1)]), list(cells)
             )
-        value, knots = own.dialect.part(own.value, axis.part), axis.knots
+        value, knots = own.written_part(axis.part), axis.knots
         if not len(knots):
             return self._interpolated(rest, grid[-1])
 

@@ -16,6 +16,7 @@ from leastwise.training.trainer import Trainer
 _SCANS_DOMINATE = 2000
 # A solver that holds its rows gains little from BLAS's threads up to this one.
 _NARROW = 100
+_SMALL_STEPS = 250
 
 
 def fit(session: Session, given: Options) -> Outcome:
@@ -23,7 +24,7 @@ def fit(session: Session, given: Options) -> Outcome:
         stack.enter_context(thread_limit(given.threads))
         trainer = session.prepare(given)
         stack.callback(trainer.rows.release)
-        if _is_mostly_scans(trainer):
+        if _is_mostly_scans(trainer) or _is_many_small_steps(trainer):
             # After any product, BLAS's own threads spin for a while on the cores that scans need.
             stack.enter_context(blas_threads(1))
         if trainer.plan.streams and not trainer.loss.is_quadratic:
@@ -33,6 +34,12 @@ def fit(session: Session, given: Options) -> Outcome:
             return flexible_outcome(given, training)
         descent, shortfall = describe_descent(training)
         return straight_outcome(training, gather_evidence(given, training, shortfall), descent)
+
+
+def _is_many_small_steps(trainer: Trainer) -> bool:
+    """Waking BLAS's threads for each of Newton's steps would cost more than they save."""
+    is_narrow = trainer.summaries.bases.widest.dense < _SMALL_STEPS
+    return is_narrow and trainer.plan.streams and not trainer.loss.is_quadratic
 
 
 def _is_mostly_scans(trainer: Trainer) -> bool:

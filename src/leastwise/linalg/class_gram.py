@@ -12,6 +12,8 @@ import numpy as np
 from leastwise.arrays import Flags, Floats, Ints, product, reciprocal
 from leastwise.linalg.gram import Gram
 
+_NEAR = 4
+
 
 def class_couplings(terms: Floats, chances: Floats, weights: Floats) -> Floats:
     """Σ weight · (p ⊗ z)(p ⊗ z)ᵀ, from terms × rows and classes × rows."""
@@ -67,9 +69,11 @@ class ClassBlocks(Gram):
         """With every coefficient free, the classes' add up to 0: a common shift changes no chance,
         which the blocks alone cannot know."""
         known = self._inverted
-        asked: list[Any] = [ridge, free]
-        if not (known and all(map(np.array_equal, known[:2], asked, strict=True))):
-            known[:] = *asked, self._inverses(ridge, free)
+        # The blocks only precondition, so the inverses for a ridge near this one will do.
+        is_near = known and np.all((ridge <= _NEAR * known[0]) & (known[0] <= _NEAR * ridge))
+        asked: Any = free
+        if not (is_near and np.array_equal(known[1], asked)):
+            known[:] = ridge, free, self._inverses(ridge, free)
         solution = _block_product(known[2], right)
         if free is None:
             by_class = solution[1:].reshape(self.classes, -1)
