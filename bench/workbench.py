@@ -75,9 +75,11 @@ def _settle(page):
 def _table_times(page, url, name, path):
     page.goto(url)
     page.wait_for_selector("body[data-state=empty], body[data-state=drawn]")
-    start = time.perf_counter()
+    is_open, start = page.locator("#side").is_visible(), time.perf_counter()
     page.set_input_files("#file", path)
-    page.wait_for_function("(name) => document.body.innerText.includes(name)", arg=path.name)
+    if is_open:
+        page.get_by_role("button", name="Open as a new table").click()
+    page.locator("#table-name", has_text=path.name).wait_for()
     _settle(page)
     yield f"Upload to every chart drawn, {name}", time.perf_counter() - start, None
     moves = []
@@ -104,8 +106,9 @@ def _preset_times(page):
             (curves, page.locator("[name=flexible]")),
         ):
             # The server would answer a request that it has seen from memory.
-            page.get_by_role("button", name="Example", exact=True).evaluate(_CLICK)
-            page.wait_for_function("document.querySelector('#fit-count').textContent === '1'")
+            page.get_by_role("button", name="Example", exact=True).click()
+            page.get_by_role("button", name="Open as a new table").click()
+            page.get_by_role("button", name="Fits 1", exact=True).wait_for()
             _settle(page)
             runs.append(control.evaluate(_CLICK))
     work = "31 λ × 5 folds × 5,000 epochs, then 25,000, to every chart drawn, abalone"

@@ -89,7 +89,7 @@ def page(contexts, request):
             faults.append(line.text)
 
     page.on("console", on_console)
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda request: requests.append(request.url))
     yield page

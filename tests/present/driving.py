@@ -1,4 +1,5 @@
 import base64
+import mimetypes
 import os
 import re
 import subprocess
@@ -10,11 +11,18 @@ from playwright.sync_api import expect
 TAG = "<img src=x onerror=alert(1)>"
 _DROP = """(files) => {
   const dataTransfer = new DataTransfer();
-  for (const [name, content] of files) {
-    dataTransfer.items.add(new File([Uint8Array.fromBase64(content)], name));
+  for (const [name, content, type] of files) {
+    dataTransfer.items.add(new File([Uint8Array.fromBase64(content)], name, {type}));
   }
   // Firefox leaves the files out of an event that a script makes.
   dispatchEvent(Object.assign(new Event("drop", {cancelable: true}), {dataTransfer}));
+}"""
+# Playwright does not see Firefox's downloads, so this takes the file as the page hands it over.
+_CATCH_FILE = """() => {
+  window.caught = new Promise((resolve) => (URL.createObjectURL = (blob) => {
+    resolve(blob.text());
+    return "data:,";
+  }));
 }"""
 
 
@@ -27,6 +35,10 @@ def serving(temporary, *arguments):
             yield re.search(r"http\S+", server.stdout.readline())[0]
         finally:
             server.terminate()
+
+
+def is_firefox(page):
+    return page.context.browser.browser_type.name == "firefox"
 
 
 def settle(page):
@@ -46,9 +58,11 @@ def button(page, name):
 
 
 def drop(page, *paths):
-    page.evaluate(
-        _DROP, [[each.name, base64.b64encode(each.read_bytes()).decode()] for each in paths]
-    )
+    def dropped(path):
+        content = base64.b64encode(path.read_bytes()).decode()
+        return path.name, content, mimetypes.guess_file_type(path)[0] or ""
+
+    page.evaluate(_DROP, list(map(dropped, paths)))
 
 
 def open_table(page, path):
@@ -65,8 +79,13 @@ def field(page, name):
 
 
 def enter(page, name, text):
-    field(page, name).fill(text)
-    field(page, name).press("Enter")
+    type_into(page, name, text + "\n")
+
+
+def type_into(page, name, text):
+    """Key by key, since Firefox tells of no change that a script has made."""
+    field(page, name).press("Control+a")
+    field(page, name).press_sequentially(text)
 
 
 def command(page):
@@ -76,6 +95,11 @@ def command(page):
 
 
 def download(page, name, folder):
+    if is_firefox(page):
+        page.evaluate(_CATCH_FILE)
+        button(page, name).click()
+        (folder / "download").write_text(page.evaluate("caught"))
+        return folder / "download"
     with page.expect_download() as pending:
         button(page, name).click()
     path = folder / pending.value.suggested_filename

@@ -59,7 +59,12 @@ def test_a_logistic_report_with_curves_fits_a_narrow_dark_window(page, tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
     kinds = {name.partition(":")[0] for name in drawn_charts(page)}
     assert {"roc", "calibration", "curve"} <= kinds
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert (
+        page.locator(".small figure").evaluate("each => getComputedStyle(each).display")
+        == "inline-block"
+    )
 
 
 @pytest.mark.parametrize("theme", [pytest.param("light", marks=pytest.mark.long), "dark"])

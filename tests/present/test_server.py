@@ -1,8 +1,10 @@
 import asyncio
+import io
 import socket
 import threading
 
 import httpx
+import pandas as pd
 import pytest
 from present.driving import serving
 
@@ -108,6 +110,21 @@ def test_the_datas_charts_show_its_shares_and_means(client, homes, homes_csv):
     assert f"{len(gaps)} gaps" in look["html"] and f"of {gaps.price.mean():.1f}." in look["html"]
     _, shares = ask(client, "look", table, target="sold").json()["specs"]["column:year"]["data"]
     assert shares["y"] == pytest.approx(list((homes.sold == "yes").groupby(homes.year).mean()))
+
+
+def test_rates_are_drawn_per_exposure_and_rows_with_no_identifier_are_copied(client):
+    lines = [f"2024-01-{day:02};{day % 2};{day},5;{day // 3}" for day in range(1, 29)]
+    content = "\n".join(["day;kind;years;claims", *lines])
+    table = client.post("upload", content=content).json()["offer"]["id"]
+    frame, options = (
+        pd.read_csv(io.StringIO(content), sep=";", decimal=","),
+        {"target": "claims", "exposure": "years"},
+    )
+    _, rates = ask(client, "look", table, **options).json()["specs"]["column:kind"]["data"]
+    sums = frame.groupby("kind").sum()
+    assert rates["y"] == pytest.approx(list(sums.claims / sums.years))
+    written = pd.read_csv(io.StringIO(ask(client, "predictions.csv", table, **options).text))
+    pd.testing.assert_frame_equal(written[frame.columns], frame)
 
 
 def test_a_pages_analysis_of_variance_is_the_results(client, homes, homes_csv):

@@ -1,5 +1,6 @@
 """Files that come into the workbench and go out of it, in a browser."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -32,7 +33,7 @@ def test_a_second_table_is_predicted_scored_or_opened_as_the_user_chooses(bench,
     expect(bench.locator("#table-name")).to_have_text("train.csv")
     model = lw.fit(train, "price").model
     written = pd.read_csv(download(bench, "Predict these rows", tmp_path))
-    assert list(written) == ["Id", "row", "price", "prediction"]
+    assert list(written) == ["Id", "row", "price", "prediction", "low", "high"]
     assert list(written.Id) == list(homes.Id[120:]) and list(written.row) == list(range(1, 41))
     assert list(written.price) == list(homes.price[120:])
     assert list(written.prediction) == pytest.approx(model.predict(test))
@@ -49,7 +50,12 @@ def test_a_picture_or_a_folder_is_refused_and_the_work_stays(bench, browser, hom
     field(bench, "penalty").select_option("l1")
     before = command(bench)
     drop(bench, PICTURE)
-    expect(bench.locator(".notices")).to_contain_text("report.png")
+    expect(bench.locator(".notices")).to_contain_text('"report.png" is not a table')
+    drop(bench, shutil.copy(PICTURE, tmp_path / "picture.csv"))
+    expect(bench.locator("#offers")).to_contain_text('"picture.csv" is not text')
+    button(bench, "Close").click()
+    button(bench, "Example").click()
+    expect(bench.locator("#offers")).to_contain_text("Opening it closes homes.csv and its fits")
     if browser.browser_type.name == "chromium":
         data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
         session = bench.context.new_cdp_session(bench)

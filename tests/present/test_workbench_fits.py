@@ -19,6 +19,7 @@ from present.driving import (
     field,
     open_table,
     settle,
+    type_into,
 )
 
 import leastwise as lw
@@ -128,7 +129,7 @@ def test_what_is_stale_looks_stale_and_cancel_goes_back(bench, homes_csv, tmp_pa
 def test_a_typed_number_is_the_one_meant_or_is_refused(bench, homes_csv, tmp_path):
     open_table(bench, homes_csv)
     # The click that ends the typing is the one that asks for the file.
-    field(bench, "strength").fill("0,01")
+    type_into(bench, "strength", "0,01")
     model = lw.load(download(bench, "Model", tmp_path))
     assert model.parameters.strength == 0.01
     for text, reason in (("much", "is not a number"), ("1,500", "two ways")):
@@ -189,6 +190,14 @@ def test_a_stray_cell_is_named_with_a_button_that_cures_it(bench, homes, tmp_pat
     expect(bench.locator(".lw-terms th", has_text="area:missing")).to_have_count(1)
     assert command(bench).endswith("--na unknown 'not known' sold=Yes")
     expect(field(bench, "na")).to_have_value("unknown; not known; sold=Yes")
+
+
+def test_numbered_classes_with_a_word_among_them_can_be_predicted(bench, homes, tmp_path):
+    rooms = (homes.area // 25).astype(int).astype(str).mask(homes.pool > 0, "villa")
+    homes[["area", "pool"]].assign(rooms=rooms).to_csv(tmp_path / "rooms.csv", index=False)
+    open_table(bench, tmp_path / "rooms.csv")
+    button(bench, "Predict its values as classes").click()
+    assert "confusion" in drawn_charts(bench)
 
 
 def test_a_remedy_shows_the_score_before_and_after_and_fits_can_be_returned_to(bench, tmp_path):

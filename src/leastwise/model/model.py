@@ -87,8 +87,8 @@ class PredictingModel:
         self, data: Any, interval: float | None = None, of: str = "row", **reading: Any
     ) -> Answers:
         """The columns that `leastwise predict` writes."""
-        asked = self._asked(interval, of)
-        table, rows = self.open(data, reading, optional=self._weight_columns(asked))
+        asked = self.asked(interval, of)
+        table, rows = self.open(data, reading, optional=self.weight_columns(asked))
         parts, strange = zip(*table.stream(partial(rows.answers, asked)), strict=True)
         self.warn(table, sum(strange))
         if len(parts) == 1:
@@ -107,8 +107,8 @@ class PredictingModel:
         **reading: Any,
     ) -> None:
         """Stream the predictions to a CSV or Parquet file, or to standard output."""
-        asked, kept = self._asked(interval, of), [keep] if isinstance(keep, str) else keep
-        table, rows = self.open(data, reading, kept, self._weight_columns(asked))
+        asked, kept = self.asked(interval, of), [keep] if isinstance(keep, str) else keep
+        table, rows = self.open(data, reading, kept, self.weight_columns(asked))
         compute = partial(rows.answers, asked)
         if explain or reasons:
             effects = Effects(self.parameters, rows.evaluator.linear, reasons)
@@ -188,13 +188,13 @@ class PredictingModel:
             last = self._last = inputs, Evaluator(self.parameters, inputs, self._is_linear)
         return table, NewRows.of(self.parameters, table, last[1], sizes.on(table))
 
-    def _weight_columns(self, asked: Asked | None) -> list[Column]:
+    def weight_columns(self, asked: Asked | None) -> list[Column]:
         intervals = self.parameters.intervals
         if not asked or asked.is_of_mean or not isinstance(intervals, ExactIntervals):
             return []
         return [Column(intervals.weights.column, "number")] if intervals.weights else []
 
-    def _asked(self, level: float | None, of: str) -> Asked | None:
+    def asked(self, level: float | None, of: str) -> Asked | None:
         if of not in ("row", "mean"):
             raise InputError(f'--of is "row" or "mean", not "{of}".')
         if level is None:

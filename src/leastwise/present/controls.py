@@ -63,7 +63,7 @@ CONTROLS = {
     "standardize": Control("Standardise"),
     "intercept": Control("Intercept"),
     "reference": Control("Reference levels", "column=level; column=level"),
-    "where": Control("Only rows where", "year >= 2010 and sex == 'F'"),
+    "where": Control("Row filter", "year >= 2010 and sex == 'F'"),
     "missing": Control("Gaps", "automatic"),
     "weights": Control("Row weights", "none"),
     "weights_are": Control("Weights are", "automatic", _when(weights=True)),
@@ -116,6 +116,7 @@ _VALUE = re.compile(r" (-?\d+(?:\.\d+)?|[a-z0-9-]+)")
 class Piece(NamedTuple):
     text: str
     option: str = ""  # whose control the text names
+    choice: str = ""  # which of its choices, if it names one
 
 
 def rules() -> dict[str, Any]:
@@ -149,9 +150,10 @@ def naming_controls(message: str) -> Iterator[Piece]:
         name, after = _BY_FLAG[typed], _VALUE.match(message, done)
         text = _label(name) + ": off" * typed.startswith("--no-")
         text = f"Columns: {text.lower()}" if name in ROLES else text
-        if after and (after[1] in OPTIONS[name].choices or after[1][-1].isdigit()):
+        choice = after[1] if after and after[1] in OPTIONS[name].choices else ""
+        if after and (choice or after[1][-1].isdigit()):
             text, done = _setting(name, after[1]), after.end()
-        yield Piece(text, name)
+        yield Piece(text, name, choice)
     yield Piece(message[done:])
 
 

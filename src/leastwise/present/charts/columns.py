@@ -41,7 +41,10 @@ class _Groups(NamedTuple):
     hovers: list[str]
 
 
-def column_chart(survey: Survey, column: Column, target: Column | None) -> Chart:
+def column_chart(
+    survey: Survey, column: Column, target: Column | None, sizes: Column | None = None
+) -> Chart:
+    """With `sizes`, an exposure or trials, the target is shown as a rate."""
     values = survey.sample[column.name]
     is_known = ~np.isnan(values)
     draw = _levels if column.role == "category" else _numbers
@@ -53,9 +56,14 @@ def column_chart(survey: Survey, column: Column, target: Column | None) -> Chart
     y, layout = axis("rows", tickformat="~%", nticks=4), dict[str, Any]()
     if target and target.name != column.name and groups:
         title, lines = _outcomes(survey.sample[target.name], target)
+        per = survey.sample[sizes.name] if sizes else np.ones(len(values))
+        if sizes:
+            title = f"{target.name} per {sizes.name}"
+            lines = {title: survey.sample[target.name]}
         for colour, (name, outcome) in zip((ORANGE, *SERIES[2:]), lines.items(), strict=False):
-            traces.append(_means(groups, outcome[is_known], name, colour, column))
-            shows += _at_gaps(outcome[~is_known], name, target) if len(lines) == 1 else ""
+            traces.append(_means(groups, outcome[is_known], per[is_known], name, colour, column))
+            if len(lines) == 1 and not sizes:
+                shows += _at_gaps(outcome[~is_known], name, target)
         style = {"tickformat": "~%"} if target.role == "category" else {}
         y["domain"], layout["showlegend"] = [0, 0.36], len(lines) > 1
         layout["yaxis2"] = axis(
@@ -77,7 +85,7 @@ def column_chart(survey: Survey, column: Column, target: Column | None) -> Chart
 
 def _numbers(column: Column, values: Floats) -> tuple[Spec, Spec, _Groups, str]:
     is_date = column.role == "date"
-    unit, shown = (MILLISECONDS_A_DAY, _day) if is_date else (1, number)
+    unit, shown = (MILLISECONDS_A_DAY, _day) if is_date else (1, _plain)
     edges = bin_edges(values, 30)
     bars = {
         "x": as_list(unit * (edges[1:] + edges[:-1]) / 2),
@@ -94,6 +102,11 @@ def _numbers(column: Column, values: Floats) -> tuple[Spec, Spec, _Groups, str]:
     low, middle, high = (shown(float(each)) for each in np.quantile(values, [0, 0.5, 1]))
     x = {"type": "date"} if is_date else {}
     return bars, x, groups, f"From {low} to {high}; the median is {middle}."
+
+
+def _plain(value: float) -> str:
+    """A year gets no thousands mark."""
+    return f"{value:.0f}" if abs(value) < 1e4 and value.is_integer() else number(value)
 
 
 def _day(days: float) -> str:
@@ -143,14 +156,18 @@ def _outcomes(values: Floats, target: Column) -> tuple[str, dict[str, Floats]]:
     return f"share {target.levels[1]}" if len(sizes) == 2 else "share of class", lines
 
 
-def _means(groups: _Groups, outcome: Floats, name: str, colour: str, column: Column) -> Spec:
-    is_known, count = ~np.isnan(outcome), len(groups.places)
+def _means(
+    groups: _Groups, outcome: Floats, per: Floats, name: str, colour: str, column: Column
+) -> Spec:
+    is_known, count = ~np.isnan(outcome + per), len(groups.places)
     sizes = np.bincount(groups.which[is_known], minlength=count)
-    sums = np.bincount(groups.which[is_known], outcome[is_known], count)
+    sums, wholes = (
+        np.bincount(groups.which[is_known], each[is_known], count) for each in (outcome, per)
+    )
     return trace(
         "markers" if column.role == "category" else "lines+markers",
         as_list(groups.places),
-        as_list(sums / np.where(sizes, sizes, np.nan)),
+        as_list(sums / np.where(wholes, wholes, np.nan)),
         f"%{{hovertext}}<br>{hover_text(name)} %{{y:.4~g}}<br>%{{customdata:,}} rows",
         hovertext=groups.hovers,
         customdata=sizes.tolist(),

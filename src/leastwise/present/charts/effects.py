@@ -124,7 +124,8 @@ def _curve(shape: Shape, title: str) -> Chart:
     ]
     shows = _sentence(shape)
     if shape.masses[-1]:
-        shows += f" A gap counts {number(shape.values[-1], 3)}."
+        is_round_off = abs(shape.values[-1]) < 1e-9 * shape.spread
+        shows += f" A gap counts {0 if is_round_off else number(shape.values[-1], 3)}."
     below = {"overlaying": "y", "range": [0, 5], "visible": False}
     spec = figure(
         traces, _ruler_axis(ruler), _effect_axis(title), height=_HEIGHT, yaxis2=below, bargap=0

@@ -28,6 +28,7 @@ const ALTERNATIVES = {
 
 // The words for the role that it has unless it is given another, and those others.
 function roles({ name, role, refused }, duty, settings, fitted) {
+  if (duty === "target") return [duty, ["categorical"]];
   if (duty) return [duty, isSoleDuty(duty) ? [] : ["absorb"]];
   const own = refused ? "refused" : role;
   const others = ALTERNATIVES[own].filter((each) => each !== "insisted" || !settings.formula);

@@ -19,21 +19,27 @@ export function beside(work) {
 }
 
 // The largest goes first: of a training and a test table, that is the one to fit.
-export function takeFiles(files, wasPicked) {
+export function takeFiles(files) {
   if (files.length > MOST_AT_ONCE) return update({ notice: { message: `Drop at most ${MOST_AT_ONCE} files at once.` } });
   update({ notice: null });
   for (const file of files.toSorted((one, other) => other.size - one.size)) {
-    const inTurn = () => beside(upload(file).then((taken) => receive(taken, wasPicked && files.length === 1)));
+    const inTurn = () => beside(upload(file).then(receive));
     taking = taking.then(inTurn, inTurn);
   }
 }
 
-export const takeExample = async () => receive(await ask("Opening", "example"), true);
+export async function takeExample() {
+  const { offer } = await ask("Opening", "example");
+  return hasWork() ? propose(offer) : openTable(offer);
+}
 
 async function upload(file) {
   const most = Number(document.body.dataset.uploadBytes);
   if (file.isFolder) {
     throw new Refusal(`"${file.name}" is a folder. Drop a file from it, or give its path to leastwise serve.`);
+  }
+  if (/^(image|audio|video)\/|^application\/pdf/.test(file.type)) {
+    throw new Refusal(`"${file.name}" is not a table. Drop a CSV, Excel or Parquet file, or a saved model.`);
   }
   if (file.size > most) {
     throw new Refusal(`"${file.name}" is over ${most / 1e9} GB. Give its path to leastwise serve instead.`);
@@ -41,22 +47,24 @@ async function upload(file) {
   return ask("Uploading", `upload?${new URLSearchParams({ name: file.name })}`, file);
 }
 
-function receive({ saved, offer }, isMeantToOpen) {
+// A table that was only opened can be opened again at no cost.
+const hasWork = () => Boolean(state.saved) || state.fits.length > 1 || Object.keys(state.row).length > 0 || "formula" in state.settings;
+const propose = (offer) => update({ offers: [...state.offers, offer] });
+
+function receive({ saved, offer }) {
   if (saved) return update({ saved, tab: "model", checkup: null });
-  const known = (state.saved ?? state.result)?.fields.map(({ name }) => name);
-  const couldBeNewRows = known && 2 * known.filter((name) => offer.columns?.includes(name)).length > known.length;
-  const hasWork = state.table || state.saved;
-  const opens = !offer.refusal && (!hasWork || (isMeantToOpen && (!couldBeNewRows || offer.name.startsWith("example:"))));
-  return opens ? openTable(offer) : update({ offers: [...state.offers, offer] });
+  return offer.refusal || state.table || state.saved ? propose(offer) : openTable(offer);
 }
 
+const isAlike = (columns, other) => 2 * columns.filter((name) => other.columns?.includes(name)).length > columns.length;
 const without = (id) => state.offers.filter((offer) => offer.id !== id);
 
-export async function openTable({ id, name }) {
+export async function openTable({ id, name, columns = [] }) {
   abandon();
   // A fit of the old table would hold up the new one.
   await post("cancel");
   await work("Opening", "open", { rows: id });
+  for (const other of without(id)) if (!isAlike(columns, other)) dismiss(other);
   refit({}, { ...NO_TABLE, phase: "working", table: { id, name }, offers: without(id), columnFilter: "" });
 }
 

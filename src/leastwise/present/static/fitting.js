@@ -67,9 +67,9 @@ function listing({ key, summary, edition, from: { settings } }) {
 export const refit = (settings = state.settings, changes = {}) => begin({ settings, ...changes }, readAndFit);
 export const change = (changes) => refit(changed(state.settings, changes));
 
-export function applyRemedy(remedy) {
+export function applyRemedy(remedy, finding) {
   const before = isCurrent(state) ? state.fits.find(({ key }) => key === state.result.key) : null;
-  return refit(remedied(state, remedy), { remedied: before ?? null });
+  return refit(remedied(state, remedy), { remedied: before ? { before, finding } : null });
 }
 
 // Resolves to whether there is a result for the settings, and for the file as it now is on disk.

@@ -2,13 +2,17 @@
 
 import { Refusal } from "./dom.js";
 import { readNumber } from "./numbers.js";
-import { fitKey, isCurrent, modelRequest, readingOptions } from "./options.js";
+import { applies, fitKey, isCurrent, modelRequest, readingOptions } from "./options.js";
 import { ask, post } from "./server.js";
 import { state, update, whenChanged } from "./store.js";
 
-export const lookKey = ({ table, account, settings, browsing }) =>
-  JSON.stringify([table?.id, account, readingOptions(settings), lookTarget(), browsing]);
-const lookTarget = () => (state.settings.formula && state.result ? state.result.target : state.settings.target);
+function lookOptions({ settings, result }) {
+  const sizes = ["exposure", "trials"].filter((name) => applies(name, settings)).map((name) => [name, settings[name]]);
+  const target = settings.formula && result ? result.target : settings.target;
+  return { ...readingOptions(settings), ...Object.fromEntries(sizes), target };
+}
+
+export const lookKey = (state) => JSON.stringify([state.table?.id, state.account, lookOptions(state), state.browsing]);
 
 export const answerKey = (state) => JSON.stringify([state.saved?.id ?? fitKey(state), state.row]);
 export const canAnswer = (state) => Boolean(state.saved) || isCurrent(state);
@@ -42,10 +46,7 @@ function typedRow() {
   return Object.fromEntries(fields.filter(({ name }) => Object.hasOwn(state.row, name)).map(cell));
 }
 
-const loadLook = loader("look", lookKey, () => {
-  const options = { ...readingOptions(state.settings), target: lookTarget() };
-  return ask("Drawing", "look", { table: state.table.id, options, ...state.browsing });
-});
+const loadLook = loader("look", lookKey, () => ask("Drawing", "look", { table: state.table.id, options: lookOptions(state), ...state.browsing }));
 const loadAnswer = loader("answer", answerKey, async () => ask("Predicting", "predict", { ...modelRequest(state), row: typedRow() }));
 
 const keep = whenChanged((table, settings, row, fits, tab, offers) => {

@@ -23,7 +23,7 @@ export function readNumber(typed, isCount = false) {
   if (isCount) return large;
   // Nobody who writes 0.5 parts thousands with a point.
   if (LOCAL_MARK === "." && pointed === small) return small;
-  throw new Refusal(`"${typed}" can be read in two ways. Write ${large}, or ${text}0 if it has decimals.`);
+  throw new Refusal(`"${typed}" can be read in two ways. Write ${large} or ${numberText(small)}.`);
 }
 
 // So that reading it again gives the same number.

@@ -48,7 +48,7 @@ export function fitOptions({ settings, account }) {
   const having = (role, columns = free) => columns.map(({ name }) => name).filter((name) => active[role]?.includes(name));
   const lists = {
     exclude: listsColumns(active) ? [] : having("exclude"),
-    categorical: having("categorical"),
+    categorical: having("categorical", account.columns.filter(({ name }) => (busy.get(name) ?? "target") === "target")),
     increasing: having("increasing"),
     decreasing: having("decreasing"),
     absorb: having("absorb", account.columns.filter(({ name }) => !isSoleDuty(busy.get(name)))),
@@ -81,7 +81,11 @@ export function changed(settings, changes) {
   const moves = (name) => name in changes && (changes[name] ?? null) !== (settings[name] ?? null);
   const lapsed = {};
   if (RESCALING.some(moves)) lapsed.strength = null;
-  if (moves("target")) lapsed.positive = lapsed.threshold = null;
+  if (moves("target")) {
+    // Codes that were features are not thereby classes to predict, nor the other way round.
+    const categorical = settings.categorical?.filter((name) => name !== changes.target && name !== settings.target);
+    Object.assign(lapsed, { positive: null, threshold: null, categorical: categorical?.length ? categorical : null });
+  }
   return picked({ ...settings, ...lapsed, ...changes }, (_, value) => value !== null);
 }
 

@@ -11,7 +11,7 @@ export const NO_TABLE = {
   result: null, // the last fit that finished, and the request that it answered
   preview: null, // its weights and scores at another λ
   error: null, // why the settings have no result
-  remedied: null, // the fit that a remedy was applied to
+  remedied: null, // the fit that a remedy was applied to, and the finding that gave it
   threshold: null, // where that slider is being held
   browsing: { find: "", page: 0 },
   look: null, // the data's charts

@@ -33,6 +33,12 @@ const ACTIONS = {
   dismissRows: (data) => dismiss(rowsOf(data)),
 };
 
+function returnTo(number) {
+  // The button goes once its fit is shown.
+  byId("main").focus({ preventScroll: true });
+  return refit(state.fits.find((fit) => fit.number === Number(number)).settings);
+}
+
 // By the data attribute of the button or link.
 const CLICKS = {
   action: (name, data) => ACTIONS[name](data),
@@ -40,9 +46,10 @@ const CLICKS = {
   page: (page) => update({ browsing: { ...state.browsing, page: Number(page) } }),
   download: (name) => download(name, { dialect: byId("dialect").value }),
   preset: (preset) => refit(withPreset(state.settings, JSON.parse(preset))),
-  remedy: (remedy) => applyRemedy(JSON.parse(remedy)),
+  remedy: (remedy, { finding }) => applyRemedy(JSON.parse(remedy), finding),
   leaveOut: (name) => refit(withRole(state.settings, name, "exclude")),
-  fit: (number) => refit(state.fits.find((fit) => fit.number === Number(number)).settings),
+  asCategory: (name) => refit(withRole(state.settings, name, "categorical")),
+  fit: returnTo,
   control: reveal,
 };
 
@@ -85,7 +92,7 @@ on("column-filter", "input", ({ target }) => update({ columnFilter: target.value
 on("look-filter", "input", ({ target }) => update({ browsing: { find: target.value, page: 0 } }));
 
 on("file", "change", ({ target }) => {
-  takeFiles([...target.files], true);
+  takeFiles([...target.files]);
   // So that choosing the same file again, once it is edited, is a change too.
   target.value = "";
 });
@@ -96,7 +103,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     document.body.classList.toggle("dropping", type === "dragover");
     if (type !== "drop") return;
     const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    takeFiles(items.map((item) => Object.assign(item.getAsFile(), { isFolder: item.webkitGetAsEntry()?.isDirectory })), false);
+    takeFiles(items.map((item) => Object.assign(item.getAsFile(), { isFolder: item.webkitGetAsEntry()?.isDirectory })));
   });
 }
 

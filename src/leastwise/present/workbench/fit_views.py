@@ -21,6 +21,7 @@ from leastwise.present.workbench.panes import pane
 from leastwise.present.workbench.trial import trial_fields
 from leastwise.selection.scoring import traced_scores
 
+_SPLITTING = ("holdout", "folds", "split", "group", "fold_column", "seed")
 _THRESHOLDS = np.arange(1, 100) / 100
 
 
@@ -52,6 +53,7 @@ def _summary(outcome: Outcome) -> dict[str, Any]:
     return {
         "target": outcome.target,
         "settings": settings_text(given) or "Defaults",
+        "split": settings_text({name: given[name] for name in given if name in _SPLITTING}),
         "rows": outcome.rows["train"] + outcome.rows["holdout"],
         "scores": {
             part: {score.label: score_text(score, own.get(score.name)) for score in shown}

@@ -88,9 +88,9 @@ def _table(desk: Desk, body: Body) -> Response:
 
 
 def _look(desk: Desk, body: Body) -> Response:
-    table, target = desk.table_with(body.table), body.options.get("target")
+    table = desk.table_with(body.table)
     survey = table.survey(body.reading)
-    return JSONResponse(table_views.look(table, survey, target, body.find, body.page))
+    return JSONResponse(table_views.look(table, survey, body.options, body.find, body.page))
 
 
 def _fit(desk: Desk, body: Body) -> Response:

@@ -7,41 +7,60 @@ from pathlib import Path
 from typing import Any
 
 from leastwise.arrays import Ints
-from leastwise.errors import PredictionWarning
+from leastwise.errors import InputError, PredictionWarning
 from leastwise.model import PredictingModel
 from leastwise.model.answers import Answers
 from leastwise.model.labels import target_source
-from leastwise.tables import Batch, Survey, write_rows
+from leastwise.tables import Batch, Column, Survey, write_rows
 from leastwise.terms.cells import BatchCells
+
+_INTERVAL = 0.95
+_MOST_COPIED = 50
 
 
 def write_predictions(
     model: PredictingModel, data: str, survey: Survey, reading: Mapping[str, Any], path: Path
 ) -> list[str]:
-    """Write the identifiers, the row's number, any target and the answers. Returns the warnings."""
-    present = {column.name: column for column in survey.columns}
-    targets = [
-        each for each in target_source(model.parameters.target).columns if each.name in present
-    ]
-    # Numbers are written afresh, since the file's own decimal mark may not be that of the answers.
-    numbers = [each for each in targets if each.role == present[each.name].role == "number"]
-    as_written = [each.name for each in targets if each not in numbers]
-    identifiers = [
-        name for name in survey.identifiers if name not in {each.name for each in targets}
-    ]
+    """Write what tells the rows apart, any target, and the answers. Returns the warnings."""
+    as_written, numbers = _copied(model, survey)
+    try:
+        asked = model.asked(_INTERVAL, "row")
+    except InputError:
+        asked = None  # not every model has intervals
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PredictionWarning)
-        table, rows = model.open(data, dict(reading), [*identifiers, *as_written], numbers)
+        optional = [*numbers, *model.weight_columns(asked)]
+        table, rows = model.open(data, dict(reading), as_written, optional)
         places = {each.name: table.positions[each.name] for each in numbers}
 
         def compute(batch: Batch, index: int) -> tuple[Answers, Ints]:
-            answers, strange = rows.answers(None, batch, index)
+            answers, strange = rows.answers(asked, batch, index)
             cells = BatchCells(batch, rows.positions, rows.first_rows[index])
-            own: Answers = {"row": cells.row_numbers + 1} | answers
-            actual = {
-                name + "_input" * (name in own): cells.numbers_at(at) for name, at in places.items()
+            copies = {
+                name + "_input" * (name in ("row", *answers)): cells.numbers_at(at)
+                for name, at in places.items()
             }
-            return {"row": own["row"]} | actual | answers, strange
+            return {"row": cells.row_numbers + 1} | copies | answers, strange
 
         model.warn(table, write_rows(table, compute, operator.add, path))
     return [str(each.message) for each in caught if each.category is PredictionWarning]
+
+
+def _copied(model: PredictingModel, survey: Survey) -> tuple[list[str], list[Column]]:
+    """The columns to copy as text, and the numbers, whose own decimal mark may not be ours."""
+    targets = target_source(model.parameters.target).columns
+    trained = {each.name: each for each in (*model.parameters.columns, *targets)}
+    identifiers = survey.identifiers
+    wanted = {*identifiers, *(each.name for each in targets)}
+    copies_all = not identifiers and len(survey.columns) <= _MOST_COPIED
+    as_written, numbers = [], []
+    for column in survey.columns:
+        if not (copies_all or column.name in wanted or column.role == "date"):
+            continue
+        own = trained.get(column.name, column)
+        # As a float, a long identifier would lose digits.
+        if own.role == column.role == "number" and column.name not in identifiers:
+            numbers.append(own)
+        else:
+            as_written.append(column.name)
+    return as_written, numbers

@@ -1,5 +1,6 @@
 """What the page is sent about a table, before any model."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from leastwise.present.charts.columns import column_chart
@@ -52,19 +53,27 @@ def _likely_target(survey: Survey) -> str:
     return max(reversed(survey.columns), key=merit).name
 
 
-def look(table: TableFile, survey: Survey, target: Any, wanted: str, page: int) -> dict[str, Any]:
+def look(
+    table: TableFile, survey: Survey, options: Mapping[str, Any], wanted: str, page: int
+) -> dict[str, Any]:
     """One page of charts, of the columns whose names hold the `wanted` text. The target leads."""
     drawn = [each for each in survey.columns if each.name in survey.sample]
-    against = next((each for each in drawn if each.name == target), None)
+    against = next((each for each in drawn if each.name == options.get("target")), None)
+    numbers = [each for each in drawn if each.role == "number"]
+    size_names = options.get("exposure"), options.get("trials")
+    sizes = next((each for each in numbers if each.name in size_names and against in numbers), None)
     matching = [each for each in drawn if wanted.casefold() in each.name.casefold()]
     matching.sort(key=lambda each: each is not against)
     first = min(max(page, 0), max(len(matching) - 1, 0) // CHARTS_A_PAGE) * CHARTS_A_PAGE
-    charts = [column_chart(survey, each, against) for each in matching[first:][:CHARTS_A_PAGE]]
+    charts = [
+        column_chart(survey, each, against, sizes) for each in matching[first:][:CHARTS_A_PAGE]
+    ]
     return pane(
         "look.html",
         {"Columns": charts},
         survey=survey,
         target=against,
+        sizes=sizes,
         findings=table.renamed(survey.findings),
         most=_MOST_NOTES,
         page=first // CHARTS_A_PAGE,

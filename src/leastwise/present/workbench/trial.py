@@ -15,6 +15,7 @@ from leastwise.wording import number
 
 _MOST_FIELDS = 100
 _MOST_LEVELS = 200
+_MOST_CLASSES = 4
 _INTERVAL = 0.95
 
 
@@ -48,12 +49,19 @@ def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, A
     notes = [str(each.message) for each in caught if each.category is PredictionWarning]
     # The empty fields are there to be seen.
     notes = [note for note in notes if not note.startswith(GAPS_FILLED)]
+    notes += [
+        f'This is for a row whose "{name}" is {size}.'
+        for name, size in size_columns(known).items()
+        if name not in typed
+    ]
     if len(known.columns) > _MOST_FIELDS:
         notes.append(f"Columns beyond these {_MOST_FIELDS} keep their typical values.")
     shown = str if model.classes or known.target.date_unit else number
     value, detail = answers["prediction"][0], ""
     if model.classes and "probability" not in answers:
-        detail = f"{answers[f'probability:{value}'][0]:.1%} chance of it"
+        chances = {str(label): answers[f"probability:{label}"][0] for label in model.classes}
+        likeliest = sorted(chances, key=chances.__getitem__, reverse=True)[:_MOST_CLASSES]
+        detail = ", ".join(f'{chances[label]:.1%} "{label}"' for label in likeliest)
     elif model.classes:
         detail = f'{answers["probability"][0]:.1%} chance of "{model.classes[1]}"'
     elif "low" in answers:
