@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 # Each core has a test worker, so BLAS's own threads would only spin.
 ONE_THREAD := OPENBLAS_NUM_THREADS=1
+# As an install would. With PYTHONDONTWRITEBYTECODE set, every process would compile the source.
+COMPILE := $(BIN)/python -m compileall -q src
 
 .PHONY: demo test checks firefox bench constraints
 
@@ -14,6 +16,7 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(COMPILE)
 	$(ONE_THREAD) $(BIN)/pytest -n auto --dist worksteal -m "not long"
 
 # Long checks on many real tables. The package of tables stays out of the environment, since it
@@ -36,6 +39,7 @@ firefox: $(READY) .venv/playwright
 
 # ONLY picks cases by section or title, as in: make bench ONLY="Ridge sweep"
 bench: $(READY)
+	$(COMPILE)
 	$(BIN)/python bench/run.py $(ONLY)
 
 constraints:

@@ -1,7 +1,17 @@
 import os
+import zlib
 from pathlib import Path
 
 import pytest
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Cases are picked by a hash, since a stride could always meet one value of a parameter."""
+    for item in items:
+        marker = item.get_closest_marker("sampled")
+        if marker and zlib.crc32(item.name.encode()) % marker.args[0]:
+            item.add_marker(pytest.mark.long)
 
 
 def unavailable(reason):

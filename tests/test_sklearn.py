@@ -17,7 +17,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::leastwise.PredictionWarning")
 
 
 @pytest.mark.parametrize(
-    "estimator", [LinearRegressor(), LinearRegressor(loss="poisson"), LogisticClassifier()]
+    "estimator",
+    [
+        LinearRegressor(),
+        pytest.param(LinearRegressor(loss="poisson"), marks=pytest.mark.long),
+        pytest.param(LogisticClassifier(), marks=pytest.mark.long),
+        LogisticClassifier(strength=0.01),
+    ],
 )
 def test_scikit_learns_own_checks(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)

@@ -30,6 +30,7 @@ def partitioned(frame, edges):
 
 @pytest.mark.parametrize("options", OPTIONS)
 @pytest.mark.parametrize("edges", [[], [0, 1, 5_000, 5_000, 11_970]])
+@pytest.mark.sampled(2)
 def test_any_partitioning_gives_the_fit_in_memory(client, frame, edges, options):
     assert_same_fit(
         lw.fit(partitioned(frame, edges), "y", **options), lw.fit(frame, "y", **options)
@@ -37,6 +38,7 @@ def test_any_partitioning_gives_the_fit_in_memory(client, frame, edges, options)
 
 
 @pytest.mark.parametrize("case", families.CASES)
+@pytest.mark.sampled(4)
 def test_every_loss_gives_the_same_fit_on_a_cluster(client, case):
     frame, options = families.policies(), families.options(case, strength=0.01, folds=2, holdout=0)
     assert_same_fit(lw.fit(partitioned(frame, [170]), **options), lw.fit(frame, **options))

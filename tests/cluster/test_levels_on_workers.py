@@ -10,6 +10,7 @@ from leastwise.flexible import training
 
 
 @pytest.mark.parametrize(("loss", "penalty"), [("mse", "l2"), ("mse", "l1"), ("logistic", "l2")])
+@pytest.mark.sampled(2)
 def test_thousands_of_levels_give_on_a_cluster_what_they_give_in_memory(client, loss, penalty):
     rng, rows = np.random.default_rng(0), 24_000
     codes = {"worker": rng.integers(6_000, size=rows), "firm": rng.integers(400, size=rows)}

@@ -34,6 +34,7 @@ def test_building_energy(data_dir):
 
 
 @pytest.mark.parametrize(("rows", "runs"), [(100, 200), (1000, 60), (30_000, 10), (1_000_000, 1)])
+@pytest.mark.sampled(2)
 def test_well_behaved_tables_get_no_finding(rows, runs):
     flagged = []
     for seed in range(runs):

@@ -106,7 +106,7 @@ def check(seed, folder):
 
 
 @pytest.mark.parametrize(
-    "batch", [0, 1, *(pytest.param(at, marks=pytest.mark.long) for at in (2, 3))]
+    "batch", [0, *(pytest.param(at, marks=pytest.mark.long) for at in (1, 2, 3))]
 )
 def test_a_fit_is_sound_or_refused(batch, tmp_path):
     outcomes = [check(seed, tmp_path) for seed in range(40 * batch, 40 * batch + 40)]

@@ -50,6 +50,7 @@ def test_every_kind_of_table_gives_the_same_result(tmp_path):
 @pytest.mark.parametrize("loss", ["mse", "logistic", "huber", "mae"])
 @pytest.mark.parametrize("penalty", ["l2", "l1"])
 @pytest.mark.parametrize("shape", [(200, 12), (70, 700)])
+@pytest.mark.sampled(4)
 def test_sparse_equals_dense(shape, penalty, loss):
     X, _ = linear(*shape)
     X[np.random.default_rng(0).random(shape) < 0.7] = 0
@@ -67,6 +68,7 @@ def test_sparse_equals_dense(shape, penalty, loss):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("shape", [(300, 4), (40, 650)])
 @pytest.mark.parametrize("options", [{}, {"loss": "huber", "strength": 0.1}, {"splines": True}])
+@pytest.mark.sampled(3)
 def test_inputs_are_never_written_to(options, shape, order):
     X, y = linear(*shape)
     X[3, 1] = np.nan

@@ -71,6 +71,7 @@ def test_squared_loss_obeys_the_law(seed, penalty, weights, standardize, referen
 @pytest.mark.parametrize("splines", [False, True])
 @pytest.mark.parametrize("penalty", ["l2", "l1", "elastic"])
 @pytest.mark.parametrize("loss", ["mse", "mae", "quantile", "huber", "logistic"])
+@pytest.mark.sampled(4)
 def test_every_loss_obeys_the_law(loss, penalty, splines, seed):
     frame = messy(seed=seed, outlier=loss != "logistic")
     # Uneven weights make the optimum of a kinked loss unique.

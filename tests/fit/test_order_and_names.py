@@ -71,6 +71,7 @@ def assert_alike(first, second):
 
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.sampled(3)
 def test_the_names_of_levels_and_the_order_of_columns_do_not_matter(loss, penalty):
     frame = table(loss)
     plain = fitted(frame, loss, penalty, target="y")
@@ -80,6 +81,7 @@ def test_the_names_of_levels_and_the_order_of_columns_do_not_matter(loss, penalt
 
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.sampled(3)
 def test_products_depend_on_no_name_or_order(loss, penalty):
     frame = table(loss)
     plain = fitted(frame, loss, penalty, formula="y ~ a * region + b * kind + a:near_a")

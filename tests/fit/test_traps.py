@@ -97,6 +97,7 @@ def test_whole_weights_equal_repeated_rows(loss, penalty, splines):
 
 @pytest.mark.parametrize("penalty", ["l2", "l1", "elastic"])
 @pytest.mark.parametrize("loss", ["mse", "mae", "quantile", "huber"])
+@pytest.mark.sampled(3)
 def test_shifting_and_scaling_the_target_does_the_same_to_predictions(loss, penalty):
     X, y = linear(61, 4, noise=4)
     options = {"loss": loss, "penalty": penalty, "folds": 2, "holdout": 0}

@@ -21,6 +21,7 @@ def abalone():
 
 @pytest.mark.parametrize("cells", [1, 3, 10])
 @pytest.mark.parametrize("is_logistic", [False, True])
+@pytest.mark.sampled(3)
 def test_wild_cells_cost_no_more_than_they_do_with_no_penalty(abalone, is_logistic, cells):
     frame = abalone.assign(rings=abalone.rings > 9) if is_logistic else abalone
     assert max(shortfall(frame, "rings", cells, seed) for seed in range(4)) < 1

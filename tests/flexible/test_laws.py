@@ -43,6 +43,7 @@ def test_a_folds_predictions_are_those_of_a_fresh_fit_without_it(kind):
 
 @each_kind
 @pytest.mark.parametrize("sampled", [False, True])
+@pytest.mark.sampled(3)
 def test_batches_and_threads_change_nothing(kind, sampled, monkeypatch):
     frame = table(kind, 1200)
     if sampled:
@@ -161,6 +162,7 @@ def test_the_estimators_take_it():
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.sampled(5)
 def test_small_and_degenerate_tables_end_in_a_finite_model(seed):
     rng = np.random.default_rng(seed)
     rows = int(rng.choice([6, 12, 30, 90]))

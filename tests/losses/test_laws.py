@@ -47,6 +47,7 @@ def test_counts_equal_repeated_rows(case, penalty):
 
 @pytest.mark.parametrize("case", COUNTED)
 @pytest.mark.parametrize("more", [{}, {"penalty": "l1"}, {"penalty": "none"}, {"flexible": True}])
+@pytest.mark.sampled(3)
 def test_doubling_every_exposure_halves_the_rate_and_changes_nothing_else(case, more):
     given, doubled = (
         options(case, exposure="years", folds=2, **more),
@@ -73,6 +74,7 @@ def test_the_unit_of_an_amount_changes_nothing_else(case, penalty, factor):
 
 @every_loss
 @pytest.mark.parametrize("more", [{"strength": [0.003, 0.03]}, {"penalty": "none"}])
+@pytest.mark.sampled(3)
 def test_batches_give_the_fit_in_memory(case, more, monkeypatch):
     whole = lw.fit(FRAME, **options(case, folds=2, **more))
     monkeypatch.setattr(parts, "MOST_ROWS", 170)
@@ -83,6 +85,7 @@ def test_batches_give_the_fit_in_memory(case, more, monkeypatch):
 @pytest.mark.parametrize(
     ("case", "flexible"), [*((case, False) for case in CASES), *((case, True) for case in SMOOTH)]
 )
+@pytest.mark.sampled(3)
 def test_a_saved_model_predicts_the_same(case, flexible, tmp_path):
     result, new = lw.fit(FRAME, **options(case, folds=2, flexible=flexible)), policies(50, seed=2)
     result.model.save(tmp_path / "model.json")

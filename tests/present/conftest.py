@@ -12,6 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from present.driving import TAG, serving
 
 expect.set_options(timeout=20_000)
+# Loading and drawing charts is most of a workbench test's time, so only marked tests do it.
+_NO_PLOTLY = {"body": "Plotly = {react() {}, purge() {}}", "content_type": "text/javascript"}
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +69,7 @@ def browser(playwright):
         )
     if not (chromium := shutil.which("chromium")):
         unavailable("install chromium to run the browser tests")
-    return playwright.chromium.launch(executable_path=chromium)
+    return playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +90,8 @@ def page(contexts, request):
         if line.type == "error" and "status of 40" not in line.text:
             faults.append(line.text)
 
+    if not request.node.get_closest_marker("charts"):
+        page.route("**/plotly.js", lambda route: route.fulfill(**_NO_PLOTLY))
     page.on("console", on_console)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

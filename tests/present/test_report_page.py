@@ -67,17 +67,17 @@ def test_a_logistic_report_with_curves_fits_a_narrow_dark_window(page, tmp_path)
     )
 
 
-@pytest.mark.parametrize("theme", [pytest.param("light", marks=pytest.mark.long), "dark"])
-def test_a_printed_report_is_a_clean_document(page, browser, data_dir, tmp_path, theme):
+def test_a_printed_report_is_a_clean_document(page, browser, data_dir, tmp_path):
     lw.fit(data_dir / "tables" / "ames-train.csv", "SalePrice").report(tmp_path / "report.html")
-    page.emulate_media(color_scheme=theme)
     page.goto((tmp_path / "report.html").as_uri())
     drawn_charts(page)
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    found = page.evaluate(_ON_PAPER)
-    assert found.pop("right") <= 688  # A4, less its margins
-    assert found == {"spilling": 0, "grounds": ["#ffffff"], "legends": ["0"], "bars": "exact"}
-    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    for theme in ("light", "dark"):
+        page.emulate_media(color_scheme=theme)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        found = page.evaluate(_ON_PAPER)
+        assert found.pop("right") <= 688  # A4, less its margins
+        assert found == {"spilling": 0, "grounds": ["#ffffff"], "legends": ["0"], "bars": "exact"}
+        page.evaluate("dispatchEvent(new Event('afterprint'))")
     if browser.browser_type.name != "chromium":
         return
 

@@ -25,6 +25,7 @@ PICTURE = Path(__file__).parents[2] / "docs" / "images" / "report.png"
 
 
 @pytest.mark.filterwarnings("ignore::leastwise.PredictionWarning")
+@pytest.mark.charts
 def test_a_second_table_is_predicted_scored_or_opened_as_the_user_chooses(bench, homes, tmp_path):
     train, test = tmp_path / "train.csv", tmp_path / "test.csv"
     for path, rows in ((train, homes[:120]), (test, homes[120:])):

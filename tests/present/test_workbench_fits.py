@@ -31,6 +31,7 @@ from leastwise.wording import number
 STALE = re.compile("stale")
 
 
+@pytest.mark.charts
 def test_upload_search_slide_download_and_predict(bench, awkward_csv, tmp_path, capsys):
     bench.set_input_files("#file", awkward_csv)
     expect(bench.locator("#table-name")).to_have_text(awkward_csv.name)
@@ -69,6 +70,7 @@ def test_upload_search_slide_download_and_predict(bench, awkward_csv, tmp_path, 
     assert bench.locator("img").count() == 0
 
 
+@pytest.mark.charts
 def test_the_slow_descent_preset_reaches_the_known_scores(bench):
     button(bench, "Example").click()
     button(bench, "Slow gradient descent").click()
@@ -123,9 +125,7 @@ def test_what_is_stale_looks_stale_and_cancel_goes_back(bench, homes_csv, tmp_pa
     assert lw.load(download(bench, "Model", tmp_path)).parameters.loss.name == "mae"
 
 
-@pytest.mark.parametrize(
-    "page", ["de-DE", pytest.param("en-US", marks=pytest.mark.long)], indirect=True
-)
+@pytest.mark.parametrize("page", ["de-DE", "en-US"], indirect=True)
 def test_a_typed_number_is_the_one_meant_or_is_refused(bench, homes_csv, tmp_path):
     open_table(bench, homes_csv)
     # The click that ends the typing is the one that asks for the file.
@@ -196,8 +196,9 @@ def test_numbered_classes_with_a_word_among_them_can_be_predicted(bench, homes, 
     rooms = (homes.area // 25).astype(int).astype(str).mask(homes.pool > 0, "villa")
     homes[["area", "pool"]].assign(rooms=rooms).to_csv(tmp_path / "rooms.csv", index=False)
     open_table(bench, tmp_path / "rooms.csv")
+    field(bench, "target").select_option("rooms")
     button(bench, "Predict its values as classes").click()
-    assert "confusion" in drawn_charts(bench)
+    expect(bench.get_by_role("region", name="Classes")).to_contain_text("villa")
 
 
 def test_a_remedy_shows_the_score_before_and_after_and_fits_can_be_returned_to(bench, tmp_path):
@@ -254,6 +255,7 @@ def test_controls_for_curves_counts_signs_and_the_threshold(bench, homes, homes_
     )
 
 
+@pytest.mark.charts
 def test_the_page_works_by_keyboard_alone_in_a_narrow_window(bench):
     def tab_to(target):
         for _ in range(80):

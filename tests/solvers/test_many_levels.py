@@ -48,6 +48,7 @@ def in_form(form, monkeypatch, frame, **options):
         ("mae", "l2", {}),
     ],
 )
+@pytest.mark.sampled(4)
 def test_blocks_equal_the_written_out_matrix(loss, penalty, extra, layout, monkeypatch):
     frame = shops()
     if layout == "one category":
