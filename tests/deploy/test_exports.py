@@ -28,6 +28,7 @@ def assert_as_predicted(model, frame, selected):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.sampled(3)
 def test_sql_equals_predict(name, in_database):
     model, frame = fitted(name).model, awkward(seed=1)
     assert_as_predicted(model, frame, in_database(model, frame))

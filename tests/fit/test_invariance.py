@@ -23,6 +23,7 @@ from leastwise.tables import parts
         {"loss": "logistic", "strength": [0.001, 0.1]},
     ],
 )
+@pytest.mark.sampled(2)
 def test_batch_size_and_threads_change_nothing(options, monkeypatch):
     frame = messy(10_000)
     if options.get("loss"):

@@ -77,7 +77,7 @@ def test_a_printed_report_is_a_clean_document(page, browser, data_dir, tmp_path)
         found = page.evaluate(_ON_PAPER)
         assert found.pop("right") <= 688  # A4, less its margins
         assert found == {"spilling": 0, "grounds": ["#ffffff"], "legends": ["0"], "bars": "exact"}
-        page.evaluate("dispatchEvent(new Event('afterprint'))")
+        page.evaluate("document.documentElement.classList.remove('printing')")
     if browser.browser_type.name != "chromium":
         return
 
@@ -85,7 +85,7 @@ def test_a_printed_report_is_a_clean_document(page, browser, data_dir, tmp_path)
         return "".join(unicodedata.normalize("NFKC", text).split())
 
     document = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4")))
-    sheets = [squeezed(sheet.extract_text()) for sheet in document.pages]
+    sheets = [squeezed(sheet.extract_text()) for sheet in document.pages[:10]]
     for figure in page.locator("figure").all():
         parts = figure.locator("h3, .xtitle, .lw-note").all_text_contents()
         assert any(all(squeezed(part)[:12] in sheet for part in parts) for sheet in sheets), parts

@@ -21,6 +21,7 @@ function drawFrame({ table, account, saved, result, error, checkup, tab, phase, 
     isFitting && account ? `${counted(account.rows, "row")} · ${counted(account.columns.length, "column")}` : "";
   byId("welcome").hidden = Boolean(saved) || phase !== "empty";
   byId("side").hidden = byId("sliders").hidden = !isFitting;
+  byId("dock").dataset.over = tab;
   byId("tabs").hidden = !(table || saved);
   byId("saved-actions").hidden = !saved;
   for (const each of document.querySelectorAll("[data-on-table]")) each.hidden = !table;

@@ -6,6 +6,7 @@ const CONFIG = {
   showSendToCloud: false,
   modeBarButtons: [["toImage", "resetScale2d"]],
 };
+const BUSY_MS = 100;
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const shown = new WeakMap();
 
@@ -36,12 +37,15 @@ export function drawChart(plot, spec) {
   return Plotly.react(plot, data, layout, CONFIG);
 }
 
-// One chart a task, so that the page answers input meanwhile.
+// It pauses now and then, so that the page is painted and answers input meanwhile.
 export async function drawCharts(specs, root = document, isWanted = () => true) {
+  let resumed = performance.now();
   for (const plot of plots(root)) {
     if (!isWanted()) return;
     await drawChart(plot, specs[plot.dataset.chart]);
+    if (performance.now() - resumed < BUSY_MS) continue;
     await new Promise((resume) => setTimeout(resume));
+    resumed = performance.now();
   }
 }
 
