@@ -33,7 +33,8 @@ function roles({ name, role, refused }, duty, settings, fitted) {
   const own = refused ? "refused" : role;
   const others = ALTERNATIVES[own].filter((each) => each !== "insisted" || !settings.formula);
   const inFit = fitted?.[name];
-  if (inFit === "target" || (inFit === "absorb" && roleOf(name, settings) !== "absorb")) return [inFit, []];
+  if (inFit === "target" || (inFit === "absorb" && roleOf(name, settings) !== "absorb"))
+    return [inFit, []];
   if (!listsColumns(settings)) return [own, others];
   if (inFit === "unused") return ["not used", ["absorb"]];
   return [(!roleOf(name, settings) && inFit) || own, others.filter((each) => each !== "exclude")];
@@ -43,7 +44,11 @@ function item({ name, missing }) {
   const gaps = missing ? [" ", element("small", {}, counted(missing, "gap"))] : [];
   const picker = element("select", { ariaLabel: `Role of ${name}` });
   picker.dataset.roleOf = name;
-  return element("li", {}, element("label", {}, element("span", { title: name }, name, ...gaps), picker));
+  return element(
+    "li",
+    {},
+    element("label", {}, element("span", { title: name }, name, ...gaps), picker),
+  );
 }
 
 const drawList = whenChanged((account, filter) => {
@@ -51,7 +56,8 @@ const drawList = whenChanged((account, filter) => {
   const matching = columns.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase()));
   const hidden = matching.length - MOST_LISTED;
   byId("columns").replaceChildren(...matching.slice(0, MOST_LISTED).map(item));
-  byId("more-columns").textContent = hidden > 0 ? `Search to reach ${counted(hidden, "more column")}.` : "";
+  byId("more-columns").textContent =
+    hidden > 0 ? `Search to reach ${counted(hidden, "more column")}.` : "";
   byId("column-filter").hidden = columns.length < FILTERED_FROM;
   byId("column-filter").value = filter;
 });
@@ -61,7 +67,8 @@ export const drawColumns = whenChanged((settings, account, result, filter) => {
   const columns = new Map(account?.columns.map((column) => [column.name, column]));
   const busy = duties(settings);
   // Only a fit can say what a formula makes of each column.
-  const fitted = settings.formula && result?.from.settings.formula === settings.formula ? result.roles : null;
+  const fitted =
+    settings.formula && result?.from.settings.formula === settings.formula ? result.roles : null;
   for (const picker of byId("columns").querySelectorAll("select")) {
     const name = picker.dataset.roleOf;
     const [own, others] = roles(columns.get(name), busy.get(name), settings, fitted);
@@ -69,6 +76,9 @@ export const drawColumns = whenChanged((settings, account, result, filter) => {
     setChoices(picker, [["", WORDS[own] ?? own], ...others.map((role) => [role, WORDS[role]])]);
     picker.value = chosen;
     picker.disabled = !others.length;
-    picker.previousSibling.classList.toggle("unused", chosen === "exclude" || (!chosen && /unused|not used/.test(own)));
+    picker.previousSibling.classList.toggle(
+      "unused",
+      chosen === "exclude" || (!chosen && /unused|not used/.test(own)),
+    );
   }
 });

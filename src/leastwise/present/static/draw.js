@@ -11,14 +11,18 @@ import { drawPanel } from "./panel.js";
 import { drawStrength, drawThreshold } from "./sliders.js";
 import { drawAnswer, drawRow } from "./trial.js";
 
-const panes = Object.fromEntries(["results", "look", "why", "checkup"].map((id) => [id, new Pane(byId(id))]));
+const panes = Object.fromEntries(
+  ["results", "look", "why", "checkup"].map((id) => [id, new Pane(byId(id))]),
+);
 let round = 0;
 
 function drawFrame({ table, account, saved, result, error, checkup, tab, phase, browsing }) {
   const isFitting = Boolean(table) && !saved;
   byId("table-name").textContent = (saved ?? table)?.name ?? "";
   byId("table-size").textContent =
-    isFitting && account ? `${counted(account.rows, "row")} · ${counted(account.columns.length, "column")}` : "";
+    isFitting && account
+      ? `${counted(account.rows, "row")} · ${counted(account.columns.length, "column")}`
+      : "";
   byId("welcome").hidden = Boolean(saved) || phase !== "empty";
   byId("side").hidden = byId("sliders").hidden = !isFitting;
   byId("dock").dataset.over = tab;
@@ -29,7 +33,13 @@ function drawFrame({ table, account, saved, result, error, checkup, tab, phase, 
     const isAvailable = saved ? each.dataset.download.match(/^(model|rating)/) : result && !error;
     each.disabled = !isAvailable;
   }
-  const offered = { model: true, data: isFitting, trial: saved || result, fits: isFitting, checkup };
+  const offered = {
+    model: true,
+    data: isFitting,
+    trial: saved || result,
+    fits: isFitting,
+    checkup,
+  };
   for (const each of byId("tabs").children) {
     const name = each.dataset.tab;
     each.hidden = !offered[name];

@@ -21,13 +21,18 @@ function readPair(text) {
 
 // Null stands for the default.
 export function readField(field) {
-  if (field.type === "checkbox") return field.checked === field.defaultChecked ? null : field.checked;
+  if (field.type === "checkbox")
+    return field.checked === field.defaultChecked ? null : field.checked;
   const { kind } = field.dataset;
   // A tab or a space can be a separator.
   const text = field.matches("select, [name=separator]") ? field.value : field.value.trim();
   if (!text) return null;
   if (kind === "number" || kind === "count") return readNumber(text, kind === "count");
-  if (kind === "numbers") return text.split(/[;\s]+/).filter(Boolean).map((each) => readNumber(each.replace(/,$/, "")));
+  if (kind === "numbers")
+    return text
+      .split(/[;\s]+/)
+      .filter(Boolean)
+      .map((each) => readNumber(each.replace(/,$/, "")));
   if (kind === "pairs") return Object.fromEntries(readList(field).map(readPair));
   return kind === "texts" ? readList(field) : text;
 }
@@ -35,7 +40,9 @@ export function readField(field) {
 function asText(value) {
   if (typeof value === "number") return numberText(value);
   if (typeof value === "string") return value;
-  const items = Array.isArray(value) ? value.map(asText) : Object.entries(value).map((pair) => pair.join("="));
+  const items = Array.isArray(value)
+    ? value.map(asText)
+    : Object.entries(value).map((pair) => pair.join("="));
   return items.map((item) => (/[;,]/.test(item) ? `"${item}"` : item)).join("; ");
 }
 
@@ -45,5 +52,10 @@ export function showField(field, value) {
   if (field.selectedIndex < 0) field.selectedIndex = 0;
 }
 
-addEventListener("input", ({ target }) => (target.isBeingTyped = target.matches("[type=text], textarea")), true);
-for (const type of ["change", "blur"]) addEventListener(type, ({ target }) => (target.isBeingTyped = false), true);
+addEventListener(
+  "input",
+  ({ target }) => (target.isBeingTyped = target.matches("[type=text], textarea")),
+  true,
+);
+for (const type of ["change", "blur"])
+  addEventListener(type, ({ target }) => (target.isBeingTyped = false), true);

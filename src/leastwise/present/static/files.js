@@ -20,7 +20,8 @@ export function beside(work) {
 
 // The largest goes first: of a training and a test table, that is the one to fit.
 export function takeFiles(files) {
-  if (files.length > MOST_AT_ONCE) return update({ notice: { message: `Drop at most ${MOST_AT_ONCE} files at once.` } });
+  if (files.length > MOST_AT_ONCE)
+    return update({ notice: { message: `Drop at most ${MOST_AT_ONCE} files at once.` } });
   update({ notice: null });
   for (const file of files.toSorted((one, other) => other.size - one.size)) {
     const inTurn = () => beside(upload(file).then(receive));
@@ -36,19 +37,29 @@ export async function takeExample() {
 async function upload(file) {
   const most = Number(document.body.dataset.uploadBytes);
   if (file.isFolder) {
-    throw new Refusal(`"${file.name}" is a folder. Drop a file from it, or give its path to leastwise serve.`);
+    throw new Refusal(
+      `"${file.name}" is a folder. Drop a file from it, or give its path to leastwise serve.`,
+    );
   }
   if (/^(image|audio|video)\/|^application\/pdf/.test(file.type)) {
-    throw new Refusal(`"${file.name}" is not a table. Drop a CSV, Excel or Parquet file, or a saved model.`);
+    throw new Refusal(
+      `"${file.name}" is not a table. Drop a CSV, Excel or Parquet file, or a saved model.`,
+    );
   }
   if (file.size > most) {
-    throw new Refusal(`"${file.name}" is over ${most / 1e9} GB. Give its path to leastwise serve instead.`);
+    throw new Refusal(
+      `"${file.name}" is over ${most / 1e9} GB. Give its path to leastwise serve instead.`,
+    );
   }
   return ask("Uploading", `upload?${new URLSearchParams({ name: file.name })}`, file);
 }
 
 // A table that was only opened can be opened again at no cost.
-const hasWork = () => Boolean(state.saved) || state.fits.length > 1 || Object.keys(state.row).length > 0 || "formula" in state.settings;
+const hasWork = () =>
+  Boolean(state.saved) ||
+  state.fits.length > 1 ||
+  Object.keys(state.row).length > 0 ||
+  "formula" in state.settings;
 const propose = (offer) => update({ offers: [...state.offers, offer] });
 
 function receive({ saved, offer }) {
@@ -56,7 +67,8 @@ function receive({ saved, offer }) {
   return offer.refusal || state.table || state.saved ? propose(offer) : openTable(offer);
 }
 
-const isAlike = (columns, other) => 2 * columns.filter((name) => other.columns?.includes(name)).length > columns.length;
+const isAlike = (columns, other) =>
+  2 * columns.filter((name) => other.columns?.includes(name)).length > columns.length;
 const without = (id) => state.offers.filter((offer) => offer.id !== id);
 
 export async function openTable({ id, name, columns = [] }) {
@@ -65,7 +77,10 @@ export async function openTable({ id, name, columns = [] }) {
   await post("cancel");
   await work("Opening", "open", { rows: id });
   for (const other of without(id)) if (!isAlike(columns, other)) dismiss(other);
-  refit({}, { ...NO_TABLE, phase: "working", table: { id, name }, offers: without(id), columnFilter: "" });
+  refit(
+    {},
+    { ...NO_TABLE, phase: "working", table: { id, name }, offers: without(id), columnFilter: "" },
+  );
 }
 
 export function dismiss({ id }) {
@@ -86,7 +101,10 @@ async function requestFor(extras) {
 }
 
 export async function score({ id }) {
-  update({ checkup: await ask("Scoring", "score", await requestFor({ rows: id })), tab: "checkup" });
+  update({
+    checkup: await ask("Scoring", "score", await requestFor({ rows: id })),
+    tab: "checkup",
+  });
 }
 
 // The server's route has the name of the file.

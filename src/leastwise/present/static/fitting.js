@@ -1,7 +1,15 @@
 // Changing the settings, and getting the fit that goes with them.
 
 import { Refusal } from "./dom.js";
-import { changed, fitKey, fitOptions, isCurrent, readingOptions, remedied, suitedTo } from "./options.js";
+import {
+  changed,
+  fitKey,
+  fitOptions,
+  isCurrent,
+  readingOptions,
+  remedied,
+  suitedTo,
+} from "./options.js";
 import { ask, Stopped } from "./server.js";
 import { state, update } from "./store.js";
 
@@ -19,7 +27,9 @@ function begin(changes, step) {
   const mine = ++latest;
   const isLatest = () => mine === latest;
   clearTimeout(resting);
-  update({ phase: "working", notice: null, remedied: null, ...changes });
+  // What was refused or stopped is worth asking for again.
+  const [look, answer] = [state.look, state.answer].map((part) => (part?.refusal ? null : part));
+  update({ phase: "working", notice: null, remedied: null, look, answer, ...changes });
   running = step(isLatest).catch((error) => {
     if (isLatest()) fail(error);
     if (!(error instanceof Refusal)) throw error;
@@ -37,7 +47,10 @@ function fail(error) {
 
 async function readAndFit(isLatest) {
   // The server knows the answer already, unless the file or the way to read it has changed.
-  const read = await ask("Reading", "table", { table: state.table.id, options: readingOptions(state.settings) });
+  const read = await ask("Reading", "table", {
+    table: state.table.id,
+    options: readingOptions(state.settings),
+  });
   if (!isLatest()) return;
   const account = JSON.stringify(read) === JSON.stringify(state.account) ? state.account : read;
   update({ account, settings: suitedTo(state.settings, account) });
@@ -45,26 +58,40 @@ async function readAndFit(isLatest) {
   const view = key === state.result?.key ? state.result : await ask("Fitting", "fit", request());
   if (!isLatest()) return;
   const result = { ...view, key, edition: account.edition, from: { settings, account } };
-  update({ result, fits: listing(result), phase: "fitted", error: null, preview: null, ...leaving(key) });
+  update({
+    result,
+    fits: listing(result),
+    phase: "fitted",
+    error: null,
+    preview: null,
+    ...leaving(key),
+  });
 }
 
 const request = () => ({ table: state.table.id, options: fitOptions(state) });
 
 // Another model's scores on new rows would pass for this one's.
 const leaving = (key) =>
-  key === state.result?.key || state.saved ? {} : { checkup: null, tab: state.tab === "checkup" ? "model" : state.tab };
+  key === state.result?.key || state.saved
+    ? {}
+    : { checkup: null, tab: state.tab === "checkup" ? "model" : state.tab };
 
 function listing({ key, summary, edition, from: { settings } }) {
   if (state.fits.some((each) => each.key === key)) return state.fits;
   // A slider's every stop is not worth a line.
-  const kind = ({ strength, threshold, ...rest }) => JSON.stringify([rest, strength === undefined, threshold === undefined]);
+  const kind = ({ strength, threshold, ...rest }) =>
+    JSON.stringify([rest, strength === undefined, threshold === undefined]);
   const last = state.fits.at(-1);
   const isSlid = last?.edition === edition && kind(last.settings) === kind(settings);
   const number = (last?.number ?? 0) + (isSlid ? 0 : 1);
-  return [...state.fits.slice(0, isSlid ? -1 : undefined), { key, number, summary, edition, settings }].slice(-MOST_FITS);
+  return [
+    ...state.fits.slice(0, isSlid ? -1 : undefined),
+    { key, number, summary, edition, settings },
+  ].slice(-MOST_FITS);
 }
 
-export const refit = (settings = state.settings, changes = {}) => begin({ settings, ...changes }, readAndFit);
+export const refit = (settings = state.settings, changes = {}) =>
+  begin({ settings, ...changes }, readAndFit);
 export const change = (changes) => refit(changed(state.settings, changes));
 
 export function applyRemedy(remedy, finding) {
@@ -98,7 +125,7 @@ export async function slide(strength) {
   update({ settings: changed(state.settings, { strength }) });
   if (sliding) return;
   sliding = true;
-  for (let sent; sent !== state.settings.strength && "strength" in state.settings; ) {
+  for (let sent; sent !== state.settings.strength && "strength" in state.settings;) {
     sent = state.settings.strength;
     await begin({}, preview);
   }

@@ -7,12 +7,15 @@ import { ask, post } from "./server.js";
 import { state, update, whenChanged } from "./store.js";
 
 function lookOptions({ settings, result }) {
-  const sizes = ["exposure", "trials"].filter((name) => applies(name, settings)).map((name) => [name, settings[name]]);
+  const sizes = ["exposure", "trials"]
+    .filter((name) => applies(name, settings))
+    .map((name) => [name, settings[name]]);
   const target = settings.formula && result ? result.target : settings.target;
   return { ...readingOptions(settings), ...Object.fromEntries(sizes), target };
 }
 
-export const lookKey = (state) => JSON.stringify([state.table?.id, state.account, lookOptions(state), state.browsing]);
+export const lookKey = (state) =>
+  JSON.stringify([state.table?.id, state.account, lookOptions(state), state.browsing]);
 
 export const answerKey = (state) => JSON.stringify([state.saved?.id ?? fitKey(state), state.row]);
 export const canAnswer = (state) => Boolean(state.saved) || isCurrent(state);
@@ -46,13 +49,19 @@ function typedRow() {
   return Object.fromEntries(fields.filter(({ name }) => Object.hasOwn(state.row, name)).map(cell));
 }
 
-const loadLook = loader("look", lookKey, () => ask("Drawing", "look", { table: state.table.id, options: lookOptions(state), ...state.browsing }));
-const loadAnswer = loader("answer", answerKey, async () => ask("Predicting", "predict", { ...modelRequest(state), row: typedRow() }));
+const loadLook = loader("look", lookKey, () =>
+  ask("Drawing", "look", { table: state.table.id, options: lookOptions(state), ...state.browsing }),
+);
+const loadAnswer = loader("answer", answerKey, async () =>
+  ask("Predicting", "predict", { ...modelRequest(state), row: typedRow() }),
+);
 
 const keep = whenChanged((table, settings, row, fits, tab, offers) => {
   const kept = { settings, row, fits, offers, tab: tab === "checkup" ? "model" : tab };
   // If the server has gone, the next action says so.
-  post("keep", { table: table?.id, kept, sent: performance.timeOrigin + performance.now() }).catch(() => {});
+  post("keep", { table: table?.id, kept, sent: performance.timeOrigin + performance.now() }).catch(
+    () => {},
+  );
 });
 
 export function follow({ table, settings, row, fits, tab, offers, account }) {

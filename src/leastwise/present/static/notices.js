@@ -19,41 +19,85 @@ const drawBusy = whenChanged((busy) => {
 
 const drawError = whenChanged((error, account, settings, result) => {
   if (!error) return fill("error");
-  const isNamed = ({ name, refused }) => refused && name !== settings.target && !roleOf(name, settings) && error.message.includes(`"${name}"`);
-  const ways = account?.columns.filter(isNamed).map(({ name }) => button(`Leave "${name}" out`, { leaveOut: name })) ?? [];
-  if (error.html?.includes('data-control="categorical"') && error.message.startsWith(`Column "${settings.target}"`)) {
+  const isNamed = ({ name, refused }) =>
+    refused &&
+    name !== settings.target &&
+    !roleOf(name, settings) &&
+    error.message.includes(`"${name}"`);
+  const ways =
+    account?.columns
+      .filter(isNamed)
+      .map(({ name }) => button(`Leave "${name}" out`, { leaveOut: name })) ?? [];
+  if (
+    error.html?.includes('data-control="categorical"') &&
+    error.message.startsWith(`Column "${settings.target}"`)
+  ) {
     ways.push(button("Predict its values as classes", { asCategory: settings.target }));
   }
-  if (result && result.from.settings !== settings) ways.push(button("Go back to the last fit", { action: "back" }));
+  if (result && result.from.settings !== settings)
+    ways.push(button("Go back to the last fit", { action: "back" }));
   fill("error", worded(error), ...ways);
 });
 
-const drawNotice = whenChanged((notice) => (notice ? fill("notice", worded(notice), button("Close", { action: "closeNotice" })) : fill("notice")));
+const drawNotice = whenChanged((notice) =>
+  notice
+    ? fill("notice", worded(notice), button("Close", { action: "closeNotice" }))
+    : fill("notice"),
+);
 
 const drawRemedied = whenChanged((remedied, result) => {
   if (!remedied || !result) return fill("remedied");
   const { before, finding } = remedied;
   const text = element("span", {}, comparison(before.summary, result.summary, finding));
-  fill("remedied", text, button("Undo", { fit: before.number }), button("Close", { action: "closeRemedied" }));
+  fill(
+    "remedied",
+    text,
+    button("Undo", { fit: before.number }),
+    button("Close", { action: "closeRemedied" }),
+  );
   // The button that was pressed has gone with its finding.
   byId("remedied").focus({ preventScroll: true });
 });
 
 function offerCard({ id, name, refusal }, hasModel, table) {
   const choice = (text, action) => button(text, { action, rows: id });
-  const uses = hasModel ? [choice("Predict these rows", "predictRows"), choice("Score on them", "scoreRows")] : [];
+  const uses = hasModel
+    ? [choice("Predict these rows", "predictRows"), choice("Score on them", "scoreRows")]
+    : [];
   const loss = table ? [element("small", {}, `Opening it closes ${table.name} and its fits.`)] : [];
   const parts = refusal
     ? [element("span", {}, refusal), choice("Open it anyway, to set that", "openRows")]
-    : [element("span", {}, "What should be done with ", element("b", {}, name), "?"), ...uses, choice("Open as a new table", "openRows")];
-  return element("div", { className: refusal ? "card refused" : "card", role: "group", ariaLabel: name }, ...parts, choice("Close", "dismissRows"), ...loss);
+    : [
+        element("span", {}, "What should be done with ", element("b", {}, name), "?"),
+        ...uses,
+        choice("Open as a new table", "openRows"),
+      ];
+  return element(
+    "div",
+    { className: refusal ? "card refused" : "card", role: "group", ariaLabel: name },
+    ...parts,
+    choice("Close", "dismissRows"),
+    ...loss,
+  );
 }
 
 const drawOffers = whenChanged((offers, hasModel, table) =>
   fill("offers", ...offers.map((offer) => offerCard(offer, hasModel, table))),
 );
 
-export function drawNotices({ busy, error, notice, remedied, offers, account, settings, result, saved, phase, table }) {
+export function drawNotices({
+  busy,
+  error,
+  notice,
+  remedied,
+  offers,
+  account,
+  settings,
+  result,
+  saved,
+  phase,
+  table,
+}) {
   drawBusy(busy);
   drawError(saved ? null : error, account, settings, result);
   drawNotice(notice);

@@ -8,7 +8,9 @@ function withMark(text, mark) {
   const group = `[${mark === "." ? "," : "."}'’\\s]`;
   const whole = `(\\d+|[1-9]\\d{0,2}(${group}\\d{3})+)`;
   const pattern = new RegExp(`^[-+]?(${whole}([${mark}]\\d*)?|[${mark}]\\d+)(e[-+]?\\d+)?$`, "i");
-  return pattern.test(text) ? Number(text.replace(new RegExp(group, "g"), "").replace(mark, ".")) : NaN;
+  return pattern.test(text)
+    ? Number(text.replace(new RegExp(group, "g"), "").replace(mark, "."))
+    : NaN;
 }
 
 // Null for an empty field. A count has no decimals, so its marks can only part thousands.
@@ -27,4 +29,7 @@ export function readNumber(typed, isCount = false) {
 }
 
 // So that reading it again gives the same number.
-export const numberText = (value) => String(value).replace(/^-?[1-9]\d{0,2}\.\d{3}$/, (text) => (LOCAL_MARK === "." ? text : `${text}0`));
+export const numberText = (value) =>
+  String(value).replace(/^-?[1-9]\d{0,2}\.\d{3}$/, (text) =>
+    LOCAL_MARK === "." ? text : `${text}0`,
+  );

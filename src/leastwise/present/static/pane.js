@@ -42,7 +42,8 @@ export class Pane {
   }
 
   async #showPreview({ scores, charts }) {
-    for (const part of this.#root.querySelectorAll(".summary, figure, .lw-block")) part.classList.add("behind");
+    for (const part of this.#root.querySelectorAll(".summary, figure, .lw-block"))
+      part.classList.add("behind");
     for (const cell of this.#root.querySelectorAll("[data-score]")) {
       cell.classList.toggle("behind", !(cell.dataset.score in scores));
       cell.textContent = scores[cell.dataset.score] ?? cell.textContent;

@@ -26,7 +26,8 @@ const drawFields = whenChanged((settings, account, result) => {
   const { target, sheet } = form.elements;
   sheet.closest(".field").hidden = sheet.length < 2;
   target.disabled = Boolean(settings.formula);
-  if (settings.formula) target.value = result?.from.settings.formula === settings.formula ? result.target : "";
+  if (settings.formula)
+    target.value = result?.from.settings.formula === settings.formula ? result.target : "";
   // A closed section shows that something in it has been set.
   for (const section of form.querySelectorAll("details")) {
     const isSet = (field) => field.name in settings && applies(field.name, settings);
@@ -46,5 +47,8 @@ export function reveal(option) {
   const control = field ?? byId("roles").querySelector("summary");
   const section = control.closest("details");
   if (section) section.open = true;
-  (control.closest("[hidden]") ? (section?.querySelector("summary") ?? form.elements.loss) : control).focus();
+  (control.closest("[hidden]")
+    ? (section?.querySelector("summary") ?? form.elements.loss)
+    : control
+  ).focus();
 }

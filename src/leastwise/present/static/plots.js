@@ -64,7 +64,8 @@ function redraw(plot) {
 const resizing = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const { clientWidth, clientHeight, layout } = target;
-    if (clientWidth && (clientWidth !== layout?.width || clientHeight !== layout?.height)) redraw(target);
+    if (clientWidth && (clientWidth !== layout?.width || clientHeight !== layout?.height))
+      redraw(target);
   }
 });
 dark.addEventListener("change", () => plots().forEach(redraw));

@@ -38,7 +38,10 @@ export async function work(task, path, body) {
 export const ask = async (task, path, body) => (await work(task, path, body)).json();
 
 async function followProgress(task, request) {
-  const now = await post("progress").then((reply) => reply.json(), () => null);
+  const now = await post("progress").then(
+    (reply) => reply.json(),
+    () => null,
+  );
   if (!open.has(request)) return;
   const counts = now && [now.done, now.total].filter((count) => count !== null);
   const text = now

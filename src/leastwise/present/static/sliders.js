@@ -24,10 +24,15 @@ export function strengthAt(place, result) {
 }
 
 export const drawStrength = whenChanged((settings, result) => {
-  const hasStrength = applies("strength", settings) && ("strength" in settings || Boolean(result?.penalised));
-  for (const part of byId("strength").querySelectorAll("[data-penalised]")) part.hidden = !hasStrength;
-  const reason = settings.flexible ? "A flexible model sets its own smoothness" : "This model has no penalty";
-  byId("no-strength").textContent = hasStrength || !result ? "" : `${reason}, so there is no λ to choose.`;
+  const hasStrength =
+    applies("strength", settings) && ("strength" in settings || Boolean(result?.penalised));
+  for (const part of byId("strength").querySelectorAll("[data-penalised]"))
+    part.hidden = !hasStrength;
+  const reason = settings.flexible
+    ? "A flexible model sets its own smoothness"
+    : "This model has no penalty";
+  byId("no-strength").textContent =
+    hasStrength || !result ? "" : `${reason}, so there is no λ to choose.`;
   if (!hasStrength) return;
   const strength = settings.strength ?? rounded(result.strength);
   const [low, high] = range(result ?? {});
@@ -37,7 +42,8 @@ export const drawStrength = whenChanged((settings, result) => {
   slider.disabled = !result;
   // Rounding λ could otherwise move the slider back to where a key has just taken it from.
   if (strengthAt(slider.valueAsNumber, result ?? {}) !== strength) {
-    slider.value = strength && Math.max(1, 1 + (steps * Math.log(strength / low)) / Math.log(high / low));
+    slider.value =
+      strength && Math.max(1, 1 + (steps * Math.log(strength / low)) / Math.log(high / low));
   }
   slider.ariaValueText = String(strength);
 });
@@ -48,12 +54,18 @@ export const drawThreshold = whenChanged((settings, result, held) => {
   if (!found) return;
   const { positive, threshold: box } = byId("threshold").elements;
   const threshold = held ?? settings.threshold ?? USUAL_THRESHOLD;
-  setChoices(positive, found.classes.toSorted().map((label) => [label, label]));
+  setChoices(
+    positive,
+    found.classes.toSorted().map((label) => [label, label]),
+  );
   positive.value = settings.positive ?? found.classes[1];
   showField(box, threshold);
   byId("threshold-slider").value = threshold;
   const at = Math.round(100 * threshold) - 1;
-  const isKnown = (at + 1) / 100 === threshold && positive.value === found.classes[1] && found.recall[at] !== null;
+  const isKnown =
+    (at + 1) / 100 === threshold &&
+    positive.value === found.classes[1] &&
+    found.recall[at] !== null;
   const scores =
     found.precision[at] === null
       ? "No row reaches it"

@@ -25,15 +25,22 @@ const drawForm = whenChanged((layout) => {
 
 export const drawRow = whenChanged((fields = [], row) => {
   drawForm(JSON.stringify(fields.map(({ name, role, levels }) => ({ name, role, levels }))));
-  byId("row").querySelectorAll("[data-cell]").forEach((control, at) => {
-    const { name, value } = fields[at];
-    const isTyped = Object.hasOwn(row, name);
-    const text = isTyped ? row[name] : typeof value === "number" ? numberText(value) : (value ?? "");
-    // A level that this model lacks is still what was typed.
-    if (control.options && ![...control.options].some((option) => option.value === text)) control.add(new Option(text, text));
-    if (control.value !== text) control.value = text;
-    control.classList.toggle("typed", isTyped);
-  });
+  byId("row")
+    .querySelectorAll("[data-cell]")
+    .forEach((control, at) => {
+      const { name, value } = fields[at];
+      const isTyped = Object.hasOwn(row, name);
+      const text = isTyped
+        ? row[name]
+        : typeof value === "number"
+          ? numberText(value)
+          : (value ?? "");
+      // A level that this model lacks is still what was typed.
+      if (control.options && ![...control.options].some((option) => option.value === text))
+        control.add(new Option(text, text));
+      if (control.value !== text) control.value = text;
+      control.classList.toggle("typed", isTyped);
+    });
   byId("typical").disabled = !Object.keys(row).length;
 });
 

@@ -4,7 +4,16 @@ import "./copy.js";
 import { byId, Refusal } from "./dom.js";
 import { draw } from "./draw.js";
 import { readField } from "./fields.js";
-import { beside, closeSaved, dismiss, download, openTable, score, takeExample, takeFiles } from "./files.js";
+import {
+  beside,
+  closeSaved,
+  dismiss,
+  download,
+  openTable,
+  score,
+  takeExample,
+  takeFiles,
+} from "./files.js";
 import { applyRemedy, change, refit, slide } from "./fitting.js";
 import { follow } from "./following.js";
 import { withPreset, withRole } from "./options.js";
@@ -62,14 +71,18 @@ document.addEventListener("click", (event) => {
 });
 
 function commit({ target: field }) {
-  if ("roleOf" in field.dataset) return refit(withRole(state.settings, field.dataset.roleOf, field.value));
+  if ("roleOf" in field.dataset)
+    return refit(withRole(state.settings, field.dataset.roleOf, field.value));
   if (!field.name) return;
   try {
     change({ [field.name]: readField(field) });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // New settings, though equal, make the field show its own value again.
-    update({ settings: { ...state.settings }, notice: { message: `${error.message} The field was put back.` } });
+    update({
+      settings: { ...state.settings },
+      notice: { message: `${error.message} The field was put back.` },
+    });
   }
 }
 
@@ -87,7 +100,9 @@ on("threshold-slider", "change", ({ target }) => {
   change({ threshold: target.valueAsNumber });
   update({ threshold: null });
 });
-on("row", "input", ({ target }) => update({ row: { ...state.row, [target.dataset.cell]: target.value } }));
+on("row", "input", ({ target }) =>
+  update({ row: { ...state.row, [target.dataset.cell]: target.value } }),
+);
 on("column-filter", "input", ({ target }) => update({ columnFilter: target.value }));
 on("look-filter", "input", ({ target }) => update({ browsing: { find: target.value, page: 0 } }));
 
@@ -103,7 +118,11 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     document.body.classList.toggle("dropping", type === "dragover");
     if (type !== "drop") return;
     const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    takeFiles(items.map((item) => Object.assign(item.getAsFile(), { isFolder: item.webkitGetAsEntry()?.isDirectory })));
+    takeFiles(
+      items.map((item) =>
+        Object.assign(item.getAsFile(), { isFolder: item.webkitGetAsEntry()?.isDirectory }),
+      ),
+    );
   });
 }
 
@@ -112,5 +131,10 @@ byId("roles").open = matchMedia("(min-width: 860px)").matches;
 subscribe(draw);
 const { table, saved, kept } = await ask("Opening", "resume");
 subscribe(follow);
-update({ ...(kept.table === table?.id ? kept.kept : {}), table, saved, phase: table ? "working" : "empty" });
+update({
+  ...(kept.table === table?.id ? kept.kept : {}),
+  table,
+  saved,
+  phase: table ? "working" : "empty",
+});
 if (table) refit();
