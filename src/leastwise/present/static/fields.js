@@ -46,9 +46,19 @@ function asText(value) {
   return items.map((item) => (/[;,]/.test(item) ? `"${item}"` : item)).join("; ");
 }
 
+// Text that was selected, to be typed over, stays so. Otherwise the next keys would add to it.
+function showText(field, text) {
+  if (field.value === text) return;
+  const isSelected =
+    field === document.activeElement &&
+    field.selectionEnd - field.selectionStart === field.value.length;
+  field.value = text;
+  if (isSelected) field.select?.();
+}
+
 export function showField(field, value) {
   if (field.type === "checkbox") field.checked = value ?? field.defaultChecked;
-  else if (!field.isBeingTyped) field.value = asText(value ?? "");
+  else if (!field.isBeingTyped) showText(field, asText(value ?? ""));
   if (field.selectedIndex < 0) field.selectedIndex = 0;
 }
 
