@@ -85,7 +85,7 @@ def enter(page, name, text):
 def type_into(page, name, text):
     """Key by key, since Firefox tells of no change that a script has made."""
     field(page, name).press("Control+a")
-    field(page, name).press_sequentially(text)
+    page.keyboard.type(text)
 
 
 def command(page):

@@ -153,29 +153,30 @@ def evaluate(lowered: Node, reader: Reader, for_steps: Reader | None = None) -> 
 
     The parts that move only in steps are read `for_steps`, if that is given.
     """
-
-    def value(tree: Node) -> Floats:
-        if for_steps and (tree.is_flag or tree.kind in ("floor", *DATE_FUNCTIONS)):
-            return evaluate(tree, for_steps)
-        match tree.kind:
-            case "number":
-                return np.array([tree.value])
-            case "numbers":
-                return reader.numbers(tree.value)
-            case "gaps":
-                return reader.gaps(tree.value)
-            case "levels":
-                place, by_slot = tree.value
-                return np.asarray(by_slot[reader.codes(place).astype(np.intp) + FIRST_LEVEL])
-        first, *rest = map(value, tree.operands)
-        if tree.kind == "scale":
-            return np.asarray((first - tree.value[0]) / tree.value[1])
-        if tree.kind == "in":
-            return np.asarray(np.sign(sum(OPERATIONS["=="][0](first, each) for each in rest)))
-        return np.asarray(OPERATIONS[tree.kind][0](first, *rest), dtype=np.float64)
-
     with np.errstate(all="ignore"):
-        return value(lowered)
+        return _value(lowered, reader, for_steps)
+
+
+def _value(tree: Node, reader: Reader, for_steps: Reader | None) -> Floats:
+    """As a closure it would refer to itself, and that cycle would keep each batch in memory."""
+    if for_steps and (tree.is_flag or tree.kind in ("floor", *DATE_FUNCTIONS)):
+        return evaluate(tree, for_steps)
+    match tree.kind:
+        case "number":
+            return np.array([tree.value])
+        case "numbers":
+            return reader.numbers(tree.value)
+        case "gaps":
+            return reader.gaps(tree.value)
+        case "levels":
+            place, by_slot = tree.value
+            return np.asarray(by_slot[reader.codes(place).astype(np.intp) + FIRST_LEVEL])
+    first, *rest = (_value(each, reader, for_steps) for each in tree.operands)
+    if tree.kind == "scale":
+        return np.asarray((first - tree.value[0]) / tree.value[1])
+    if tree.kind == "in":
+        return np.asarray(np.sign(sum(OPERATIONS["=="][0](first, each) for each in rest)))
+    return np.asarray(OPERATIONS[tree.kind][0](first, *rest), dtype=np.float64)
 
 
 def refuse_undefined(
