@@ -9,7 +9,7 @@ import pandas as pd
 import pypdf
 import pytest
 from playwright.sync_api import expect
-from present.driving import TAG, assert_names_are_as_typed, drawn_charts
+from present.driving import TAG, assert_names_are_as_typed, drawn_charts, is_firefox
 
 import leastwise as lw
 
@@ -59,7 +59,9 @@ def test_a_logistic_report_with_curves_fits_a_narrow_dark_window(page, tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
     kinds = {name.partition(":")[0] for name in drawn_charts(page)}
     assert {"roc", "calibration", "curve"} <= kinds
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    # Firefox's scroll bar takes its width from the page.
+    width = page.evaluate("document.documentElement.clientWidth") if is_firefox(page) else 360
+    assert page.evaluate("document.documentElement.scrollWidth") == width
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert (
         page.locator(".small figure").evaluate("each => getComputedStyle(each).display")
@@ -67,7 +69,7 @@ def test_a_logistic_report_with_curves_fits_a_narrow_dark_window(page, tmp_path)
     )
 
 
-def test_a_printed_report_is_a_clean_document(page, browser, data_dir, tmp_path):
+def test_a_printed_report_is_a_clean_document(page, data_dir, tmp_path):
     lw.fit(data_dir / "tables" / "ames-train.csv", "SalePrice").report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     drawn_charts(page)
@@ -78,7 +80,7 @@ def test_a_printed_report_is_a_clean_document(page, browser, data_dir, tmp_path)
         assert found.pop("right") <= 688  # A4, less its margins
         assert found == {"spilling": 0, "grounds": ["#ffffff"], "legends": ["0"], "bars": "exact"}
         page.evaluate("document.documentElement.classList.remove('printing')")
-    if browser.browser_type.name != "chromium":
+    if is_firefox(page):
         return
 
     def squeezed(text):

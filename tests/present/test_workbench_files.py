@@ -13,6 +13,7 @@ from present.driving import (
     drawn_charts,
     drop,
     field,
+    is_firefox,
     open_table,
     serving,
     settle,
@@ -46,7 +47,7 @@ def test_a_second_table_is_predicted_scored_or_opened_as_the_user_chooses(bench,
     expect(bench.locator("#table-size")).to_contain_text("40 rows")
 
 
-def test_a_picture_or_a_folder_is_refused_and_the_work_stays(bench, browser, homes_csv, tmp_path):
+def test_a_picture_or_a_folder_is_refused_and_the_work_stays(bench, homes_csv, tmp_path):
     open_table(bench, homes_csv)
     field(bench, "penalty").select_option("l1")
     before = command(bench)
@@ -57,7 +58,7 @@ def test_a_picture_or_a_folder_is_refused_and_the_work_stays(bench, browser, hom
     button(bench, "Close").click()
     button(bench, "Example").click()
     expect(bench.locator("#offers")).to_contain_text("Opening it closes homes.csv and its fits")
-    if browser.browser_type.name == "chromium":
+    if not is_firefox(bench):
         data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
         session = bench.context.new_cdp_session(bench)
         for kind in ("dragEnter", "dragOver", "drop"):

@@ -1,20 +1,18 @@
 """A table's predictions as a file that can be joined to its rows."""
 
 import operator
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from leastwise.arrays import Ints
-from leastwise.errors import InputError, PredictionWarning
 from leastwise.model import PredictingModel
 from leastwise.model.answers import Answers
 from leastwise.model.labels import target_source
+from leastwise.present.workbench.answering import interval_level, prediction_notes
 from leastwise.tables import Batch, Column, Survey, write_rows
 from leastwise.terms.cells import BatchCells
 
-_INTERVAL = 0.95
 _MOST_COPIED = 50
 
 
@@ -23,12 +21,8 @@ def write_predictions(
 ) -> list[str]:
     """Write what tells the rows apart, any target, and the answers. Returns the warnings."""
     as_written, numbers = _copied(model, survey)
-    try:
-        asked = model.asked(_INTERVAL, "row")
-    except InputError:
-        asked = None  # not every model has intervals
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", PredictionWarning)
+    asked = model.asked(interval_level(model), "row")
+    with prediction_notes() as notes:
         optional = [*numbers, *model.weight_columns(asked)]
         table, rows = model.open(data, dict(reading), as_written, optional)
         places = {each.name: table.positions[each.name] for each in numbers}
@@ -43,7 +37,7 @@ def write_predictions(
             return {"row": cells.row_numbers + 1} | copies | answers, strange
 
         model.warn(table, write_rows(table, compute, operator.add, path))
-    return [str(each.message) for each in caught if each.category is PredictionWarning]
+    return notes
 
 
 def _copied(model: PredictingModel, survey: Survey) -> tuple[list[str], list[Column]]:

@@ -1,22 +1,20 @@
 """Predicting one row that the user types."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from leastwise.errors import InputError, PredictionWarning
 from leastwise.model import PredictingModel
 from leastwise.model.model import GAPS_FILLED
 from leastwise.model.parameters import Parameters
 from leastwise.present.charts.waterfall import waterfall_charts
 from leastwise.present.typical import size_columns, typical_row
+from leastwise.present.workbench.answering import interval_level, prediction_notes
 from leastwise.present.workbench.panes import pane
 from leastwise.wording import number
 
 _MOST_FIELDS = 100
 _MOST_LEVELS = 200
 _MOST_CLASSES = 4
-_INTERVAL = 0.95
 
 
 def trial_fields(known: Parameters, ranking: Sequence[str] = ()) -> list[dict[str, Any]]:
@@ -39,14 +37,9 @@ def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, A
     row = {name: [typed.get(name, value)] for name, value in typical_row(known).items()} or {
         "x": [0]
     }
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", PredictionWarning)
-        try:
-            answers = model.answers(row, _INTERVAL)
-        except InputError:
-            # Not every model has an interval. If the row is at fault, this raises again.
-            answers = model.answers(row)
-    notes = [str(each.message) for each in caught if each.category is PredictionWarning]
+    level = interval_level(model)
+    with prediction_notes() as notes:
+        answers = model.answers(row, level)
     # The empty fields are there to be seen.
     notes = [note for note in notes if not note.startswith(GAPS_FILLED)]
     notes += [
@@ -66,7 +59,7 @@ def predict_row(model: PredictingModel, typed: Mapping[str, Any]) -> dict[str, A
         detail = f'{answers["probability"][0]:.1%} chance of "{model.classes[1]}"'
     elif "low" in answers:
         low, high = shown(answers["low"][0]), shown(answers["high"][0])
-        detail = f"{_INTERVAL:.0%} interval: {low} to {high}"
+        detail = f"{level:.0%} interval: {low} to {high}"
     return {
         "target": known.target.name,
         "prediction": shown(value),
